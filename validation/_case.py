@@ -1,0 +1,83 @@
+"""A prior and one data set: the unit that every check works on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic import InputError, Prior
+from validation import _exact
+from validation._exact import Array, Named
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Case:
+    """`Case(prior, y=y, n=n)`, with its exact `posterior` and `log_evidence`.
+
+    With `steps=[1, 2]` the exact side is updated after one observation, after two, and after
+    the rest, so that the checks compare a stepwise update with a model that sees all at once.
+    """
+
+    name: str
+    prior: Prior
+    data: Named
+    steps: tuple[int, ...]
+    posterior: Prior
+    log_evidence: float
+
+    def __init__(
+        self,
+        prior: Prior,
+        y: ArrayLike,
+        *,
+        name: str | None = None,
+        steps: Sequence[int] = (),
+        **known: ArrayLike,
+    ) -> None:
+        if not isinstance(prior, Prior) or prior.batch_shape:
+            raise InputError("prior", "must be one prior or mixture, not an array of them")
+        data = {key: _frozen(v) for key, v in _exact.read_data(prior, y, known).items()}
+        axes = 1 + len(_exact.observation_shape(prior))
+        if data["y"].ndim != axes:
+            field = next((key for key, value in known.items() if np.ndim(value) > 1), "y")
+            expected = "a flat list" if axes == 1 else "a list of rows"
+            raise InputError(field, f"must be {expected}, but has shape {data['y'].shape}")
+        stops = _read_steps(steps, len(data["y"]))
+        posterior, log_evidence = prior, 0.0
+        for start, stop in pairwise([0, *stops, len(data["y"])]):
+            part = {key: values[start:stop] for key, values in data.items()}
+            log_evidence += float(posterior.log_evidence(**part))
+            posterior = posterior.update(**part)
+        vars(self).update(
+            name=name or _exact.family_name(prior),
+            prior=prior,
+            data=data,
+            steps=stops,
+            posterior=posterior,
+            log_evidence=log_evidence,
+        )
+
+    @property
+    def family(self) -> str:
+        return _exact.family_name(self.prior)
+
+    def __repr__(self) -> str:
+        data = (f"{k}={np.array2string(v, separator=', ')}" for k, v in self.data.items())
+        return f"Case({self.prior!r}, {', '.join(data)})"
+
+
+def _frozen(values: Array) -> Array:
+    copy = np.array(values)
+    copy.flags.writeable = False
+    return copy
+
+
+def _read_steps(steps: Sequence[int], size: int) -> tuple[int, ...]:
+    stops = _exact.numbers("steps", steps)
+    if stops.ndim != 1 or not (
+        np.all(np.diff(stops, prepend=0) > 0) and np.all((stops <= size) & (stops % 1 == 0))
+    ):
+        raise InputError("steps", f"must be a rising list of whole numbers from 1 to {size}")
+    return tuple(int(stop) for stop in stops)

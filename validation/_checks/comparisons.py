@@ -1,0 +1,109 @@
+"""Moments with their Monte Carlo errors, and densities to plot. These are shown, not judged."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from analytic import Predictive, Prior
+from validation import _exact
+from validation._checks.scores import effective_size
+from validation._checks.sides import Side
+from validation._exact import Array
+from validation._results import Comparison, Estimate, Marginal
+
+_QUANTILES = (0.05, 0.5, 0.95)
+_COORDINATES_IN_COVARIANCES = 8
+_BINS = 40
+_POINTS_PER_BIN = 4
+
+Estimator = Callable[[Side], Estimate]
+
+
+def compare(
+    posterior: Prior, predictive: Predictive | None, sampled: Side, exact: Side
+) -> list[Comparison]:
+    return [
+        Comparison(
+            quantity=name, exact=value, exact_draws=estimate(exact), sampler=estimate(sampled)
+        )
+        for name, value, estimate in _quantities(posterior, predictive, exact)
+    ]
+
+
+def _quantities(
+    posterior: Prior, predictive: Predictive | None, exact: Side
+) -> Iterator[tuple[str, float, Estimator]]:
+    def average(side: Side, series: Array) -> Estimate:
+        return Estimate(value=series.mean(), error=series.std() / np.sqrt(size(side, series)))
+
+    def size(side: Side, series: Array) -> float:
+        return series.size if side is exact else np.fmin(effective_size(series), series.size)
+
+    def mean(label: str, side: Side) -> Estimate:
+        return average(side, (side.coordinates | side.predicted)[label])
+
+    def covariance(first: str, second: str, side: Side) -> Estimate:
+        a, b = ((side.coordinates | side.predicted)[label] for label in (first, second))
+        return average(side, (a - a.mean()) * (b - b.mean()))
+
+    def quantile(label: str, level: float, side: Side) -> Estimate:
+        draws = side.coordinates[label]
+        value = np.quantile(draws, level)
+        slack = np.sqrt(level * (1 - level) / size(side, (draws <= value).astype(float)))
+        low, high = np.quantile(draws, np.clip([level - slack, level + slack], 0, 1))
+        return Estimate(value=value, error=(high - low) / 2)
+
+    def weight(index: int, side: Side) -> Estimate:
+        return average(side, side.memberships[index])
+
+    means, variances = _exact.columns(posterior.mean(), 0), _exact.columns(posterior.var(), 0)
+    quantiles = _exact.columns(posterior.quantile(_QUANTILES), 1)
+    if predictive is not None:
+        means |= _exact.columns({"next y": predictive.mean()}, 0)
+        variances |= _exact.columns({"next y": predictive.var()}, 0)
+    for label in means:
+        yield f"mean of {label}", float(means[label]), partial(mean, label)
+        yield f"variance of {label}", float(variances[label]), partial(covariance, label, label)
+        for level, value in zip(_QUANTILES, quantiles.get(label, ()), strict=False):
+            yield f"{level:.0%} quantile of {label}", value, partial(quantile, label, level)
+    for name, matrix in posterior.cov().items():
+        labels = _exact.labels(name, matrix.shape[:1])[:_COORDINATES_IN_COVARIANCES]
+        for (i, a), (j, b) in combinations(enumerate(labels), 2):
+            yield f"covariance of {a}, {b}", matrix[i, j], partial(covariance, a, b)
+    for index, (log_weight, _) in enumerate(_exact.leaves(posterior)[: len(exact.memberships)]):
+        yield f"weight of component {index}", np.exp(log_weight), partial(weight, index)
+
+
+def marginals(posterior: Prior, sampled: Side) -> list[Marginal]:
+    """Each coordinate's exact density and histogram, over a range that shows both."""
+    ends = _exact.columns(posterior.quantile([0.001, 0.999]), 1)
+    for label, draws in sampled.coordinates.items():
+        both = [*ends[label], *np.quantile(draws, [0.005, 0.995])]
+        ends[label] = np.linspace(min(both), max(both), _BINS * _POINTS_PER_BIN + 1)
+    grids = {
+        name: np.stack([ends[label] for label in _exact.labels(name, p.shape)], -1).reshape(
+            -1, *p.shape
+        )
+        for name, p in _exact.parameters(posterior).items()
+    }
+    plots = []
+    for label, cdf in _exact.columns(posterior.cdf(grids), 1).items():
+        grid, draws = ends[label], sampled.coordinates[label]
+        if np.all(np.diff(grid) > 0):
+            counts, edges = np.histogram(draws, grid[::_POINTS_PER_BIN])
+            plots.append(
+                Marginal(
+                    label=label,
+                    low=grid[0],
+                    high=grid[-1],
+                    exact=_short(np.diff(cdf) / np.diff(grid)),
+                    draws=_short(counts / draws.size / np.diff(edges)),
+                )
+            )
+    return plots
+
+
+def _short(values: Array) -> list[float]:
+    return [float(f"{value:.4g}") for value in values]

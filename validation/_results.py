@@ -1,0 +1,102 @@
+"""What the checks found. These models are also the format of `report.json`."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+
+CheckName = Literal["density", "posterior", "evidence"]
+Fault = Literal["model", "inference", "reference"]
+
+
+class Verdict(StrEnum):
+    """Compares equal to its string. Only a pass is true, so `assert verdict` is safe."""
+
+    PASS = "pass"
+    INCONCLUSIVE = "inconclusive"
+    ERROR = "error"  # the check could not run; only in reports
+    FAIL = "fail"
+
+    def __bool__(self) -> bool:
+        return self is Verdict.PASS
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=list(Verdict).index)
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Estimate(_Record):
+    value: float | None
+    error: float | None
+
+
+class Comparison(_Record):
+    """A closed form, beside its estimates from exact draws and from the sampler's."""
+
+    quantity: str
+    exact: float | None
+    exact_draws: Estimate
+    sampler: Estimate
+
+
+class Marginal(_Record):
+    """One coordinate's densities on equal bins from `low` to `high`."""
+
+    label: str
+    low: float
+    high: float
+    exact: list[float]
+    draws: list[float]
+
+
+class Result(_Record):
+    """One check's verdict, and in `message` its cause or what a pass rules out."""
+
+    check: CheckName
+    verdict: Verdict
+    message: str
+    would_catch: float | None = None
+    p_value: float | None = None
+    false_alarm: float | None = None
+    fault: Fault | None = None
+    sampler: str | None = None
+    rounds: int = 1
+    comparisons: list[Comparison] = Field(default=[], repr=False)
+    marginals: list[Marginal] = Field(default=[], repr=False)
+    log_evidences: list[float | None] = Field(default=[], repr=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    def __str__(self) -> str:
+        return f"{self.verdict.upper()}  {self.check}: {self.message}"
+
+
+class CaseResult(_Record):
+    name: str
+    verdict: Verdict
+    fault: Fault | None = None
+    checks: list[Result]
+    # A search has these only when it has found a case to show.
+    case: dict[str, Any] | None = None
+    prior: str | None = None
+    posterior: str | None = None
+    log_evidence: float | None = None
+    replay: str | None = None
+
+
+class Report(_Record):
+    format_version: int = FORMAT_VERSION
+    verdict: Verdict
+    seed: int
+    sampler: str
+    false_alarm: float
+    versions: dict[str, str]
+    cases: list[CaseResult]

@@ -1,0 +1,1 @@
+"""Taking cases through the checks."""

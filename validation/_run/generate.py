@@ -1,0 +1,112 @@
+"""Run the strategies outside pytest: draw cases from them, and search them for a wrong twin."""
+
+from collections import Counter
+from random import Random
+
+import hypothesis
+import numpy as np
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.errors import NoSuchExample
+from hypothesis.strategies import SearchStrategy
+
+from validation._case import Case
+from validation._catalogue.families import FAMILIES
+from validation._catalogue.strategies import MODERATE, Reach, Situation, cases
+from validation._catalogue.twins import Spelling
+from validation._results import CaseResult, Result, Verdict
+from validation._run.one_case import check_twin_density, summarise
+
+# Hypothesis starts from its simplest cases, so draw more than are needed and pick among them.
+_SPARE = 20
+
+
+def search_settings(examples: int, *phases: Phase) -> hypothesis.settings:
+    return hypothesis.settings(
+        max_examples=examples,
+        phases=[Phase.generate, *phases],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+
+
+def generate_cases(count: int, seed: int, reach: Reach = MODERATE) -> list[Case]:
+    """Distinct cases that go round the families, single and mixed, and the situations."""
+    entries, random = list(FAMILIES), Random(seed)
+    situations = random.sample(list(Situation), len(Situation))
+    plan = []
+    for index in range(count):
+        lap, place = divmod(index, len(entries))
+        situation = situations[(place + lap // 2) % len(situations)]
+        plan.append((entries[place], bool((place + lap) % 2), situation))
+    pools = {
+        (family, mixture, situation): _draw(
+            cases(FAMILIES[family], mixture=mixture, situation=situation, reach=reach), size, random
+        )
+        for (family, mixture, situation), size in Counter(plan).items()
+    }
+    drawn = [pools[kind].pop() for kind in plan if pools[kind]]
+    return [
+        Case(case.prior, name=f"generated {number}: {case.name}", steps=(), **case.data)
+        for number, case in enumerate(drawn, start=1)
+    ]
+
+
+def _draw(strategy: SearchStrategy[Case], count: int, random: Random) -> list[Case]:
+    seen: dict[str, Case] = {}
+
+    @hypothesis.seed(random.getrandbits(64))
+    @search_settings(2 * count + _SPARE)
+    @hypothesis.given(strategy)
+    def collect(case: Case) -> None:
+        seen[repr(case)] = case
+
+    collect()
+    return random.sample(list(seen.values()), min(count, len(seen)))
+
+
+def search_name(family: str, spelling: Spelling) -> str:
+    return f"search: {family}, {spelling}"
+
+
+def search_density(family: str, spelling: Spelling, examples: int, seed: int) -> CaseResult:
+    """Look for a case on which the twin's density is wrong, and shrink it."""
+    results: list[Result] = []
+
+    def check(case: Case) -> Result:
+        return check_twin_density(case, [spelling], seed)
+
+    def is_wrong(case: Case) -> bool:
+        results.append(check(case))
+        return results[-1].verdict in (Verdict.FAIL, Verdict.ERROR)
+
+    name = search_name(family, spelling)
+    try:
+        smallest = hypothesis.find(
+            cases(FAMILIES[family], mixture=spelling is not Spelling.SINGLE),
+            is_wrong,
+            settings=search_settings(examples, Phase.shrink),
+            random=Random(f"{seed} {name}"),
+        )
+    except NoSuchExample:
+        return summarise(name, [_no_case_found(results)])
+    return summarise(name, [check(smallest)], smallest)
+
+
+def _no_case_found(results: list[Result]) -> Result:
+    resolutions = [result.would_catch or 0.0 for result in results if result]
+    hidden = len(results) - len(resolutions)
+    note = f" On {hidden} more, rounding hid the answer." if hidden else ""
+    if hidden >= len(resolutions):
+        message = f"Only {len(resolutions)} generated cases could be judged.{note} Raise --search."
+        return Result(check="density", verdict=Verdict.INCONCLUSIVE, message=message)
+    typical = float(np.median(resolutions))
+    return Result(
+        check="density",
+        verdict=Verdict.PASS,
+        message=f"The twin's density is the exact one on {len(resolutions)} generated cases.{note} "
+        f"On a typical one, an error of {typical:.1g} nats would have failed.",
+        would_catch=typical,
+    )

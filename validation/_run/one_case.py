@@ -1,0 +1,142 @@
+"""One case through all three checks."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from analytic import Mixture
+from validation import _exact
+from validation._case import Case
+from validation._catalogue.twins import Spelling, load_twin, next_design, spellings
+from validation._checks.density import check_density
+from validation._checks.evidence import read_evidence
+from validation._checks.posterior import PosteriorCheck, Predicted
+from validation._checks.verdicts import Reading, decide
+from validation._exact import Named
+from validation._files.case_file import case_document
+from validation._results import CaseResult, CheckName, Result, Verdict, worst
+from validation._samplers import SAMPLERS, Sampled, Sampler
+
+if TYPE_CHECKING:
+    from validation._samplers.model import BatchedModel
+
+ROUNDS = 3
+
+
+def fingerprint(case: Case) -> str:
+    """Depends on the numbers alone, so neither name nor order changes a case's draws."""
+    content = json.dumps(case_document(case) | {"name": None}, sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def stream(seed: int, case: Case, purpose: str) -> np.random.Generator:
+    return np.random.default_rng([seed, int(fingerprint(case), 16), *purpose.encode()])
+
+
+def choose_sampler(case: Case, name: str) -> Sampler:
+    if name == "auto":
+        # A mixture's posterior may have separate modes, between which NUTS does not move.
+        name = "smc" if isinstance(case.prior, Mixture) else "nutpie"
+    return SAMPLERS[name]
+
+
+def check_case(case: Case, sampler: str, seed: int, false_alarm: float) -> CaseResult:
+    """`false_alarm` is this case's share of the budget."""
+    density = check_twin_density(case, spellings(case), seed)
+    chosen = choose_sampler(case, sampler)
+    sampled = check_sampling(lambda: load_twin(case), case, chosen, seed, false_alarm)
+    return summarise(case.name, [density, *sampled], case)
+
+
+def check_twin_density(case: Case, among: list[Spelling], seed: int) -> Result:
+    def check(spelling: Spelling) -> Result:
+        return check_density(load_twin(case, spelling), case, stream(seed, case, "density"))
+
+    results = {spelling: guarded("density", partial(check, spelling)) for spelling in among}
+    verdict = worst(result.verdict for result in results.values())
+    culprits = [spelling for spelling, result in results.items() if result.verdict is verdict]
+    result = results[culprits[0]]
+    if len(among) == 1:
+        return result
+    scope = "In both spellings." if culprits == among else f"Spelling: {culprits[0]}."
+    return result.model_copy(update={"message": f"{result.message} {scope}"})
+
+
+def check_sampling(
+    load: Callable[[], "BatchedModel"], case: Case, sampler: Sampler, seed: int, false_alarm: float
+) -> list[Result]:
+    """The posterior check and the evidence check. Where both use SMC they share its runs."""
+    smc = sampler if sampler.particles else SAMPLERS["smc"]
+
+    @cache
+    def sample(engine: Sampler, attempt: int) -> Sampled:
+        rng = stream(seed, case, f"{engine.name} {attempt}")
+        return engine.sample(load(), engine.effort(attempt), rng)
+
+    def posterior(attempt: int, level: float) -> Reading:
+        draws, rng = sample(sampler, attempt).draws, stream(seed, case, f"posterior {attempt}")
+        check = PosteriorCheck(case.posterior, particles=sampler.particles)
+        return check.read(draws, level, rng, lambda: _predict(load(), case, draws, rng))
+
+    def evidence(attempt: int, level: float) -> Reading:
+        return read_evidence(np.asarray(sample(smc, attempt).log_evidences), case, level)
+
+    def judge(check: CheckName, read: Callable[[int, float], Reading], engine: Sampler) -> Result:
+        result = guarded(check, lambda: decide(check, read, false_alarm / 2, ROUNDS))
+        return result.model_copy(update={"sampler": engine.name})
+
+    return [judge("posterior", posterior, sampler), judge("evidence", evidence, smc)]
+
+
+def _predict(
+    target: "BatchedModel", case: Case, draws: Named, rng: np.random.Generator
+) -> Predicted:
+    """Have the model draw one more observation for each of its posterior draws."""
+    design, stored = next_design(case), target.data()
+    exact = case.posterior.predictive(**design)
+    # The placeholder y gives the observed variable its shape, and a row of counts its total.
+    placeholder = design | {"y": exact.sample(seed=rng)}
+    chains, length = next(iter(draws.values())).shape[:2]
+    flat = {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}
+    target.set_data({key: np.asarray(placeholder[key])[None] for key in case.data if key in stored})
+    try:
+        observed = target.draw_observed(flat, rng)[:, 0]
+    finally:
+        target.set_data(stored)
+    return Predicted(observed.reshape(chains, length, *_exact.observation_shape(case.prior)), exact)
+
+
+def guarded(check: CheckName, run: Callable[[], Result]) -> Result:
+    try:
+        return run()
+    except Exception as error:  # a crash costs this check alone
+        cause = str(error).strip().partition("\n")[0]
+        message = f"The check could not run. {type(error).__name__}: {cause}"
+        return Result(check=check, verdict=Verdict.ERROR, message=message)
+
+
+def summarise(name: str, checks: list[Result], case: Case | None = None) -> CaseResult:
+    if checks[0].check == "density" and not checks[0]:
+        # Unless the model is known to be right, a later failure cannot be laid on the inference.
+        blamed = {"fault": checks[0].fault}
+        checks = [c.model_copy(update=blamed) if c.fault == "inference" else c for c in checks]
+    result = CaseResult(
+        name=name,
+        verdict=worst(check.verdict for check in checks),
+        fault=next((check.fault for check in checks if check.fault), None),
+        checks=checks,
+    )
+    if case is None:
+        return result
+    return result.model_copy(
+        update={
+            "case": case_document(case),
+            "prior": str(case.prior),
+            "posterior": str(case.posterior),
+            "log_evidence": case.log_evidence,
+        }
+    )

@@ -1,0 +1,145 @@
+"""A PyMC model, seen as NumPy functions of many points at once."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
+from pytensor.graph import Variable
+from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor.random.type import RandomGeneratorType
+
+from validation._exact import Array, Named
+from validation._samplers.graphs import BatchedFunction, batch_like, without_compiler
+
+
+class BatchedModel:
+    """Graphs are built on first use, and follow the model's `pm.Data`.
+
+    Points are keyed by the free variables' names. A `point` is on the model's own scale, and
+    `values` are in the unconstrained space in which samplers move.
+    """
+
+    def __init__(self, model: pm.Model) -> None:
+        self.model = model
+        self.names: list[str] = [rv.name for rv in model.free_RVs]
+        self.discrete: list[str] = [rv.name for rv in model.free_RVs if "int" in rv.dtype]
+        self.continuous = [name for name in self.names if name not in self.discrete]
+        # For adapters, to keep what they have compiled.
+        self.compiled: dict[object, Any] = {}
+        self._values = [model.rvs_to_values[rv] for rv in model.free_RVs]
+
+    def data(self) -> Named:
+        return {variable.name: variable.get_value() for variable in self.model.data_vars}
+
+    def set_data(self, data: Named) -> None:
+        for name, values in data.items():
+            self.model[name].set_value(np.array(values, dtype=self.model[name].dtype))
+
+    def log_densities(self, values: Named) -> list[Array]:
+        """The log prior, Jacobian included, and the log likelihood, split as SMC splits them."""
+        return self._log_densities(*self._in_order(values))
+
+    def constrain(self, values: Named) -> Named:
+        return dict(zip(self.names, self._constrain(*self._in_order(values)), strict=True))
+
+    def unconstrain(self, point: Named) -> Named:
+        return dict(zip(self.names, self._unconstrain(*self._in_order(point)), strict=True))
+
+    def jacobian(self, values: Named) -> Array:
+        """∂ point / ∂ values over the continuous variables, by differentiating the transforms.
+
+        The transforms' own `log_jac_det` is under test, so it is not used.
+        """
+        point = self.constrain(values)
+        size = len(values[self.names[0]])
+        widths = [point[name][0].size for name in self.continuous]
+        rows = sum(widths)
+        selectors = np.split(np.tile(np.eye(rows), (size, 1)), np.cumsum(widths)[:-1], axis=1)
+        gradients = self._pull_back(
+            *(np.repeat(array, rows, axis=0) for array in self._in_order(values)),
+            *(
+                selector.reshape(-1, *point[name].shape[1:])
+                for name, selector in zip(self.continuous, selectors, strict=True)
+            ),
+        )
+        return np.concatenate([gradient.reshape(size, rows, -1) for gradient in gradients], -1)
+
+    def draw_prior(self, size: int, rng: np.random.Generator) -> Named:
+        return dict(zip(self.names, self._draw_prior(rng, size), strict=True))
+
+    def draw_observed(self, point: Named, rng: np.random.Generator) -> Array:
+        """A replicate of the observed variable for each point."""
+        return self._draw_observed(rng, *self._in_order(point))[0]
+
+    def _in_order(self, named: Named) -> list[Array]:
+        return [named[name] for name in self.names]
+
+    @cached_property
+    def _log_densities(self) -> BatchedFunction:
+        with without_compiler():
+            return BatchedFunction(self._values, [self.model.varlogp, self.model.datalogp])
+
+    @cached_property
+    def _constrained(self) -> list[Variable]:
+        return self.model.replace_rvs_by_values(self.model.free_RVs)
+
+    @cached_property
+    def _constrain(self) -> BatchedFunction:
+        return BatchedFunction(self._values, self._constrained)
+
+    @cached_property
+    def _unconstrain(self) -> BatchedFunction:
+        rvs, transforms = self.model.free_RVs, self.model.rvs_to_transforms
+        inputs = [rv.type() for rv in rvs]
+        outputs = [
+            point if transforms[rv] is None else transforms[rv].forward(point, *rv.owner.inputs)
+            for rv, point in zip(rvs, inputs, strict=True)
+        ]
+        return BatchedFunction(
+            inputs, vectorize_graph(outputs, dict(zip(rvs, inputs, strict=True)))
+        )
+
+    @cached_property
+    def _pull_back(self) -> BatchedFunction:
+        indices = [self.names.index(name) for name in self.continuous]
+        outputs = [self._constrained[index] for index in indices]
+        selectors = [output.type() for output in outputs]
+        selected = sum(pt.sum(o * s) for o, s in zip(outputs, selectors, strict=True))
+        gradients = pt.grad(selected, [self._values[index] for index in indices])
+        return BatchedFunction([*self._values, *selectors], gradients)
+
+    @cached_property
+    def _draw_prior(self) -> Callable[..., list[Array]]:
+        size = pt.lscalar("size")
+        drawn: dict[Variable, Variable] = {}
+        for rv in self.model.free_RVs:
+            if any(ancestor in drawn for ancestor in ancestors([rv])):
+                drawn[rv] = vectorize_graph(rv, drawn)
+            else:
+                drawn[rv] = change_dist_size(rv, (size,), expand=True)
+        return _random_function([size], list(drawn.values()))
+
+    @cached_property
+    def _draw_observed(self) -> Callable[..., list[Array]]:
+        (observed,) = self.model.observed_RVs
+        points = {rv: batch_like(rv) for rv in self.model.free_RVs}
+        return _random_function(list(points.values()), [vectorize_graph(observed, points)])
+
+
+def _random_function(inputs: list[Variable], outputs: list[Variable]) -> Callable[..., list[Array]]:
+    with without_compiler():
+        function = pm.compile(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+    generators = [v for v in function.get_shared() if isinstance(v.type, RandomGeneratorType)]
+
+    def draw(rng: np.random.Generator, *arguments: object) -> list[Array]:
+        for generator, child in zip(generators, rng.spawn(len(generators)), strict=True):
+            generator.set_value(child, borrow=True)
+        with without_compiler():
+            return function(*arguments)
+
+    return draw

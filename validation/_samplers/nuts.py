@@ -1,0 +1,56 @@
+"""NUTS: nutpie's, compiled once for each model and shape, and PyMC's own."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from validation._samplers import Effort, Sampled
+from validation._samplers.graphs import without_compiler
+from validation._samplers.model import BatchedModel
+
+_TUNE = 1000
+
+
+def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+    import nutpie
+
+    key = "nutpie", *(values.shape for values in target.draw_prior(1, rng).values())
+    if key not in target.compiled:
+        # Only the starting point goes without a compiler; nutpie takes the density to Numba.
+        with without_compiler():
+            target.compiled[key] = nutpie.compile_pymc_model(target.model)
+    compiled = target.compiled[key]
+    used = {variable.name for variable in compiled.shared_var_keys}
+    trace = nutpie.sample(
+        compiled.with_data(**{name: v for name, v in target.data().items() if name in used}),
+        chains=effort.chains,
+        draws=effort.draws,
+        tune=_TUNE,
+        cores=1,
+        seed=int(rng.integers(2**62)),
+        save_warmup=False,
+        progress_bar=False,
+    )
+    return from_trace(target, trace)
+
+
+def sample_pymc(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+    with without_compiler():
+        trace = pm.sample(
+            model=target.model,
+            nuts_sampler="pymc",
+            chains=effort.chains,
+            draws=effort.draws,
+            tune=_TUNE,
+            cores=1,
+            random_seed=rng,
+            compile_kwargs={"mode": "NUMBA"},
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
+    return from_trace(target, trace)
+
+
+def from_trace(target: BatchedModel, trace: Any) -> Sampled:
+    return Sampled({name: np.asarray(trace.posterior[name]) for name in target.names})
