@@ -46,7 +46,7 @@ def require(field: str, values: Array, holds: Array, rule: str) -> None:
     if np.all(holds):
         return
     index = np.unravel_index(np.argmin(holds), np.shape(holds))
-    found = f"{np.broadcast_to(values, np.shape(holds))[index]:.15g}"
+    found = repr(float(np.broadcast_to(values, np.shape(holds))[index])).removesuffix(".0")
     where = f" at index {', '.join(map(str, index))}" if index else ""
     raise InputError(field, f"{rule}; found {found.replace('nan', 'NaN')}{where}")
 

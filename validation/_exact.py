@@ -63,7 +63,7 @@ def labels(name: str, shape: _inputs.Shape) -> list[str]:
 
 def columns(named: Named, leading_axes: int) -> dict[str, Array]:
     """One array for each scalar coordinate, under a label such as `theta[2]`."""
-    flat = {}
+    flat: dict[str, Array] = {}
     for name, value in named.items():
         array = np.asarray(value)
         rows = np.moveaxis(array.reshape(*array.shape[:leading_axes], -1), -1, 0)

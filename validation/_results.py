@@ -1,7 +1,9 @@
 """What the checks found. These models are also the format of `report.json`."""
 
+import shlex
 from collections.abc import Iterable
 from enum import StrEnum
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -79,6 +81,14 @@ class Result(_Record):
         return f"{self.verdict.upper()}  {self.check}: {self.message}"
 
 
+class Replay(_Record):
+    file: str  # a case file, relative to the report's folder
+    options: list[str]
+
+    def command(self, folder: Path) -> str:
+        return shlex.join(["crosscheck", "run", str(folder / self.file), *self.options])
+
+
 class CaseResult(_Record):
     name: str
     verdict: Verdict
@@ -89,7 +99,8 @@ class CaseResult(_Record):
     prior: str | None = None
     posterior: str | None = None
     log_evidence: float | None = None
-    replay: str | None = None
+    known_cause: str | None = None
+    replay: Replay | None = None
 
 
 class Report(_Record):

@@ -25,9 +25,6 @@ class Spelling(StrEnum):
     INDICATOR = "mixture, explicit indicator"
 
 
-_built: dict[tuple[object, Spelling], "BatchedModel"] = {}
-
-
 def spellings(case: Case) -> list[Spelling]:
     """The spellings of a case's twin. Samplers get the first."""
     if isinstance(case.prior, Mixture):
@@ -51,14 +48,9 @@ def build_twin(case: Case, spelling: Spelling | None = None) -> Any:
 
 
 def load_twin(case: Case, spelling: Spelling | None = None) -> "BatchedModel":
-    """This process's one model of that family and spelling, now holding this case."""
-    from validation._samplers.model import BatchedModel
+    from validation._samplers.reuse import reuse
 
-    key = FAMILIES[case.family].twin, spelling or spellings(case)[0]
-    if key not in _built:
-        _built[key] = BatchedModel(build_twin(case, key[1]))
-    _built[key].set_data(twin_arguments(case))
-    return _built[key]
+    return reuse(build_twin(case, spelling))
 
 
 def require_within_reach(case: Case) -> None:

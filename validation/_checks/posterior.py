@@ -170,10 +170,10 @@ class PosteriorCheck:
         reference_size = exact.log_density.size
         weights = [np.exp(log_weight) for log_weight, _ in _exact.leaves(self.posterior)]
         for index, membership in enumerate(sampled.memberships):
-            values = (
+            shares = (
                 f"{membership.mean():.3g} of the draws; its exact weight is {weights[index]:.3g}"
             )
-            yield scorer.share(membership, weights[index], f"Component {index} has {values}.")
+            yield scorer.share(membership, weights[index], f"Component {index} has {shares}.")
 
         means, sds = (_exact.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
         for label, u in levels.items():
@@ -200,7 +200,7 @@ class PosteriorCheck:
             yield from scorer.uniform(u, findings[:2], reference_size)
 
 
-def _shape_findings(label: str, draws: Array, mean: Array, sd: Array) -> list[tuple[str, str]]:
+def _shape_findings(label: str, draws: Array, mean: Any, sd: Any) -> list[tuple[str, str]]:
     digits = int(np.clip(np.log10((abs(mean) + sd + 1e-300) / (sd + 1e-300)), 0, 12)) + 3
     values = (
         f"(mean {draws.mean():.{digits}g}, sd {draws.std():.3g}; "
@@ -244,8 +244,9 @@ def _stray_draw(sampled: Side, levels: Named) -> Score:
     tails = {label: np.minimum(u, 1 - u) for label, u in levels.items()}
     label = min(tails, key=lambda label: tails[label].min())
     chain, draw = np.unravel_index(tails[label].argmin(), tails[label].shape)
+    value = sampled.coordinates[label][chain, draw]
     return Score(
         min(1.0, 2 * float(tails[label].min()) * tails[label].size * len(tails)),
-        f"Draw {draw} of chain {chain} has {label} = {sampled.coordinates[label][chain, draw]:.6g}, "
+        f"Draw {draw} of chain {chain} has {label} = {value:.6g}, "
         "far beyond the exact posterior's tail.",
     )

@@ -54,9 +54,9 @@ def decide(
     )
 
 
-def require_rate(false_alarm: float) -> None:
+def require_rate(false_alarm: float, field: str = "false_alarm") -> None:
     if not 0 < false_alarm < 0.5:
-        raise InputError("false_alarm", f"must lie between 0 and 0.5; found {false_alarm}")
+        raise InputError(field, f"must lie between 0 and 0.5; found {false_alarm}")
 
 
 def _judge(reading: Reading, level: float) -> tuple[Verdict, str]:

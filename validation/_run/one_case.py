@@ -1,17 +1,16 @@
 """One case through all three checks."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from analytic import Mixture
 from validation import _exact
 from validation._case import Case
-from validation._catalogue.twins import Spelling, load_twin, next_design, spellings
+from validation._catalogue.twins import Spelling, load_twin, next_design, spellings, twin_arguments
 from validation._checks.density import check_density
 from validation._checks.evidence import read_evidence
 from validation._checks.posterior import PosteriorCheck, Predicted
@@ -26,15 +25,16 @@ if TYPE_CHECKING:
 
 ROUNDS = 3
 
-
-def fingerprint(case: Case) -> str:
-    """Depends on the numbers alone, so neither name nor order changes a case's draws."""
-    content = json.dumps(case_document(case) | {"name": None}, sort_keys=True)
-    return hashlib.sha256(content.encode()).hexdigest()
+Loader = Callable[[Case], "BatchedModel"]
 
 
 def stream(seed: int, case: Case, purpose: str) -> np.random.Generator:
-    return np.random.default_rng([seed, int(fingerprint(case), 16), *purpose.encode()])
+    """Depends on a case's numbers alone, not on its name or its place in the run."""
+    digest = hashlib.sha256(f"{case.family} {purpose}".encode())
+    for key, values in twin_arguments(case).items():
+        # A weight's last digits change on the way through a case file.
+        digest.update((np.round(values, 8) if key == "weights" else values + 0.0).tobytes())
+    return np.random.default_rng([seed, int(digest.hexdigest(), 16)])
 
 
 def choose_sampler(case: Case, name: str) -> Sampler:
@@ -48,7 +48,7 @@ def check_case(case: Case, sampler: str, seed: int, false_alarm: float) -> CaseR
     """`false_alarm` is this case's share of the budget."""
     density = check_twin_density(case, spellings(case), seed)
     chosen = choose_sampler(case, sampler)
-    sampled = check_sampling(lambda: load_twin(case), case, chosen, seed, false_alarm)
+    sampled = check_sampling(load_twin, case, chosen, seed, false_alarm)
     return summarise(case.name, [density, *sampled], case)
 
 
@@ -67,7 +67,7 @@ def check_twin_density(case: Case, among: list[Spelling], seed: int) -> Result:
 
 
 def check_sampling(
-    load: Callable[[], "BatchedModel"], case: Case, sampler: Sampler, seed: int, false_alarm: float
+    load: Loader, case: Case, sampler: Sampler, seed: int, false_alarm: float
 ) -> list[Result]:
     """The posterior check and the evidence check. Where both use SMC they share its runs."""
     smc = sampler if sampler.particles else SAMPLERS["smc"]
@@ -75,38 +75,34 @@ def check_sampling(
     @cache
     def sample(engine: Sampler, attempt: int) -> Sampled:
         rng = stream(seed, case, f"{engine.name} {attempt}")
-        return engine.sample(load(), engine.effort(attempt), rng)
+        return engine.sample(load(case), engine.effort(attempt), rng)
 
     def posterior(attempt: int, level: float) -> Reading:
         draws, rng = sample(sampler, attempt).draws, stream(seed, case, f"posterior {attempt}")
         check = PosteriorCheck(case.posterior, particles=sampler.particles)
-        return check.read(draws, level, rng, lambda: _predict(load(), case, draws, rng))
+        return check.read(draws, level, rng, lambda: _predict(load, case, draws, rng))
 
     def evidence(attempt: int, level: float) -> Reading:
         return read_evidence(np.asarray(sample(smc, attempt).log_evidences), case, level)
 
     def judge(check: CheckName, read: Callable[[int, float], Reading], engine: Sampler) -> Result:
         result = guarded(check, lambda: decide(check, read, false_alarm / 2, ROUNDS))
-        return result.model_copy(update={"sampler": engine.name})
+        return result.model_copy(update={"sampler": engine.name, "false_alarm": false_alarm / 2})
 
     return [judge("posterior", posterior, sampler), judge("evidence", evidence, smc)]
 
 
-def _predict(
-    target: "BatchedModel", case: Case, draws: Named, rng: np.random.Generator
-) -> Predicted:
+def _predict(load: Loader, case: Case, draws: Named, rng: np.random.Generator) -> Predicted:
     """Have the model draw one more observation for each of its posterior draws."""
-    design, stored = next_design(case), target.data()
+    design = next_design(case)
     exact = case.posterior.predictive(**design)
-    # The placeholder y gives the observed variable its shape, and a row of counts its total.
+    # The placeholder y gives a row of counts its total.
     placeholder = design | {"y": exact.sample(seed=rng)}
+    one: dict[str, Any] = {key: np.asarray(placeholder[key])[None] for key in case.data}
+    target = load(Case(case.prior, **one))
     chains, length = next(iter(draws.values())).shape[:2]
     flat = {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}
-    target.set_data({key: np.asarray(placeholder[key])[None] for key in case.data if key in stored})
-    try:
-        observed = target.draw_observed(flat, rng)[:, 0]
-    finally:
-        target.set_data(stored)
+    observed = target.draw_observed(flat, rng)
     return Predicted(observed.reshape(chains, length, *_exact.observation_shape(case.prior)), exact)
 
 
@@ -114,9 +110,12 @@ def guarded(check: CheckName, run: Callable[[], Result]) -> Result:
     try:
         return run()
     except Exception as error:  # a crash costs this check alone
-        cause = str(error).strip().partition("\n")[0]
-        message = f"The check could not run. {type(error).__name__}: {cause}"
-        return Result(check=check, verdict=Verdict.ERROR, message=message)
+        return could_not_run(check, f"{type(error).__name__}: {error}")
+
+
+def could_not_run(check: CheckName, cause: str) -> Result:
+    first_line = cause.partition("\n")[0]
+    return Result(check=check, verdict=Verdict.ERROR, message=f"Could not run. {first_line}")
 
 
 def summarise(name: str, checks: list[Result], case: Case | None = None) -> CaseResult:

@@ -20,9 +20,10 @@ from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewrit
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.rewriting.utils import rewrite_graph
-from pytensor.tensor.basic import Join
+from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.shape import SpecifyShape
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 
 from validation._exact import Array
@@ -90,6 +91,12 @@ def _simplify(graph: FunctionGraph) -> None:
     in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
     rewrite_graph(graph, include=stable)
     in2out(node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))).rewrite(graph)
+    # Vectorising a Split forgets which pieces have length 1, and so may broadcast.
+    for node in [node for node in graph.toposort() if isinstance(node.op, Split)]:
+        for piece in [piece for piece in node.outputs if 1 in piece.type.shape]:
+            shaped = SpecifyShape()(piece, *piece.type.shape)
+            for client, index in list(graph.clients[piece]):
+                graph.change_node_input(client, index, shaped)
 
 
 def _perform(node: Apply, *inputs: Any) -> list[Any]:
@@ -114,6 +121,8 @@ def _array_form(node: Apply) -> Callable[..., list[Array]] | None:
         return None
     if isinstance(op.core_op, Join):
         return partial(_join, getattr(op.core_op, "axis", None))
+    if isinstance(op.core_op, Split):
+        return partial(_split, getattr(op.core_op, "axis", None))
     if isinstance(op.core_op, Subtensor | AdvancedSubtensor):
         no_slices = not any(isinstance(i, slice) for i in getattr(op.core_op, "idx_list", ()))
         if no_slices and all("int" in index.dtype for index in node.inputs[1:]):
@@ -130,6 +139,11 @@ def _join(axis: int | None, *arrays: Array) -> list[Array]:
     if axis is None:  # PyTensor 2 passes the axis as the first input
         axis, arrays = int(arrays[0][0]), arrays[1:]
     return [np.concatenate(_points(arrays), axis + 1 if axis >= 0 else axis)]
+
+
+def _split(axis: int | None, source: Array, *settings: Array) -> list[Array]:
+    axis = int(settings[0][0]) if axis is None else axis
+    return np.split(source, np.cumsum(settings[-1][0])[:-1], axis + 1 if axis >= 0 else axis)
 
 
 def _index(*arrays: Array) -> list[Array]:

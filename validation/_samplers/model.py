@@ -36,10 +36,6 @@ class BatchedModel:
     def data(self) -> Named:
         return {variable.name: variable.get_value() for variable in self.model.data_vars}
 
-    def set_data(self, data: Named) -> None:
-        for name, values in data.items():
-            self.model[name].set_value(np.array(values, dtype=self.model[name].dtype))
-
     def log_densities(self, values: Named) -> list[Array]:
         """The log prior, Jacobian included, and the log likelihood, split as SMC splits them."""
         return self._log_densities(*self._in_order(values))
@@ -73,7 +69,7 @@ class BatchedModel:
         return dict(zip(self.names, self._draw_prior(rng, size), strict=True))
 
     def draw_observed(self, point: Named, rng: np.random.Generator) -> Array:
-        """A replicate of the observed variable for each point."""
+        """One observation for each point. The data must hold the conditions of just one."""
         return self._draw_observed(rng, *self._in_order(point))[0]
 
     def _in_order(self, named: Named) -> list[Array]:
@@ -119,7 +115,8 @@ class BatchedModel:
         drawn: dict[Variable, Variable] = {}
         for rv in self.model.free_RVs:
             if any(ancestor in drawn for ancestor in ancestors([rv])):
-                drawn[rv] = vectorize_graph(rv, drawn)
+                # PyTensor cannot vectorise an index that comes straight from a random node.
+                drawn[rv] = vectorize_graph(rv, {old: new.copy() for old, new in drawn.items()})
             else:
                 drawn[rv] = change_dist_size(rv, (size,), expand=True)
         return _random_function([size], list(drawn.values()))
@@ -127,8 +124,10 @@ class BatchedModel:
     @cached_property
     def _draw_observed(self) -> Callable[..., list[Array]]:
         (observed,) = self.model.observed_RVs
+        op, node = observed.owner.op, observed.owner
+        one = op(*op.dist_params(node))  # with no size, which would not vectorise
         points = {rv: batch_like(rv) for rv in self.model.free_RVs}
-        return _random_function(list(points.values()), [vectorize_graph(observed, points)])
+        return _random_function(list(points.values()), [vectorize_graph(one, points)])
 
 
 def _random_function(inputs: list[Variable], outputs: list[Variable]) -> Callable[..., list[Array]]:

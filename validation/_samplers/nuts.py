@@ -1,5 +1,6 @@
 """NUTS: nutpie's, compiled once for each model and shape, and PyMC's own."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,11 @@ def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator
         with without_compiler():
             target.compiled[key] = nutpie.compile_pymc_model(target.model)
     compiled = target.compiled[key]
-    used = {variable.name for variable in compiled.shared_var_keys}
+    for name, values in target.data().items():
+        with suppress(KeyError):  # data that the density does not use
+            compiled = compiled.with_data(**{name: values})
     trace = nutpie.sample(
-        compiled.with_data(**{name: v for name, v in target.data().items() if name in used}),
+        compiled,
         chains=effort.chains,
         draws=effort.draws,
         tune=_TUNE,

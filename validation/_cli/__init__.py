@@ -1,0 +1,59 @@
+"""The `crosscheck` command. Each command imports what it needs late, so that help is quick."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from analytic import InputError
+from validation._cli.exact import exact
+from validation._cli.listing import list_choices
+from validation._cli.run import run
+from validation._cli.shared import Exit
+from validation._files.text import printable
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run)
+app.command()(exact)
+app.command("list")(list_choices)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(
+            ", ".join(f"{name} {version(name)}" for name in ("bayes-crosscheck", "pymc", "arviz"))
+        )
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show versions."),
+    ] = False,
+) -> None:
+    """Check Bayesian models and samplers against exact answers.
+
+    Exit status: 0 pass, 1 fail, 2 bad input, 3 inconclusive, 4 a check could not run.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="crosscheck")
+    except InputError as error:
+        _stop(str(error), Exit.BAD_INPUT)
+    except Exception as error:  # Python's own status for this is 1, which would read as a fail
+        _stop(f"could not run: {type(error).__name__}: {error}", Exit.ERROR)
+
+
+def _stop(message: str, status: Exit) -> None:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

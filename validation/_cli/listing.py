@@ -1,0 +1,29 @@
+"""`crosscheck list`"""
+
+from validation import _exact
+from validation._catalogue.families import FAMILIES
+from validation._catalogue.suites import SUITES
+from validation._cli.shared import stdout
+from validation._report.terminal import plain, table
+from validation._samplers import SAMPLERS
+
+
+def list_choices() -> None:
+    """List the families, the suites with their cases, and the samplers."""
+    families = table("family", "prior keys", "data keys")
+    for name, entry in FAMILIES.items():
+        required, optional = _exact.data_keys(entry.formula)
+        keys = [*required, *(f"{key} (optional)" for key in optional)]
+        families.add_row(name, ", ".join(entry.prior), ", ".join(keys))
+
+    suites = table("suite", "holds")
+    for name, suite in SUITES.items():
+        suites.add_row(name, suite.description)
+        for item in suite.items():
+            suites.add_row("", plain(f"  {item.case.name}"))
+
+    samplers = table("sampler", "is")
+    samplers.add_row("auto", "NUTS for a single prior, and SMC for a mixture")
+    for name, sampler in SAMPLERS.items():
+        samplers.add_row(name, sampler.description)
+    stdout().print(families, "", suites, "", samplers)

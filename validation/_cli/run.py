@@ -1,0 +1,86 @@
+"""`crosscheck run`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from analytic import InputError
+from validation._catalogue.suites import Item, find_suite
+from validation._catalogue.twins import require_within_reach
+from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._cli.shared import (
+    Exit,
+    Jobs,
+    Seed,
+    hypothesis_in_scratch,
+    run_with_progress,
+    stdout,
+)
+from validation._files.case_file import load_case, within
+from validation._samplers import SAMPLERS
+
+_MOST_EXAMPLES = 100_000
+
+
+def run(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[CASE]...", help="Case files. With none, the default suite runs."),
+    ] = None,
+    suite: Annotated[str | None, typer.Option(help="A suite from `crosscheck list`.")] = None,
+    sampler: Annotated[
+        str, typer.Option(help="A sampler from `crosscheck list`, for the posterior check.")
+    ] = "auto",
+    seed: Seed = 0,
+    jobs: Jobs = 2,
+    out: Annotated[Path, typer.Option(help="The report's folder.")] = Path("crosscheck-report"),
+    examples: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=_MOST_EXAMPLES, help="Generated cases to sample. [default: the suite's]"
+        ),
+    ] = None,
+    search: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=_MOST_EXAMPLES,
+            help="Generated cases for the density check of each twin. [default: the suite's]",
+        ),
+    ] = None,
+    false_alarm: Annotated[
+        float, typer.Option(help="How often correct code may fail the whole run.")
+    ] = FALSE_ALARM,
+) -> None:
+    """Run the density, posterior and evidence checks, and write a report."""
+    require_rate(false_alarm, "--false-alarm")
+    if sampler != "auto" and sampler not in SAMPLERS:
+        choices = ", ".join(["auto", *SAMPLERS])
+        raise InputError("--sampler", f"{sampler!r} is unknown; choose from {choices}")
+    items = [_load(file) for file in files or ()]
+    if suite is not None or not items:
+        chosen = find_suite("default" if suite is None else suite)
+        items += chosen.items()
+        examples = chosen.examples if examples is None else examples
+        search = chosen.search if search is None else search
+
+    with hypothesis_in_scratch():
+        from validation._report.folder import require_writable, write_report
+        from validation._report.terminal import print_report
+        from validation._run.generate import generate_cases
+        from validation._run.plan import Plan
+
+        require_writable(out)
+        items += [Item(case) for case in generate_cases(examples or 0, seed)]
+        plan = Plan(items, search or 0, sampler, seed, false_alarm)
+        report = write_report(plan.report(run_with_progress(plan.jobs(), jobs)), out)
+    print_report(report, out, stdout())
+    raise typer.Exit(Exit[report.verdict.name])
+
+
+def _load(file: Path) -> Item:
+    case = load_case(file)
+    with within(f"{file}: "):
+        require_within_reach(case)
+    return Item(case)

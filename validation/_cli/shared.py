@@ -1,0 +1,57 @@
+"""What the commands share: exit statuses, options and the progress bar."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from enum import IntEnum
+from tempfile import TemporaryDirectory
+from typing import Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from validation._run.workers import Job, run_jobs
+
+T = TypeVar("T")
+
+
+class Exit(IntEnum):
+    PASS = 0
+    FAIL = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    ERROR = 4
+
+
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int, typer.Option(min=1, help="Worker processes; each takes up to 1 GB.")]
+
+
+def stdout() -> Console:
+    # In a log there is no width to fit, and a wrapped row is harder to search.
+    return Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+
+
+def run_with_progress(jobs: Sequence[Job[T]], workers: int) -> list[T]:
+    console = Console(stderr=True, highlight=False)
+    columns = "Checking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    results: dict[int, T] = {}
+    with (
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+        closing(run_jobs(jobs, workers)) as finished,
+    ):
+        for index, result in bar.track(finished, total=len(jobs)):
+            results[index] = result
+            if not console.is_terminal and len(results) % max(1, len(jobs) // 5) == 0:
+                console.print(f"Checked {len(results)} of {len(jobs)}")
+    return [results[index] for index in range(len(jobs))]
+
+
+@contextmanager
+def hypothesis_in_scratch() -> Iterator[None]:
+    """Keep Hypothesis, here and in the workers, from leaving a folder where the user stands."""
+    with TemporaryDirectory(prefix="crosscheck-") as scratch:
+        os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = scratch
+        yield

@@ -1,0 +1,63 @@
+"""The summary that a run prints."""
+
+from pathlib import Path
+from typing import get_args
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from validation._files.text import printable
+from validation._report import words
+from validation._results import CheckName, Report, Verdict
+
+_STYLES = {
+    Verdict.PASS: "green",
+    Verdict.FAIL: "bold red",
+    Verdict.ERROR: "bold magenta",
+    Verdict.INCONCLUSIVE: "yellow",
+}
+_MOST_ROWS = 60
+
+
+def plain(text: str) -> Text:
+    """Text in which neither markup nor escape codes take effect."""
+    return Text(printable(text))
+
+
+def badge(verdict: Verdict) -> Text:
+    return Text.assemble((verdict if verdict else verdict.upper(), _STYLES[verdict]))
+
+
+def table(*columns: str) -> Table:
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        grid.add_column(column, overflow="fold")
+    return grid
+
+
+def print_report(report: Report, folder: Path, console: Console) -> None:
+    grid = table("case", *get_args(CheckName), "sampler")
+    shown = report.cases if len(report.cases) <= _MOST_ROWS else words.worst_first(report)
+    for result in shown[:_MOST_ROWS]:
+        checks = {check.check: check for check in result.checks}
+        verdicts = (badge(checks[c].verdict) if c in checks else "" for c in get_args(CheckName))
+        sampler = checks["posterior"].sampler if "posterior" in checks else ""
+        grid.add_row(plain(result.name), *verdicts, sampler)
+    console.print(grid)
+    if len(shown) > _MOST_ROWS:
+        console.print(f"and {len(shown) - _MOST_ROWS:,} more")
+
+    # Soft wrapping keeps a replay command on one line, to be copied.
+    for result in words.worst_first(report):
+        if not result.verdict:
+            console.print()
+            console.print(badge(result.verdict), "", plain(result.name), soft_wrap=True)
+            for line in words.explanation(result, folder):
+                console.print(plain(f"      {line}"), soft_wrap=True)
+    console.print()
+    headline = Text.assemble((report.verdict.upper(), _STYLES[report.verdict]))
+    console.print(
+        headline, plain(f" {words.tally(report)}. {words.budget(report)}"), soft_wrap=True
+    )
+    console.print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)

@@ -1,0 +1,114 @@
+"""Run jobs in worker processes, so that a crash costs one job and no more.
+
+Compiling a model takes far longer than sampling it. So this is not a plain pool: jobs that need
+the same compiled model go to the worker that has it.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+# With this many jobs waiting for one compiled model, a second compile pays for itself.
+_WORTH_A_COMPILE = 20
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    run: Callable[[], T]  # is pickled
+    if_lost: Callable[[str], T]  # what to report instead, given the cause
+    compiles: Hashable = None
+
+
+def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Generator[tuple[int, T], None, None]:
+    """Each job's index and result, as they finish."""
+    queues: dict[Hashable, deque[int]] = {}
+    for index, job in enumerate(jobs):
+        queues.setdefault(job.compiles, deque()).append(index)
+    lanes = [_Lane() for _ in range(min(workers, len(jobs)))]
+    running: dict[Future[T], tuple[_Lane, int]] = {}
+    try:
+        while running or any(queues.values()):
+            busy = [lane for lane, _ in running.values()]
+            for lane in lanes:
+                if lane not in busy and (queue := _next_queue(queues, lane, lanes)):
+                    index = queue.popleft()
+                    running[lane.submit(jobs[index])] = lane, index
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                lane, index = running.pop(future)
+                if (error := future.exception()) is None:
+                    yield index, future.result()
+                else:
+                    lane.stop()
+                    yield index, jobs[index].if_lost(f"{type(error).__name__}: {error}")
+    finally:
+        for lane in lanes:
+            lane.stop()
+
+
+class _Lane:
+    """One worker process, and the models that it has compiled."""
+
+    def __init__(self) -> None:
+        self.compiled: set[Hashable] = set()
+        self._pool: ProcessPoolExecutor | None = None
+        self._processes: set[multiprocessing.process.BaseProcess] = set()
+
+    def submit(self, job: Job[T]) -> Future[T]:
+        others = set(multiprocessing.active_children())
+        spawn = multiprocessing.get_context("spawn")
+        self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare_worker)
+        future = self._pool.submit(job.run)
+        self._processes |= set(multiprocessing.active_children()) - others
+        if job.compiles is not None:
+            self.compiled.add(job.compiles)
+        return future
+
+    def stop(self) -> None:
+        while self._processes:
+            self._processes.pop().kill()
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+        self._pool, self.compiled = None, set()
+
+
+def _next_queue(
+    queues: dict[Hashable, deque[int]], lane: _Lane, lanes: list[_Lane]
+) -> deque[int] | None:
+    """Its own models, then new ones while there is other work to balance them, then the rest."""
+    taken = set().union(*(other.compiled for other in lanes))
+    choices = [
+        *(key for key in queues if key in lane.compiled),
+        *(key for key in queues if key is not None and key not in taken),
+        None,
+        *(key for key in queues if len(queues[key]) >= _WORTH_A_COMPILE),
+    ]
+    return next((queues[key] for key in choices if queues.get(key)), None)
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # The samplers' own diagnostics would break up the progress bar, and decide nothing.
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    # Hypothesis objects if PyTensor raises the recursion limit in the middle of a search.
+    import pymc  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
