@@ -1,0 +1,55 @@
+"""Set up an environment in the checkout, then run the main job or the tests in it.
+
+python scripts/dev.py run [ARGUMENTS OF crosscheck run]
+python scripts/dev.py test [ARGUMENTS OF pytest]
+python scripts/dev.py lint
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# One for each Python, because the Python decides which PyMC is installed.
+ENVIRONMENT = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def set_up() -> None:
+    wanted = f"{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
+    stamp = ENVIRONMENT / "installed-from"
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    print(f"Installing into {ENVIRONMENT.name}; this takes about a minute.", file=sys.stderr)
+    venv.create(ENVIRONMENT, with_pip=True)
+    options = ["--quiet", "--no-compile", "--disable-pip-version-check"]
+    if subprocess.call([PYTHON, "-m", "pip", "install", *options, "-e", ".[dev]"], cwd=ROOT):
+        print("error: the installation failed; pip's message is above", file=sys.stderr)
+        sys.exit(4)
+    stamp.write_bytes(wanted)
+
+
+def main(task: str = "", *arguments: str) -> int:
+    commands = {
+        "run": [["validation", "run", *arguments]],
+        "test": [["pytest", "-n", "2", "--dist", "worksteal", *arguments]],
+        "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
+    }
+    if task not in commands:
+        print(__doc__, file=sys.stderr)
+        return 2
+    set_up()
+    folder = None if task == "run" else ROOT
+    statuses = [subprocess.call([PYTHON, "-m", *command], cwd=folder) for command in commands[task]]
+    return next((status for status in statuses if status), 0)
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("error: Python 3.11 or later is needed")
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

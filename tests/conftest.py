@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pymc  # noqa: F401  (Hypothesis objects if PyTensor raises the recursion limit mid-test)
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=20,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=300)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def crosscheck(tmp_path):
+    """Runs the real command in an empty folder, from the packages under `source`."""
+
+    def run(*arguments, source=ROOT):
+        return subprocess.run(
+            [sys.executable, "-m", "validation", *map(str, arguments)],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(source)},
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
+
+    return run
