@@ -1,0 +1,82 @@
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from scipy import stats
+
+from analytic import BetaBinomial, DirichletMultinomial, GammaPoisson, NormalNormal
+from validation import Case
+from validation._catalogue.twins import load_twin
+from validation._checks.density import check_density
+from validation._samplers.model import BatchedModel
+
+COIN = Case(BetaBinomial(2, 5), [4], n=7)
+EVENTS = Case(GammaPoisson(3, 2), [0, 1, 0, 2])
+
+
+def check(model, case):
+    return check_density(BatchedModel(model), case, np.random.default_rng(0))
+
+
+def coin(alpha=2, extra=0.0, **options):
+    with pm.Model() as model:
+        pm.Binomial("y", 7, pm.Beta("theta", alpha, 5, **options), observed=4)
+        pm.Potential("extra", pt.constant(extra))
+    return model
+
+
+@pytest.mark.parametrize("options", [{}, {"default_transform": None}])
+def test_a_correct_model_passes_and_says_how_finely(options):
+    result = check(coin(**options), COIN)
+    assert result.verdict == "pass"
+    assert result.would_catch < 1e-6
+
+
+def test_a_prior_that_is_off_in_the_fifth_digit_fails():
+    result = check(coin(alpha=2.0001), COIN)
+    assert (result.verdict, result.fault) == ("fail", "model")
+    assert "posterior differs" in result.message
+
+
+def test_a_wrong_constant_is_told_from_a_wrong_posterior():
+    result = check(coin(extra=-np.log(35)), COIN)
+    assert result.verdict == "fail"
+    assert "posterior is right" in result.message
+    assert "3.55535 too low" in result.message
+
+
+def test_an_error_far_beyond_the_posterior_fails():
+    assert stats.gamma.sf(9, 6, scale=1 / 6) < 1e-15
+    with pm.Model() as model:
+        pm.Poisson("y", pt.clip(pm.Gamma("lam", 3, 2), 0, 9), observed=[0, 1, 0, 2])
+    assert check(model, EVENTS).verdict == "fail"
+
+
+def test_a_narrower_support_fails():
+    with pm.Model() as model:
+        pm.Binomial("y", 7, pm.Uniform("theta", 0.1, 1), observed=4)
+    assert "rules out" in check(model, Case(BetaBinomial(1, 1), [4], n=7)).message
+
+
+def test_a_nan_density_fails():
+    assert check(coin(extra=np.nan), COIN).verdict == "fail"
+
+
+def test_swapped_faces_fail():
+    with pm.Model() as model:
+        pm.Multinomial("y", 20, pm.Dirichlet("theta", [2, 3, 4]), observed=[3, 12, 5])
+    assert check(model, Case(DirichletMultinomial([2, 3, 4]), [[3, 12, 5]])).verdict == "pass"
+    assert check(model, Case(DirichletMultinomial([2, 3, 4]), [[3, 5, 12]])).verdict == "fail"
+
+
+def test_rounding_over_many_observations_is_no_failure():
+    y = np.random.default_rng(0).normal(1e4, 3, 100_000)
+    case = Case(NormalNormal(0, 1e4), y, sigma=3)
+    assert check_density(load_twin(case), case, np.random.default_rng(0)).verdict == "pass"
+
+
+def test_magnitudes_at_which_rounding_would_hide_an_error_do_not_pass():
+    case = Case(BetaBinomial(1e14, 2e14), [4], n=7)
+    result = check_density(load_twin(case), case, np.random.default_rng(0))
+    assert result.verdict == "inconclusive"
+    assert "rounding" in result.message

@@ -1,0 +1,123 @@
+"""check_draws, on draws that NumPy makes from posteriors worked out by hand."""
+
+import arviz as az
+import numpy as np
+import pytest
+
+from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalNormal
+from validation import Case, InputError, check_draws
+
+COIN = Case(BetaBinomial(2, 5), [4], n=7)  # Beta(6, 8)
+DIE = Case(DirichletMultinomial([2, 2, 2]), [[3, 5, 12]])  # Dirichlet(5, 7, 14)
+MODES = Case(Mixture([NormalNormal(-4, 1), NormalNormal(4, 1)], [0.3, 0.7]), [], sigma=1)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def theta(rng):
+    return rng.beta(6, 8, (4, 1000))
+
+
+def test_a_pass_states_what_it_rules_out(theta):
+    result = check_draws({"theta": theta}, COIN)
+    assert result.verdict == "pass"
+    assert f"A shift of {result.would_catch:.2g} sd would have failed" in result.message
+
+
+def test_moments_come_with_their_errors(theta):
+    rows = {row.quantity: row for row in check_draws({"theta": theta}, COIN).comparisons}
+    mean = rows["mean of theta"]
+    assert mean.exact == pytest.approx(6 / 14)
+    assert mean.sampler.value == pytest.approx(theta.mean())
+    assert mean.sampler.error == pytest.approx(theta.std() / np.sqrt(4000), rel=0.1)
+    assert rows["variance of theta"].exact == pytest.approx(48 / (196 * 15))
+
+
+@pytest.mark.parametrize(
+    ("shapes", "cause"),
+    [((7, 8), "too high"), ((6, 9), "too low"), ((9, 12), "too narrow"), ((4.2, 5.6), "too wide")],
+)
+def test_a_failure_names_its_cause(rng, shapes, cause):
+    result = check_draws({"theta": rng.beta(*shapes, (4, 1000))}, COIN)
+    assert result.verdict == "fail"
+    assert cause in result.message
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [(np.nan, "NaN"), (np.inf, "infinite"), (1.01, "support"), (-1e-9, "support"), (1e-5, "tail")],
+)
+def test_one_impossible_draw_fails(theta, value, cause):
+    theta[2, 17] = value
+    result = check_draws({"theta": theta}, COIN)
+    assert result.verdict == "fail"
+    assert cause in result.message
+
+
+@pytest.mark.parametrize("chains", [slice(1), slice(None)], ids=["one chain", "all chains"])
+def test_a_stuck_chain_fails(theta, chains):
+    theta[chains] = 6 / 14
+    result = check_draws({"theta": theta}, COIN)
+    assert result.verdict == "fail"
+    assert "stuck" in result.message
+
+
+def test_copies_of_one_chain_do_not_pass(theta):
+    assert "own seed" in check_draws({"theta": theta[[0, 0, 0, 0]]}, COIN).message
+
+
+@pytest.mark.parametrize("length", [1, 10, 60])
+def test_a_short_run_is_inconclusive_and_says_what_to_change(theta, length):
+    result = check_draws({"theta": theta[:, :length]}, COIN)
+    assert result.verdict == "inconclusive"
+    assert "at least 50 draws" in result.message or "times as many" in result.message
+
+
+def test_a_finer_tolerance_needs_more_draws(rng, theta):
+    assert check_draws({"theta": theta}, COIN, tolerance=0.05).verdict == "inconclusive"
+    assert check_draws({"theta": rng.beta(6, 8, (4, 20_000))}, COIN, tolerance=0.05)
+
+
+@pytest.mark.parametrize(("weight", "verdict"), [(0.3, "pass"), (0.4, "fail"), (0, "fail")])
+def test_the_weight_of_a_mode(rng, weight, verdict):
+    mu = rng.normal(np.where(rng.random((4, 1000)) < weight, -4, 4))
+    assert check_draws({"mu": mu}, MODES).verdict == verdict
+
+
+def test_draws_off_the_simplex_fail(rng):
+    theta = rng.dirichlet([5, 7, 14], (4, 1000))
+    assert check_draws({"theta": theta}, DIE).verdict == "pass"
+    theta[..., 0] = rng.permuted(theta[..., 0])
+    assert check_draws({"theta": theta}, DIE).verdict == "fail"
+
+
+def test_draws_that_round_to_the_boundary_pass(rng):
+    theta = rng.beta(20.05, 0.05, (4, 1000))
+    assert (theta == 1).mean() > 0.1
+    assert check_draws({"theta": theta}, Case(BetaBinomial(0.05, 0.05), [20], n=20))
+
+
+def test_an_arviz_object_gives_the_same_result(theta):
+    groups = {"posterior": {"theta": theta}}
+    trace = az.from_dict(**groups) if az.__version__.startswith("0.") else az.from_dict(groups)
+    assert check_draws(trace, COIN) == check_draws({"theta": theta}, COIN)
+
+
+@pytest.mark.parametrize(
+    ("draws", "options", "message"),
+    [
+        ({"p": [0.5]}, {}, r"theta: is not among the draws \(p\)"),
+        ({"theta": np.ones((4, 9, 2))}, {}, r"theta: has shape \(4, 9, 2\)"),
+        ({"theta": []}, {}, "theta: has shape"),
+        ([0.5], {}, "draws: must map"),
+        ({"theta": [0.5]}, {"tolerance": 0}, "tolerance: must be positive"),
+        ({"theta": [0.5]}, {"false_alarm": 5}, "false_alarm: must lie between"),
+    ],
+)
+def test_bad_input_is_refused_by_name(draws, options, message):
+    with pytest.raises(InputError, match=message):
+        check_draws(draws, COIN, **options)

@@ -1,0 +1,58 @@
+"""The forms of a report, on results that are made up."""
+
+import io
+from xml.etree import ElementTree
+
+import pytest
+from rich.console import Console
+
+from analytic import BetaBinomial
+from validation import Case, Result, Verdict, load_case
+from validation._report.folder import write_report
+from validation._report.terminal import print_report
+from validation._run.one_case import summarise
+from validation._run.plan import Plan
+
+HOSTILE = '<script>alert("x")</script> [bold]]]> \x1b[2J\x00 ../../up'
+
+
+def made_up(name, *verdicts, message="a cause"):
+    faults = "model", "inference"
+    checks = [
+        Result(check=check, verdict=v, message=message, fault=fault if v == "fail" else None)
+        for check, v, fault in zip(["density", "posterior"], verdicts, faults, strict=False)
+    ]
+    return summarise(name, checks, Case(BetaBinomial(2, 5), [4], n=7, name=name))
+
+
+def write(folder, *results):
+    return write_report(Plan([], 0, "auto", 0, 0.001).report(list(results)), folder)
+
+
+def test_users_text_stays_text(tmp_path):
+    report = write(tmp_path, made_up(HOSTILE, "fail", message=HOSTILE))
+    shown = HOSTILE.replace("\x1b", r"\x1b").replace("\x00", r"\x00")
+    page = (tmp_path / "report.html").read_text()
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//testcase").get("name") == shown
+    screen = io.StringIO()
+    print_report(report, tmp_path, Console(file=screen, width=200))
+    assert shown in screen.getvalue()
+    assert "\x1b" not in screen.getvalue()
+    (saved,) = (tmp_path / "failures").iterdir()
+    assert load_case(saved).name == HOSTILE
+
+
+def test_junit_tells_the_verdicts_apart(tmp_path):
+    write(tmp_path, *(made_up("twin", verdict) for verdict in Verdict))
+    tests = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")
+    assert [test[0].tag for test in tests] == ["system-out", "skipped", "error", "failure"]
+    assert len({test.get("name") for test in tests}) == 4
+
+
+@pytest.mark.parametrize(
+    ("density", "fault"), [("pass", "inference"), ("fail", "model"), ("inconclusive", None)]
+)
+def test_the_inference_is_blamed_only_once_the_model_is_proved(density, fault):
+    assert made_up("coin", density, "fail").fault == fault

@@ -1,0 +1,52 @@
+"""Each situation must be what its name says."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from analytic import Mixture
+from validation._catalogue.families import FAMILIES
+from validation._catalogue.strategies import Situation, cases
+from validation._run.generate import generate_cases
+
+BETA = FAMILIES["beta-binomial"]
+
+
+@pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
+@given(data=st.data(), mixture=st.booleans())
+def test_empty_single_and_alike(entry, data, mixture):
+    def y(situation):
+        case = data.draw(cases(entry, mixture=mixture, situation=situation))
+        assert (case.family, isinstance(case.prior, Mixture)) == (entry.name, mixture)
+        return case.data["y"]
+
+    assert (len(y(Situation.EMPTY)), len(y(Situation.SINGLE))) == (0, 1)
+    alike = y(Situation.ALIKE)
+    assert len(alike) > 1
+    assert np.all(alike == alike[0])
+
+
+@given(cases(BETA, situation=Situation.LARGE), cases(BETA, situation=Situation.SMALL))
+def test_large_and_small(large, small):
+    assert min(large.prior.alpha, large.prior.beta, *large.data["n"]) >= 1e4
+    assert max(small.prior.alpha, small.prior.beta) <= 1
+
+
+@given(cases(BETA, situation=Situation.LOPSIDED))
+def test_lopsided(case):
+    assert abs(np.log10(case.prior.alpha / case.prior.beta)) >= 4
+
+
+@given(cases(FAMILIES["normal-normal"], situation=Situation.AT_ODDS))
+def test_at_odds_with_the_prior(case):
+    # The true mean is at least 3 prior sds out, and the data's mean within 5 errors of it.
+    weights = case.data["sigma"] ** -2
+    gap = abs(np.average(case.data["y"], weights=weights) - case.prior.mu0)
+    assert gap > 3 * case.prior.sigma0 - 5 / np.sqrt(weights.sum())
+
+
+def test_generated_cases_cover_the_catalogue_and_follow_the_seed():
+    first, again, other = (generate_cases(2 * len(FAMILIES), seed) for seed in (0, 0, 1))
+    assert len({(case.family, isinstance(case.prior, Mixture)) for case in first}) == len(first)
+    assert repr(first) == repr(again) != repr(other)
