@@ -148,7 +148,7 @@ def test_a_case_survives_a_file_and_a_pickle(entry, mixture, data):
 @given(data=st.data())
 def test_the_twin_has_the_exact_density(entry, mixture, data):
     case = data.draw(cases(entry, mixture=mixture))
-    result = check_twin_density(case, spellings(case), seed=0)
+    result = check_twin_density(case, spellings(mixture), seed=0)
     if entry.discrete and case.data["y"].sum() > 1e9:
         # Log Γ terms of 1e10 cancel here, and the check must say when that hides the answer.
         assert result.verdict == "pass" or "rounding could hide" in result.message

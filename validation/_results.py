@@ -99,6 +99,7 @@ class CaseResult(_Record):
     prior: str | None = None
     posterior: str | None = None
     log_evidence: float | None = None
+    spelling: str = "plain"
     known_cause: str | None = None
     replay: Replay | None = None
 
@@ -108,6 +109,7 @@ class Report(_Record):
     verdict: Verdict
     seed: int
     sampler: str
+    effort: int
     false_alarm: float
     versions: dict[str, str]
     cases: list[CaseResult]

@@ -29,7 +29,7 @@ def test_the_examples_open(path):
     "text",
     [
         '\ufefffamily = "beta-binomial"\r\nprior = {alpha=2, beta=5}\r\ndata = {y=[4], n=7}\r\n',
-        'Family = "Beta-Binomial"\n[Prior]\nAlpha = 2.0\nBeta = 5\n[Data]\nY = [1, 3.0]\nN = [3, 4]',
+        'Family = "Beta-Binomial"\n[Prior]\nAlpha = 2.0\nBeta = 5\n[Data]\nY = [1, 3.0]\nN=[3, 4]',
         'family = "beta-binomial"\nprior = {alpha=2, beta=5}\ndata = {y=4, n=7}',
     ],
     ids=["as Notepad saves it", "letter case and sections", "scalars"],

@@ -24,7 +24,7 @@ COINS = Case(Mixture([BetaBinomial(10, 20), BetaBinomial(20, 10)]), [30], n=40)
 @pytest.mark.parametrize("index", range(EVERY_KIND))
 def test_the_batched_density_is_pymcs(index):
     case = generate_cases(EVERY_KIND, seed=1)[index]
-    for spelling in spellings(case):
+    for spelling in spellings(isinstance(case.prior, Mixture)):
         target = load_twin(case, spelling)
         model = target.model
         values = target.unconstrain(target.draw_prior(4, np.random.default_rng(0)))

@@ -14,13 +14,14 @@ from analytic import (
     NormalNormal,
 )
 from validation._case import Case
+from validation._catalogue.twins import Spelling
 
 
 @dataclass(frozen=True)
 class Item:
     case: Case
     sampler: str = "auto"
-    known_cause: str | None = None  # of a verdict other than pass
+    spelling: Spelling = Spelling.PLAIN  # of the twin that the samplers get
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,17 @@ class Suite:
     items: Callable[[], list[Item]]
     examples: int = 0  # generated cases that go through the samplers
     search: int = 0  # generated cases for the density check, for each family and spelling
+    hunt: int = 0  # generated cases to try in each hunt for a new fault of SMC
+
+
+_TOSSES = [1, 1, 1, 0, 0, 0, 0, 0, 0, 0]
+_TWO_COINS = Mixture([BetaBernoulli(10, 20), BetaBernoulli(20, 10)])
+# One component for each of A, C, G and T, which favours that letter 50 to 1.
+_MOTIF = Mixture([DirichletMultinomial(1 + 49 * letter) for letter in np.eye(4)])
 
 
 def _default() -> list[Item]:
-    tosses = [1, 1, 1, 0, 0, 0, 0, 0, 0, 0]
-    two_coins = Mixture([BetaBernoulli(10, 20), BetaBernoulli(20, 10)])
     two_normals = Mixture([NormalNormal(-2, 0.5), NormalNormal(3, 1)], [0.3, 0.7])
-    # One component for each of A, C, G and T, which favours that letter 50 to 1.
-    motif = Mixture([DirichletMultinomial(1 + 49 * letter) for letter in np.eye(4)])
     noise = np.sqrt(0.1)
     readings = np.random.default_rng(0).normal(0.8, noise, 10).round(3)
     return [
@@ -56,15 +60,36 @@ def _default() -> list[Item]:
                 name="normal mean in steps",
             )
         ),
-        Item(Case(two_coins, tosses, name="two coins")),
+        Item(Case(_TWO_COINS, _TOSSES, name="two coins")),
         Item(Case(two_normals, [0.2, -0.4], sigma=2, name="normal mixture")),
-        Item(Case(motif, [[3, 3, 0, 6]], name="motif, lambda operator column")),
-        Item(Case(motif, [[6, 6, 0, 0]], name="motif, two modes")),
+        Item(Case(_MOTIF, [[3, 3, 0, 6]], name="motif, lambda operator column")),
+        Item(Case(_MOTIF, [[6, 6, 0, 0]], name="motif, two modes")),
+    ]
+
+
+def _stress() -> list[Item]:
+    readings = np.random.default_rng(0).normal(3, 1, 20).round(2)
+    faces = np.random.default_rng(0).multinomial(100, np.full(20, 0.05))
+    rare = Mixture([NormalNormal(0, 1), NormalNormal(30, 1)], [0.9999, 0.0001])
+    return [
+        Item(Case(BetaBernoulli(1, 1), [1] * 2 + [0] * 8, name="initval"), "smc", Spelling.INITVAL),
+        Item(Case(NormalNormal(0, 1e6), readings, sigma=1, name="very vague prior"), "smc"),
+        Item(Case(NormalNormal(0, 1e-5), readings * 1e-7, sigma=1e-7, name="tiny scale"), "smc"),
+        Item(Case(BetaBinomial(100, 100), [259], n=25_000, name="prior-data conflict"), "smc"),
+        Item(Case(rare, [30], sigma=1, name="rare component"), "smc"),
+        Item(Case(DirichletMultinomial(np.ones(20)), [faces], name="20 faces"), "smc"),
+        Item(Case(BetaBinomial(0.05, 0.05), [20], n=20, name="shapes of 0.05"), "smc"),
+        Item(Case(BetaBernoulli(1e6, 0.25), [1], name="mass next to 1"), "smc"),
+        Item(Case(_MOTIF, [[6, 6, 0, 0]], name="NUTS on separated modes"), "nutpie"),
+        Item(Case(_TWO_COINS, _TOSSES, name="explicit indicator"), "smc", Spelling.INDICATOR),
     ]
 
 
 SUITES = {
     "default": Suite("Textbook cases, generated ones and a density search", _default, 6, 40),
+    "stress": Suite(
+        "Correct models on which PyMC goes wrong, and a hunt for more", _stress, hunt=100
+    ),
 }
 
 

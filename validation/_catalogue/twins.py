@@ -20,16 +20,16 @@ MOST_FACES = 100
 
 
 class Spelling(StrEnum):
-    SINGLE = "single prior"
-    SUMMED_OUT = "mixture, indicator summed out"
-    INDICATOR = "mixture, explicit indicator"
+    """Ways to write the same model."""
+
+    PLAIN = "plain"  # with a mixture's indicator summed out
+    INDICATOR = "indicator"
+    INITVAL = "initval"  # the plain one, told to start at the prior's mean
 
 
-def spellings(case: Case) -> list[Spelling]:
-    """The spellings of a case's twin. Samplers get the first."""
-    if isinstance(case.prior, Mixture):
-        return [Spelling.SUMMED_OUT, Spelling.INDICATOR]
-    return [Spelling.SINGLE]
+def spellings(mixture: bool) -> list[Spelling]:
+    """Those that differ in their density."""
+    return [Spelling.PLAIN, Spelling.INDICATOR] if mixture else [Spelling.PLAIN]
 
 
 def twin_arguments(case: Case) -> Named:
@@ -42,12 +42,16 @@ def twin_arguments(case: Case) -> Named:
     return stacked | {"weights": np.exp(log_weights)} | case.data
 
 
-def build_twin(case: Case, spelling: Spelling | None = None) -> Any:
+def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
     indicator = spelling is Spelling.INDICATOR
-    return FAMILIES[case.family].twin(**twin_arguments(case), indicator=indicator)
+    model = FAMILIES[case.family].twin(**twin_arguments(case), indicator=indicator)
+    if spelling is Spelling.INITVAL:
+        for name, mean in case.prior.mean().items():
+            model.set_initval(model[name], mean)
+    return model
 
 
-def load_twin(case: Case, spelling: Spelling | None = None) -> "BatchedModel":
+def load_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> "BatchedModel":
     from validation._samplers.reuse import reuse
 
     return reuse(build_twin(case, spelling))

@@ -89,6 +89,7 @@ def _judge(found: _Residuals) -> Result:
             "The model's posterior is right, but its evidence is not: the log density is "
             f"{abs(residual[best]):.6g} too {'high' if residual[best] > 0 else 'low'} everywhere."
         )
+    residual = np.where(np.abs(residual) <= slack, 0.0, residual)
     # Prefer to point within the posterior, where the error matters most.
     other = int(drift[:_DRAWS].argmax() if drift[:_DRAWS].max() > 0 else drift.argmax())
     return _fail(

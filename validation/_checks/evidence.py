@@ -20,6 +20,7 @@ from validation._results import Result
 TOLERANCE = 0.1
 _POWER = 0.95
 _SAME = 1e-9
+_DISAGREEMENT = 2.0
 
 
 def check_evidence(
@@ -73,6 +74,11 @@ def _read(runs: Array, exact: float, level: float, tolerance: float) -> Reading:
     margin = stdtrit(freedom, _POWER) - stdtrit(freedom, level / 2)
     would_catch = tolerance + (log_of_mean - mean) + float(margin) * se
     summary = f"{runs.mean():.3f} ± {se:.3f} over {runs.size} runs; exact {exact:.3f}"
+    doubt = f"The error is not shown to be within or beyond {tolerance:g} nats"
+    if np.ptp(runs) > _DISAGREEMENT:
+        doubt = (
+            f"The runs disagree, with errors from {errors.min():+.3g} to {errors.max():+.3g} nats"
+        )
     return Reading(
         p_value=min(1.0, 2 * float(stdtr(freedom, (tolerance - nearest) / se))),
         sharp=bool(bound <= tolerance),
@@ -80,7 +86,6 @@ def _read(runs: Array, exact: float, level: float, tolerance: float) -> Reading:
         f"({summary}).",
         assurance=f"The log evidence is right to within {bound:.2g} nats ({summary}). "
         f"An error of {would_catch:.2g} nats would have failed.",
-        shortfall=f"The error is not shown to be within or beyond {tolerance:g} nats ({summary}). "
-        "Use more runs, and more particles in each.",
+        shortfall=f"{doubt} ({summary}). Use more runs, and more particles in each.",
         would_catch=would_catch,
     )

@@ -14,7 +14,7 @@ from validation._checks import comparisons, sides
 from validation._checks import draws as hygiene
 from validation._checks.scores import Score, Scorer, effective_size, legendre
 from validation._checks.sides import Side
-from validation._checks.verdicts import FALSE_ALARM, Reading, decide
+from validation._checks.verdicts import DOUBT, FALSE_ALARM, Reading, decide
 from validation._exact import Array, Named
 from validation._results import Result
 
@@ -131,7 +131,10 @@ class PosteriorCheck:
 
         slowest = min(effective_size(values, "bulk") for values in sampled.coordinates.values())
         scorer = Scorer(slowest, self.particles)
-        scores = [*self._scores(scorer, sampled, exact, levels, rng), stray]
+        own = [*self._scores(scorer, sampled, exact, levels, rng), stray]
+        scores = [*own, *_predictive(scorer, sampled, exact, rng)]
+        # Right draws that predict wrongly show a model whose random() and logp() disagree.
+        draws_look_right = len(own) * min(score.p_value for score in own) >= DOUBT
         each = level / len(scores)
         strongest = min(scores, key=lambda score: score.p_value)
         # The plainest of the significant findings: a shift also upsets the higher polynomials.
@@ -146,6 +149,7 @@ class PosteriorCheck:
             f"A shift of {would_catch:.2g} sd would have failed.",
             shortfall=self._shortfall(sampled, would_catch, effort),
             would_catch=would_catch,
+            fault="model" if draws_look_right else "inference",
         )
 
     def _shortfall(self, sampled: Side, would_catch: float, effort: str) -> str:
@@ -193,11 +197,15 @@ class PosteriorCheck:
             ]
             yield from scorer.uniform(u, findings, reference_size)
 
-        for label, values in sampled.predicted.items():
-            reference = exact.predicted[label]
-            findings = _shape_findings(label, values, reference.mean(), reference.std())
-            u = sides.levels_among(values, reference, rng)
-            yield from scorer.uniform(u, findings[:2], reference_size)
+
+def _predictive(
+    scorer: Scorer, sampled: Side, exact: Side, rng: np.random.Generator
+) -> Iterator[Score]:
+    for label, values in sampled.predicted.items():
+        reference = exact.predicted[label]
+        findings = _shape_findings(label, values, reference.mean(), reference.std())
+        u = sides.levels_among(values, reference, rng)
+        yield from scorer.uniform(u, findings[:2], reference.size)
 
 
 def _shape_findings(label: str, draws: Array, mean: Any, sd: Any) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ from analytic import InputError
 from validation._cli.exact import exact
 from validation._cli.listing import list_choices
 from validation._cli.run import run
+from validation._cli.selftest import selftest
 from validation._cli.shared import Exit
 from validation._files.text import printable
 
@@ -22,6 +23,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(exact)
 app.command("list")(list_choices)
+app.command()(selftest)
 
 
 def _print_version(asked: bool) -> None:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from analytic import InputError
+from analytic import InputError, Mixture
 from validation._catalogue.suites import Item, find_suite
-from validation._catalogue.twins import require_within_reach
+from validation._catalogue.twins import Spelling, require_within_reach
 from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import (
     Exit,
@@ -18,7 +18,7 @@ from validation._cli.shared import (
     stdout,
 )
 from validation._files.case_file import load_case, within
-from validation._samplers import SAMPLERS
+from validation._samplers import MOST_EFFORT, SAMPLERS
 
 _MOST_EXAMPLES = 100_000
 
@@ -49,6 +49,20 @@ def run(
             help="Generated cases for the density check of each twin. [default: the suite's]",
         ),
     ] = None,
+    hunt: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=_MOST_EXAMPLES,
+            help="Generated cases to try in each hunt for a fault of SMC. [default: the suite's]",
+        ),
+    ] = None,
+    effort: Annotated[
+        int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
+    ] = 1,
+    spelling: Annotated[
+        Spelling, typer.Option(help="How the twin of a case file is written, for the samplers.")
+    ] = Spelling.PLAIN,
     false_alarm: Annotated[
         float, typer.Option(help="How often correct code may fail the whole run.")
     ] = FALSE_ALARM,
@@ -58,12 +72,13 @@ def run(
     if sampler != "auto" and sampler not in SAMPLERS:
         choices = ", ".join(["auto", *SAMPLERS])
         raise InputError("--sampler", f"{sampler!r} is unknown; choose from {choices}")
-    items = [_load(file) for file in files or ()]
+    items = [_load(file, spelling) for file in files or ()]
     if suite is not None or not items:
         chosen = find_suite("default" if suite is None else suite)
         items += chosen.items()
         examples = chosen.examples if examples is None else examples
         search = chosen.search if search is None else search
+        hunt = chosen.hunt if hunt is None else hunt
 
     with hypothesis_in_scratch():
         from validation._report.folder import require_writable, write_report
@@ -73,14 +88,16 @@ def run(
 
         require_writable(out)
         items += [Item(case) for case in generate_cases(examples or 0, seed)]
-        plan = Plan(items, search or 0, sampler, seed, false_alarm)
+        plan = Plan(items, search or 0, sampler, seed, false_alarm, effort, hunt or 0)
         report = write_report(plan.report(run_with_progress(plan.jobs(), jobs)), out)
     print_report(report, out, stdout())
     raise typer.Exit(Exit[report.verdict.name])
 
 
-def _load(file: Path) -> Item:
+def _load(file: Path, spelling: Spelling) -> Item:
     case = load_case(file)
     with within(f"{file}: "):
         require_within_reach(case)
-    return Item(case)
+        if spelling is Spelling.INDICATOR and not isinstance(case.prior, Mixture):
+            raise InputError("--spelling", "only a mixture has an indicator")
+    return Item(case, spelling=spelling)

@@ -31,7 +31,7 @@ def require_writable(folder: Path) -> None:
 
 def write_report(report: Report, folder: Path) -> Report:
     """Returns the report as written, which says how to replay each failure."""
-    cases = [_save_case(result, report.seed, folder) for result in report.cases]
+    cases = [_save_case(result, report, folder) for result in report.cases]
     report = report.model_copy(update={"cases": cases})
     texts = report.model_dump_json() + "\n", render_junit(report, folder), render_html(report)
     for name, text in zip(_FILES, texts, strict=True):
@@ -39,7 +39,7 @@ def write_report(report: Report, folder: Path) -> Report:
     return report
 
 
-def _save_case(result: CaseResult, seed: int, folder: Path) -> CaseResult:
+def _save_case(result: CaseResult, report: Report, folder: Path) -> CaseResult:
     if result.verdict is Verdict.PASS or result.case is None:
         return result
     text = tomli_w.dumps(result.case)
@@ -47,7 +47,11 @@ def _save_case(result: CaseResult, seed: int, folder: Path) -> CaseResult:
     stem = "-".join(re.findall("[a-z0-9]+", result.name.lower()))[:60] or "case"
     file = f"failures/{stem}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.toml"
     write_text(folder / file, text)
-    options = ["--seed", str(seed)]
+    options = ["--seed", str(report.seed)]
+    if report.effort != 1:
+        options += ["--effort", str(report.effort)]
+    if result.spelling != "plain":
+        options += ["--spelling", result.spelling]
     for check in result.checks:
         if check.check == "posterior" and check.sampler and check.false_alarm:
             # The posterior check had half of this case's share of the budget.

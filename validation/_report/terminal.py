@@ -29,6 +29,10 @@ def badge(verdict: Verdict) -> Text:
     return Text.assemble((verdict if verdict else verdict.upper(), _STYLES[verdict]))
 
 
+def headline(verdict: Verdict) -> Text:
+    return Text.assemble((verdict.upper(), _STYLES[verdict]))
+
+
 def table(*columns: str) -> Table:
     grid = Table(box=None, pad_edge=False, header_style="bold")
     for column in columns:
@@ -56,8 +60,6 @@ def print_report(report: Report, folder: Path, console: Console) -> None:
             for line in words.explanation(result, folder):
                 console.print(plain(f"      {line}"), soft_wrap=True)
     console.print()
-    headline = Text.assemble((report.verdict.upper(), _STYLES[report.verdict]))
-    console.print(
-        headline, plain(f" {words.tally(report)}. {words.budget(report)}"), soft_wrap=True
-    )
+    tally = plain(f" {words.tally(report)}. {words.budget(report)}")
+    console.print(headline(report.verdict), tally, soft_wrap=True)
     console.print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)

@@ -67,11 +67,14 @@ def _draw(strategy: SearchStrategy[Case], count: int, random: Random) -> list[Ca
     return random.sample(list(seen.values()), min(count, len(seen)))
 
 
-def search_name(family: str, spelling: Spelling) -> str:
-    return f"search: {family}, {spelling}"
+def search_name(family: str, mixture: bool, spelling: Spelling) -> str:
+    kind = "mixture" if mixture else "single prior"
+    return f"search: {family}, {kind}" + ("" if spelling is Spelling.PLAIN else f", {spelling}")
 
 
-def search_density(family: str, spelling: Spelling, examples: int, seed: int) -> CaseResult:
+def search_density(
+    family: str, mixture: bool, spelling: Spelling, examples: int, seed: int
+) -> CaseResult:
     """Look for a case on which the twin's density is wrong, and shrink it."""
     results: list[Result] = []
 
@@ -82,10 +85,10 @@ def search_density(family: str, spelling: Spelling, examples: int, seed: int) ->
         results.append(check(case))
         return results[-1].verdict in (Verdict.FAIL, Verdict.ERROR)
 
-    name = search_name(family, spelling)
+    name = search_name(family, mixture, spelling)
     try:
         smallest = hypothesis.find(
-            cases(FAMILIES[family], mixture=spelling is not Spelling.SINGLE),
+            cases(FAMILIES[family], mixture=mixture),
             is_wrong,
             settings=search_settings(examples, Phase.shrink),
             random=Random(f"{seed} {name}"),

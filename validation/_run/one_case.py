@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import numpy as np
 from analytic import Mixture
 from validation import _exact
 from validation._case import Case
+from validation._catalogue.hazards import known_cause
+from validation._catalogue.suites import Item
 from validation._catalogue.twins import Spelling, load_twin, next_design, spellings, twin_arguments
 from validation._checks.density import check_density
 from validation._checks.evidence import read_evidence
@@ -18,7 +21,7 @@ from validation._checks.verdicts import Reading, decide
 from validation._exact import Named
 from validation._files.case_file import case_document
 from validation._results import CaseResult, CheckName, Result, Verdict, worst
-from validation._samplers import SAMPLERS, Sampled, Sampler
+from validation._samplers import MOST_EFFORT, SAMPLERS, Sampled, Sampler
 
 if TYPE_CHECKING:
     from validation._samplers.model import BatchedModel
@@ -44,12 +47,21 @@ def choose_sampler(case: Case, name: str) -> Sampler:
     return SAMPLERS[name]
 
 
-def check_case(case: Case, sampler: str, seed: int, false_alarm: float) -> CaseResult:
+def check_item(item: Item, seed: int, false_alarm: float, effort: int = 1) -> CaseResult:
     """`false_alarm` is this case's share of the budget."""
-    density = check_twin_density(case, spellings(case), seed)
-    chosen = choose_sampler(case, sampler)
-    sampled = check_sampling(load_twin, case, chosen, seed, false_alarm)
-    return summarise(case.name, [density, *sampled], case)
+    case, sampler = item.case, choose_sampler(item.case, item.sampler)
+    load = partial(load_twin, spelling=item.spelling)
+    sampling = Sampling(case, sampler, seed, false_alarm / 2, load, effort)
+    density = check_twin_density(case, spellings(isinstance(case.prior, Mixture)), seed)
+    sampled = [sampling.posterior(), sampling.evidence()]
+    causes = [
+        known_cause(case, item.spelling, SAMPLERS[str(check.sampler)].particles)
+        for check in sampled
+        if density and not check and check.fault in (None, "inference")
+    ]
+    cause = " ".join(dict.fromkeys(filter(None, causes))) or None
+    result = summarise(case.name, [density, *sampled], case)
+    return result.model_copy(update={"known_cause": cause, "spelling": item.spelling.value})
 
 
 def check_twin_density(case: Case, among: list[Spelling], seed: int) -> Result:
@@ -66,30 +78,55 @@ def check_twin_density(case: Case, among: list[Spelling], seed: int) -> Result:
     return result.model_copy(update={"message": f"{result.message} {scope}"})
 
 
-def check_sampling(
-    load: Loader, case: Case, sampler: Sampler, seed: int, false_alarm: float
-) -> list[Result]:
+@dataclass(frozen=True)
+class Sampling:
     """The posterior check and the evidence check. Where both use SMC they share its runs."""
-    smc = sampler if sampler.particles else SAMPLERS["smc"]
 
-    @cache
-    def sample(engine: Sampler, attempt: int) -> Sampled:
-        rng = stream(seed, case, f"{engine.name} {attempt}")
-        return engine.sample(load(case), engine.effort(attempt), rng)
+    case: Case
+    sampler: Sampler
+    seed: int
+    false_alarm: float  # for each of the two
+    load: Loader = load_twin
+    effort: int = 1
+    _runs: dict[tuple[str, int], Sampled] = field(default_factory=dict)
 
-    def posterior(attempt: int, level: float) -> Reading:
-        draws, rng = sample(sampler, attempt).draws, stream(seed, case, f"posterior {attempt}")
-        check = PosteriorCheck(case.posterior, particles=sampler.particles)
-        return check.read(draws, level, rng, lambda: _predict(load, case, draws, rng))
+    def posterior(self) -> Result:
+        case = self.case
+        check = PosteriorCheck(case.posterior, particles=self.sampler.particles)
 
-    def evidence(attempt: int, level: float) -> Reading:
-        return read_evidence(np.asarray(sample(smc, attempt).log_evidences), case, level)
+        def read(attempt: int, level: float) -> Reading:
+            draws = self._sample(self.sampler, attempt).draws
+            rng = stream(self.seed, case, f"posterior {attempt}")
+            ours = {name: draws[name] for name in _exact.parameters(case.prior)}
+            return check.read(ours, level, rng, lambda: _predict(self.load, case, draws, rng))
 
-    def judge(check: CheckName, read: Callable[[int, float], Reading], engine: Sampler) -> Result:
-        result = guarded(check, lambda: decide(check, read, false_alarm / 2, ROUNDS))
-        return result.model_copy(update={"sampler": engine.name, "false_alarm": false_alarm / 2})
+        return self._judge("posterior", read, self.sampler)
 
-    return [judge("posterior", posterior, sampler), judge("evidence", evidence, smc)]
+    def evidence(self) -> Result:
+        smc = self.sampler if self.sampler.particles else SAMPLERS["smc"]
+
+        def read(attempt: int, level: float) -> Reading:
+            runs = np.asarray(self._sample(smc, attempt).log_evidences)
+            return read_evidence(runs, self.case, level)
+
+        return self._judge("evidence", read, smc)
+
+    def _sample(self, sampler: Sampler, attempt: int) -> Sampled:
+        if (key := (sampler.name, attempt)) not in self._runs:
+            rng = stream(self.seed, self.case, f"{sampler.name} {attempt}")
+            effort = sampler.effort(attempt, self.effort)
+            self._runs[key] = sampler.sample(self.load(self.case), effort, rng)
+        return self._runs[key]
+
+    def _judge(
+        self, check: CheckName, read: Callable[[int, float], Reading], sampler: Sampler
+    ) -> Result:
+        result = guarded(check, lambda: decide(check, read, self.false_alarm, ROUNDS))
+        update = {"sampler": sampler.name, "false_alarm": self.false_alarm}
+        if result.verdict is Verdict.INCONCLUSIVE and self.effort < MOST_EFFORT:
+            more = min(4 * self.effort, MOST_EFFORT)
+            update["message"] = f"{result.message} For more draws, pass --effort {more}."
+        return result.model_copy(update=update)
 
 
 def _predict(load: Loader, case: Case, draws: Named, rng: np.random.Generator) -> Predicted:

@@ -3,17 +3,18 @@
 import platform
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 
 from validation import _exact
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.suites import Item
-from validation._catalogue.twins import Spelling, spellings
-from validation._results import CaseResult, Report, Verdict, worst
+from validation._catalogue.twins import spellings
+from validation._results import CaseResult, CheckName, Report, worst
 from validation._run.generate import search_density, search_name
-from validation._run.one_case import check_case, choose_sampler, could_not_run, summarise
+from validation._run.hunt import hunt, hunt_name
+from validation._run.one_case import check_item, choose_sampler, could_not_run, summarise
 from validation._run.workers import Job
 
 _PACKAGES = (
@@ -35,20 +36,31 @@ class Plan:
     sampler: str
     seed: int
     false_alarm: float
+    effort: int = 1
+    hunt: int = 0  # generated cases to try in each of the two hunts
 
     def jobs(self) -> list[Job[CaseResult]]:
         # The density check is exact, so the sampled cases share the whole budget.
-        share = self.false_alarm / max(1, len(self.items))
+        kinds = (False, True)  # single priors, then mixtures
+        share = self.false_alarm / max(1, len(self.items) + len(kinds) * bool(self.hunt))
+        hunts = [
+            Job(
+                partial(hunt, mixture, self.hunt, self.seed, share, self.effort),
+                partial(_lost_search, hunt_name(mixture), "evidence"),
+            )
+            for mixture in (kinds if self.hunt else ())
+        ]
         sampled = [self._sampling_job(item, share) for item in self.items]
         searches = [
             Job(
-                partial(search_density, family, spelling, self.search, self.seed),
-                partial(_lost_search, search_name(family, spelling)),
+                partial(search_density, family, mixture, spelling, self.search, self.seed),
+                partial(_lost_search, search_name(family, mixture, spelling), "density"),
             )
             for family in (FAMILIES if self.search else ())
-            for spelling in Spelling
+            for mixture in kinds
+            for spelling in spellings(mixture)
         ]
-        return sampled + searches
+        return sampled + hunts + searches
 
     def report(self, results: list[CaseResult]) -> Report:
         """From the result of each of the jobs, in their order."""
@@ -56,6 +68,7 @@ class Plan:
             verdict=worst(result.verdict for result in results),
             seed=self.seed,
             sampler=self.sampler,
+            effort=self.effort,
             false_alarm=self.false_alarm,
             versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
             cases=_with_distinct_names(results),
@@ -67,26 +80,21 @@ class Plan:
         compiles: Hashable = None
         if not sampler.particles:
             shapes = (parameter.shape for parameter in _exact.parameters(item.case.prior).values())
-            compiles = sampler.name, item.case.family, spellings(item.case)[0], *shapes
-        run = partial(_check_item, item, sampler.name, self.seed, share)
-        return Job(run, partial(_lost_case, item, sampler.name, share), compiles)
+            compiles = sampler.name, item.case.family, type(item.case.prior), item.spelling, *shapes
+        item = replace(item, sampler=sampler.name)
+        run = partial(check_item, item, self.seed, share, self.effort)
+        return Job(run, partial(_lost_case, item, share), compiles)
 
 
-def _check_item(item: Item, sampler: str, seed: int, share: float) -> CaseResult:
-    result = check_case(item.case, sampler, seed, share)
-    if result.verdict is Verdict.PASS:
-        return result
-    return result.model_copy(update={"known_cause": item.known_cause})
-
-
-def _lost_case(item: Item, sampler: str, share: float, cause: str) -> CaseResult:
+def _lost_case(item: Item, share: float, cause: str) -> CaseResult:
     lost = could_not_run("posterior", cause)
-    settings = {"sampler": sampler, "false_alarm": share / 2}
-    return summarise(item.case.name, [lost.model_copy(update=settings)], item.case)
+    settings = {"sampler": item.sampler, "false_alarm": share / 2}
+    result = summarise(item.case.name, [lost.model_copy(update=settings)], item.case)
+    return result.model_copy(update={"spelling": item.spelling.value})
 
 
-def _lost_search(name: str, cause: str) -> CaseResult:
-    return summarise(name, [could_not_run("density", cause)])
+def _lost_search(name: str, check: CheckName, cause: str) -> CaseResult:
+    return summarise(name, [could_not_run(check, cause)])
 
 
 def _with_distinct_names(results: list[CaseResult]) -> list[CaseResult]:

@@ -12,6 +12,8 @@ from validation._exact import Array, Named
 if TYPE_CHECKING:
     from validation._samplers.model import BatchedModel
 
+MOST_EFFORT = 16  # the last round then has 4 million particles
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -33,12 +35,12 @@ class Sampler:
     # Each chain is then an independent population of particles, with an evidence.
     particles: bool = False
 
-    def effort(self, attempt: int) -> Effort:
+    def effort(self, attempt: int, factor: int = 1) -> Effort:
         """What to spend on the first attempt (0) and on each later one."""
         if self.particles:
             # More particles shrink SMC's bias; more runs shrink only its noise.
-            return Effort(16 + 8 * attempt, 2000 * 2**attempt)
-        return Effort(4, 1000 * 4**attempt)
+            return Effort(16 + 8 * attempt, factor * 2000 * 2**attempt)
+        return Effort(4, factor * 1000 * 4**attempt)
 
 
 def _on_first_use(module: str, function: str) -> Callable[..., Sampled]:

@@ -1,0 +1,130 @@
+"""How often the verdicts are wrong, on chains and evidence runs whose truth is known.
+
+python -m benchmarks.calibration [SHARE OF THE TRIALS] [TEXT IN THE NAME OF A ROW]
+"""
+
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.stats import binomtest
+
+from benchmarks import chains
+from benchmarks.chains import Noise, Rng, Target, autoregressive, sticky
+from validation import Result, Verdict, check_draws, check_evidence
+
+Trial = Callable[[Rng], Result]
+
+
+@dataclass(frozen=True)
+class Row:
+    group: str
+    name: str
+    trial: Trial
+    trials: int
+
+    def run(self, trials: int) -> Counter[Verdict]:
+        rng = np.random.default_rng(zlib.crc32(f"{self.group} {self.name}".encode()))
+        return Counter(self.trial(child).verdict for child in rng.spawn(trials))
+
+
+def sampled(target: Target, rho: float, noise: Noise = autoregressive, length: int = 1000) -> Trial:
+    def trial(rng: Rng) -> Result:
+        draws = target.draw(rho, rng, noise, length)
+        return check_draws(draws, target.case, seed=int(rng.integers(2**32)))
+
+    return trial
+
+
+def evidence(error: float, runs: int = 16) -> Trial:
+    case = chains.normal().case
+    return lambda rng: check_evidence(rng.normal(case.log_evidence + error, 0.05, runs), case)
+
+
+def at_the_stated_size(rho: float, rng: Rng) -> Result:
+    """Shift fresh chains by what a pass on correct ones said that it would have caught."""
+    claim = sampled(chains.normal(), rho)(rng).would_catch
+    return sampled(chains.normal(shift=claim or 0.0), rho)(rng)
+
+
+def correct_rows() -> Iterator[Row]:
+    targets = [
+        ("normal", chains.normal(), 300),
+        ("Gamma(0.3)", chains.skewed(0.3), 250),
+        ("Beta(0.3, 0.5)", chains.horned(), 200),
+        ("two modes", chains.two_modes(), 250),
+        ("4 faces", chains.simplex(4), 100),
+        ("21 faces", chains.simplex(21), 20),
+    ]
+    for noise, rhos in [
+        (autoregressive, [-0.9, -0.5, 0, 0.5, 0.9, 0.95]),
+        (sticky, [0.5, 0.9, 0.95]),
+    ]:
+        for rho in rhos:
+            group = "correct, quick chains" if abs(rho) <= 0.5 else "correct, slow chains"
+            for name, target, trials in targets:
+                yield Row(
+                    group, f"{name}, {noise.__name__} {rho}", sampled(target, rho, noise), trials
+                )
+
+
+def wrong_rows() -> Iterator[Row]:
+    for name, target in [
+        ("shift of 0.2 sd", chains.normal(shift=0.2)),
+        ("shift of 0.2 sd, skewed", chains.skewed(2, shift=0.2)),
+        ("sd 15% too wide", chains.normal(scale=1.15)),
+        ("sd 15% too narrow", chains.normal(scale=0.85)),
+        ("a mode's weight 0.1 too high", chains.two_modes(0.4)),
+        ("a mode's weight 0.1 too low", chains.two_modes(0.2)),
+        ("a lost mode", chains.two_modes(0.0)),
+    ]:
+        yield Row("wrong", name, sampled(target, 0.5), 400)
+    yield Row(
+        "wrong", "shift of the size that a pass states", partial(at_the_stated_size, 0.5), 400
+    )
+    yield Row("wrong", "evidence off by +0.3", evidence(0.3), 10_000)
+    yield Row("wrong", "evidence off by −0.3", evidence(-0.3), 10_000)
+
+
+ROWS = [
+    *correct_rows(),
+    Row("correct evidence", "16 runs", evidence(0.0), 10_000),
+    *wrong_rows(),
+    Row("too short", "correct, 4 × 100", sampled(chains.normal(), 0.5, length=100), 400),
+    Row(
+        "too short", "shift of 0.25 sd, 4 × 100", sampled(chains.normal(0.25), 0.5, length=100), 400
+    ),
+    Row("too short", "shift of 0.25 sd, slow", sampled(chains.normal(0.25), 0.95), 400),
+    Row("too short", "evidence off by 0.12, 3 runs", evidence(0.12, runs=3), 10_000),
+]
+
+
+def _line(name: str, counts: Counter[Verdict]) -> str:
+    def rate(verdict: Verdict) -> str:
+        low, high = binomtest(counts[verdict], counts.total()).proportion_ci()
+        return f"{counts[verdict] / counts.total():.2%} ({low:.2%} to {high:.2%})"
+
+    rates = map(rate, [Verdict.PASS, Verdict.INCONCLUSIVE, Verdict.FAIL])
+    return " | ".join([name, f"{counts.total():,}", *rates])
+
+
+def main(share: str = "1", only: str = "") -> None:
+    print("row | trials | pass | inconclusive | fail (each with its 95% interval)")
+    totals: dict[str, Counter[Verdict]] = {}
+    for row in ROWS:
+        if only in (name := f"{row.group}: {row.name}"):
+            counts = row.run(max(1, round(row.trials * float(share))))
+            print(_line(name, counts), flush=True)
+            if row.group.endswith("chains"):
+                for total in (row.group, "all correct chains"):
+                    totals.setdefault(total, Counter()).update(counts)
+    for name, counts in totals.items():
+        print(_line(name, counts))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,54 @@
+"""`crosscheck selftest`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+from validation._checks.verdicts import FALSE_ALARM
+from validation._cli.shared import Exit, Jobs, Seed, run_with_progress, stdout
+from validation._report.terminal import badge, headline, plain, table
+from validation._results import Verdict, worst
+
+if TYPE_CHECKING:
+    from validation._zoo.selftest import Trial
+
+
+def selftest(
+    seed: Seed = 0,
+    jobs: Jobs = 2,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Also print what each check said of each bug.")
+    ] = False,
+) -> None:
+    """Plant known bugs, and show which check catches each."""
+    from validation._zoo import selftest as zoo
+
+    trials = run_with_progress(zoo.jobs(seed, FALSE_ALARM), jobs)
+    raise typer.Exit(Exit[print_trials(trials, explain, stdout()).name])
+
+
+def print_trials(trials: list["Trial"], explain: bool, console: Console) -> Verdict:
+    grid = table("wrong", "bug", "caught by", "corrected twin")
+    for trial in trials:
+        caught = ", ".join(result.check for result in trial.caught_by)
+        grid.add_row(trial.kind, trial.name, caught or "[bold red]MISSED", badge(trial.twin))
+    console.print(grid)
+
+    for trial in trials:
+        if explain or not trial.verdict:
+            console.print()
+            console.print(plain(trial.name))
+            lines = [f"with the bug: {result}" for result in trial.caught_by or trial.wrong]
+            lines += [f"corrected: {result}" for result in trial.corrected if not result]
+            for line in lines:
+                console.print(plain(f"      {line}"), soft_wrap=True)
+
+    verdict = worst(trial.verdict for trial in trials)
+    tally = (
+        f"{sum(bool(trial.caught_by) for trial in trials)} of {len(trials)} bugs caught; "
+        f"{sum(bool(trial.twin) for trial in trials)} of {len(trials)} corrected twins passed."
+    )
+    console.print()
+    console.print(headline(verdict), plain(f" {tally}"), soft_wrap=True)
+    return verdict
