@@ -129,7 +129,10 @@ class PosteriorCheck:
                 return obstacle
             return replace(obstacle, p_value=stray.p_value, finding=stray.finding)
 
-        slowest = min(effective_size(values, "bulk") for values in sampled.coordinates.values())
+        # An antithetic chain is quick in its location, and slow in its distance from the centre.
+        sizes = [effective_size(values, "bulk") for values in sampled.coordinates.values()]
+        sizes += [effective_size(np.abs(u - 0.5)) for u in levels.values()]
+        slowest = float(np.nanmin(sizes))
         scorer = Scorer(slowest, self.particles)
         own = [*self._scores(scorer, sampled, exact, levels, rng), stray]
         scores = [*own, *_predictive(scorer, sampled, exact, rng)]

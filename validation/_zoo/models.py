@@ -120,7 +120,7 @@ def _wrong_sign(bug: bool, mu0: Array, sigma0: Array, y: Array, sigma: Array) ->
 @_planted("data counted three times by broadcasting", Case(NormalNormal(1, 3), [2.9], sigma=2))
 def _broadcast(bug: bool, mu0: Array, sigma0: Array, y: Array, sigma: Array) -> None:
     mu = pm.Normal("mu", mu0, sigma0)
-    pm.Normal("y", mu, sigma[0], observed=y[0], shape=3 if bug else ())
+    pm.Normal("y", mu, sigma[0], observed=y, shape=3 if bug else 1)
 
 
 @_planted("all-equal data counted once", Case(BetaBernoulli(2, 5), [1, 1, 1, 1]))
