@@ -5,23 +5,51 @@
 Beta(6, 8)
 """
 
-from analytic._beta import BetaBernoulli, BetaBinomial
+from analytic._beta import BetaBernoulli, BetaBinomial, BetaGeometric, BetaNegativeBinomial
 from analytic._dirichlet import DirichletCategorical, DirichletMultinomial
-from analytic._gamma import GammaPoisson
+from analytic._empirical_bayes import Fit, fit_prior, fit_weights
+from analytic._gamma import GammaExponential, GammaGamma, GammaPareto, GammaPoisson
 from analytic._inputs import InputError
+from analytic._inverse_gamma import InverseGammaNormal, LogNormalInverseGamma, NormalInverseGamma
+from analytic._inverse_wishart import InverseWishartNormal, NormalInverseWishart
 from analytic._mixture import Mixture
+from analytic._multivariate_normal import LinearGaussian, MultivariateNormalMean
 from analytic._normal import NormalNormal
+from analytic._pareto import UniformPareto
+from analytic._point_mass import PointMass
 from analytic._prior import Predictive, Prior
+from analytic._regression import LinearRegression
+from analytic._selection import bayes_factor, model_probabilities
 
 __all__ = [
     "BetaBernoulli",
     "BetaBinomial",
+    "BetaGeometric",
+    "BetaNegativeBinomial",
     "DirichletCategorical",
     "DirichletMultinomial",
+    "Fit",
+    "GammaExponential",
+    "GammaGamma",
+    "GammaPareto",
     "GammaPoisson",
     "InputError",
+    "InverseGammaNormal",
+    "InverseWishartNormal",
+    "LinearGaussian",
+    "LinearRegression",
+    "LogNormalInverseGamma",
     "Mixture",
+    "MultivariateNormalMean",
+    "NormalInverseGamma",
+    "NormalInverseWishart",
     "NormalNormal",
+    "PointMass",
     "Predictive",
     "Prior",
+    "UniformPareto",
+    "bayes_factor",
+    "fit_prior",
+    "fit_weights",
+    "model_probabilities",
 ]

@@ -1,168 +1,164 @@
 """Dirichlet priors on the probabilities of K categories."""
 
 import math
-from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, betaincinv, gammaln, softmax, xlogy
+from scipy.special import gammaln, softmax, xlogy
 
-from analytic import _inputs, _special
-from analytic._family import Family, Reader
+from analytic import _inputs, _marginals, _special
+from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, InputError, Named, Shape
-from analytic._prior import Parameter
+from analytic._keys import COUNT, COUNTS, POSITIVES
+from analytic._matrices import outer
+from analytic._numbers import Number, floats, like, where
+from analytic._state import Numbers
 
 _SIMPLEX_SLACK = 1e-8
 
 
 class _Tallies(NamedTuple):
-    totals: Array
-    rows: Array | None = None  # each row of counts, for the coefficients
+    totals: Number
+    constant: Number
 
 
 class _Dirichlet(Family):
     _label = "Dirichlet"
+    _prior_keys: ClassVar[Keys] = {"alpha": POSITIVES}
+    _supports: ClassVar[Supports] = {"theta": ("simplex", 1)}
     alpha: Array
 
     def __init__(self, alpha: ArrayLike) -> None:
-        values = _inputs.positive("alpha", alpha)
-        if values.ndim == 0 or values.shape[-1] < 2:
+        if _inputs.numbers("alpha", alpha).shape[-1:] < (2,):
             raise InputError("alpha", "must be a list with one value for each of 2 or more faces")
-        self._store(alpha=values)
+        self._store(alpha=alpha)
 
     @property
-    def _parameters(self) -> dict[str, Parameter]:
-        return {"theta": Parameter("simplex", (self._faces,))}
+    def _total(self) -> Number:
+        return self.alpha.sum(-1)[..., None]
 
     @property
-    def _faces(self) -> int:
-        return self.alpha.shape[-1]
+    def _others(self) -> Number:
+        """Σα − αₖ. For the largest face the subtraction would lose all digits, so that one adds."""
+        largest = np.arange(self._dimension) == floats(self.alpha).argmax(-1)[..., None]
+        return where(
+            largest, where(largest, 0.0, self.alpha).sum(-1)[..., None], self._total - self.alpha
+        )
 
-    @property
-    def _total(self) -> Array:
-        return self.alpha.sum(-1, keepdims=True)
+    def _update(self, statistics: _Tallies) -> Numbers:
+        return {"alpha": self.alpha + statistics.totals}
 
-    @property
-    def _others(self) -> Array:
-        """Σα − αₖ, by addition: the subtraction loses all digits when one face dominates."""
-        others = np.zeros(self.alpha.shape)
-        others[..., 1:] += np.cumsum(self.alpha[..., :-1], -1)
-        others[..., :-1] += np.cumsum(self.alpha[..., :0:-1], -1)[..., ::-1]
-        return others
+    def _log_fit(self, statistics: _Tallies) -> Number:
+        return _special.dirichlet_fit(self.alpha, statistics.totals)
 
-    def _update(self, statistics: _Tallies) -> Self:
-        return self._with(alpha=self.alpha + statistics.totals)
+    def _log_fit_at(self, statistics: _Tallies, point: Numbers) -> Number:
+        theta = point["theta"]
+        return _special.tallies_fit_at(statistics.totals, theta / theta.sum(-1)[..., None])
 
-    def _log_evidence(self, statistics: _Tallies) -> Array:
-        if statistics.rows is None:
-            return _special.log_sequence_evidence(self.alpha, statistics.totals)
-        fit = _special.log_best_multinomial(statistics.rows)
-        return fit + _special.log_count_evidence(self.alpha, statistics.totals)
-
-    def _mean(self) -> Named:
+    def _mean(self) -> Numbers:
         return {"theta": self.alpha / self._total}
 
-    def _var(self) -> Named:
+    def _var(self) -> Numbers:
         return {"theta": self.alpha * self._others / (self._total**2 * (self._total + 1))}
 
-    def _cov(self) -> Named:
+    def _cov(self) -> Numbers:
         mean = self._mean()["theta"]
-        between = -mean[..., :, None] * mean[..., None, :] / (self._total[..., None] + 1)
-        diagonal = np.eye(self._faces, dtype=bool)
-        return {"theta": np.where(diagonal, self._var()["theta"][..., None], between)}
+        between = -outer(mean, mean / (self._total + 1))
+        diagonal = np.eye(self._dimension, dtype=bool)
+        return {"theta": where(diagonal, self._var()["theta"][..., None], between)}
+
+    def _marginals(self) -> dict[str, _marginals.Marginal]:
+        return {"theta": _marginals.Beta(self.alpha, self._others)}
 
     def _logpdf(self, point: Named) -> Array:
         theta = point["theta"]
         log_z = gammaln(self.alpha).sum(-1) - gammaln(self.alpha.sum(-1))
-        with np.errstate(invalid="ignore"):
-            inside = (theta >= 0).all(-1) & (np.abs(theta.sum(-1) - 1) < _SIMPLEX_SLACK)
-            return np.where(inside, xlogy(self.alpha - 1, theta).sum(-1) - log_z, -np.inf)
-
-    def _cdf(self, point: Named) -> Named:
-        return {"theta": betainc(self.alpha, self._others, np.clip(point["theta"], 0, 1))}
-
-    def _quantile(self, level: Array) -> Named:
-        return {"theta": betaincinv(self.alpha, self._others, level[..., None])}
+        inside = (theta >= 0).all(-1) & (np.abs(theta.sum(-1) - 1) < _SIMPLEX_SLACK)
+        return np.where(inside, xlogy(self.alpha - 1, theta).sum(-1) - log_z, -np.inf)
 
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         # Gamma(α) is Gamma(α + 1) · U^(1/α). In logs, small α cannot give 0 / 0.
-        size = (*shape, self._faces)
+        size = (*shape, self._dimension)
         boosted = np.log(rng.standard_gamma(self.alpha + 1, size))
         return {"theta": softmax(boosted - rng.standard_exponential(size) / self.alpha, axis=-1)}
 
 
 class DirichletCategorical(_Dirichlet):
-    """theta ~ Dirichlet(alpha), and each y ~ Categorical(theta), a label from 0 to K − 1.
+    """A sequence of labels.
 
-    With N the tally of each label, the posterior is Dirichlet(alpha + N), and the evidence of
-    that sequence is Z(alpha + N) / Z(alpha), where Z(α) = ∏Γ(αₖ) / Γ(Σαₖ).
+    Model:       theta ~ Dirichlet(alpha); each y ~ Categorical(theta)
+    Data:        y is a label from 0 to K − 1; t is the tally of each label
+    Posterior:   Dirichlet(alpha + t)
+    Evidence:    Z(alpha + t) / Z(alpha), where Z(α) = ∏Γ(αₖ) / Γ(Σαₖ)
+    Predictive:  Categorical(alpha / Σalpha)
     """
 
     _name = "dirichlet-categorical"
+    _y = COUNT
 
-    def _read_y(self, y: ArrayLike) -> Array:
-        labels = np.atleast_1d(_inputs.counts("y", y))
-        rule = f"must be a label from 0 to {self._faces - 1}, as alpha has {self._faces} values"
-        _inputs.require("y", labels, labels < self._faces, rule)
-        return labels
+    def _check(self, y: Array) -> None:
+        faces = self._dimension
+        rule = f"must be a label from 0 to {faces - 1}, as alpha has {faces} values"
+        _inputs.require("y", y, y < faces, rule)
 
-    def _statistics(self, y: Array) -> _Tallies:
-        batch = y.shape[:-1]
-        offsets = self._faces * np.arange(math.prod(batch)).reshape(*batch, 1)
-        cells = (offsets + y.astype(np.int64)).ravel()
-        totals = np.bincount(cells, minlength=offsets.size * self._faces)
-        return _Tallies(totals.reshape(*batch, self._faces).astype(float))
+    def _statistics(self, y: Number) -> _Tallies:
+        batch, faces = y.shape[:-1], self._dimension
+        offsets = faces * np.arange(math.prod(batch)).reshape(*batch, 1)
+        cells = (offsets + floats(y).astype(np.int64)).ravel()
+        counted = np.bincount(cells, minlength=offsets.size * faces)
+        totals = like(y, counted.reshape(*batch, faces).astype(float))
+        return _Tallies(totals, _special.log_best_sequence(totals))
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
-        chance, labels = self._mean()["theta"], np.arange(self._faces)
+        return self._observation_moments(self._mean(), design)
+
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        chance, labels = point["theta"], np.arange(self._dimension)
         mean = (chance * labels).sum(-1)
         return mean, (chance * (labels - mean[..., None]) ** 2).sum(-1)
 
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
-        return rng.multinomial(1, point["theta"]).argmax(-1)
+        return _draw_counts(np.asarray(1), point["theta"], rng).argmax(-1)
 
     def _is_possible(self, y: Array, design: Named) -> Array:
-        return _inputs.is_count(y) & (y < self._faces)
+        return _inputs.is_count(y) & (y < self._dimension)
 
 
 class DirichletMultinomial(_Dirichlet):
-    """theta ~ Dirichlet(alpha), and each row of y ~ Multinomial(the row's total, theta).
+    """Rows of counts.
 
-    The posterior is Dirichlet(alpha + Σ rows). The evidence is that of one sequence with
-    these totals, times the multinomial coefficient of each row.
+    Model:       theta ~ Dirichlet(alpha); each row of y ~ Multinomial(n, theta)
+    Data:        y has rows of K counts; n is a row's total, and t is the sum of the rows
+    Posterior:   Dirichlet(alpha + t)
+    Evidence:    Z(alpha + t) / Z(alpha) · ∏ n! / ∏ₖ yₖ!, where Z(α) = ∏Γ(αₖ) / Γ(Σαₖ)
+    Predictive:  DirichletMultinomial(n, alpha)
     """
 
     _name = "dirichlet-multinomial"
+    _y = COUNTS
 
     @property
-    def _observation_shape(self) -> Shape:
-        return (self._faces,)
+    def _design_keys(self) -> Keys:
+        return {"n": COUNT}
 
-    @property
-    def _design_keys(self) -> Mapping[str, Reader]:
-        return {"n": _inputs.counts}
-
-    def _read_y(self, y: ArrayLike) -> Array:
-        rows = _inputs.counts("y", y)
-        if rows.shape == (0,):
-            return rows.reshape(0, self._faces)
-        rows = np.atleast_2d(rows)
-        if rows.shape[-1] != self._faces:
-            raise InputError(
-                "y", f"has rows of {rows.shape[-1]} counts, but alpha has {self._faces} values"
-            )
-        return rows
-
-    def _statistics(self, y: Array) -> _Tallies:
-        return _Tallies(y.sum(-2), y)
+    def _statistics(self, y: Number) -> _Tallies:
+        return _Tallies(y.sum(-2), _special.log_best_multinomial(y))
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         n = design["n"][..., None]
         return n * self._mean()["theta"], n * (self._total + n) * self._var()["theta"]
 
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        mean = design["n"][..., None] * point["theta"]
+        return mean, mean * (1 - point["theta"])
+
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
-        return rng.multinomial(design["n"].astype(np.int64), point["theta"])
+        return _draw_counts(design["n"], point["theta"], rng)
 
     def _is_possible(self, y: Array, design: Named) -> Array:
         return _inputs.is_count(y).all(-1) & (y.sum(-1) == design["n"])
+
+
+def _draw_counts(n: Array, theta: Array, rng: np.random.Generator) -> Array:
+    return rng.multinomial(n.astype(np.int64), theta / theta.sum(-1, keepdims=True))

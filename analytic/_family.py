@@ -1,117 +1,213 @@
 """The part of a conjugate family that is the same for all: storage, equality, input."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import _inputs
-from analytic._inputs import Array, Named, Shape
-from analytic._prior import Prior
+from analytic import _inputs, _keys, _matrices
+from analytic._inputs import Array, InputError, Named, Shape
+from analytic._keys import Key
+from analytic._marginals import Marginal
+from analytic._numbers import Number, floats
+from analytic._prior import Parameter, Prior, Support
+from analytic._state import Data, Numbers, read_only
 
-Reader = Callable[[str, object], Array]
+Keys = Mapping[str, Key]
+Supports = Mapping[str, tuple[Support, int]]
 
 
 class Family(Prior):
-    """A single conjugate prior. Subclasses hold the mathematics."""
+    """A single conjugate prior. Subclasses hold the mathematics.
+
+    A public subclass's docstring is its reference entry, which `crosscheck show` prints.
+    """
 
     _name: ClassVar[str]
     _label: ClassVar[str]
-    # What is known of each observation beside y, with defaults for the optional keys.
-    _known: ClassVar[Mapping[str, Reader]] = {}
-    _defaults: ClassVar[Mapping[str, float]] = {}
-
-    _hyperparameters: Named
-    _batch_shape: Shape
-
-    @abstractmethod
-    def _read_y(self, y: ArrayLike) -> Array:
-        """Check the observations, and give them an axis if there is only one."""
+    _prior_keys: ClassVar[Keys]
+    _supports: ClassVar[Supports]  # with the number of each parameter's axes
+    _y: ClassVar[Key] = _keys.REAL
+    _known: ClassVar[Keys] = {}  # what is known of each observation, beside y
 
     @abstractmethod
     def _statistics(self, *args: Any, **data: Any) -> Any:
-        """Reduce each data set to what `_update` and `_log_evidence` need."""
+        """What `_update` and `_log_fit` need of each data set, and the evidence's `constant`."""
+
+    @abstractmethod
+    def _log_fit_at(self, statistics: Any, point: Numbers) -> Number:
+        """The log likelihood, less `statistics.constant`."""
+
+    @abstractmethod
+    def _marginals(self) -> Mapping[str, Marginal]: ...
 
     @abstractmethod
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
         """Draw one observation for each value of the parameters."""
 
     @abstractmethod
-    def _is_possible(self, y: Array, design: Named) -> Array: ...
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        """The mean and variance of an observation, given the parameters."""
+
+    def _check(self, *args: Any, **data: Any) -> None:
+        """Refuse data whose keys are each valid, but not together."""
+
+    def _is_possible(self, y: Array, design: Named) -> Array:
+        return np.isfinite(y).all(tuple(range(-self._y.axes, 0)))
+
+    def _any_observation(self, design: Named) -> ArrayLike:
+        return 0.0
+
+    def _lower_limit(self, key: str) -> float:
+        """Of a positive hyperparameter."""
+        return 0.0
+
+    def _point_key(self, name: str) -> Key:
+        """How to read one value of a parameter."""
+        support, axes = self._supports[name]
+        return {
+            "real": _keys.REALS if axes else _keys.REAL,
+            "positive": _keys.POSITIVE,
+            "unit": _keys.PROBABILITY,
+            "simplex": _keys.SIMPLEX,
+            "covariance": _keys.MATRIX,
+        }[support]
 
     @property
-    def batch_shape(self) -> Shape:
-        return self._batch_shape
+    def _design_keys(self) -> Keys:
+        """What must be known to draw an observation."""
+        return self._known
 
     @property
     def _likelihood(self) -> "Family":
         return self
 
     @property
-    def _observation_shape(self) -> Shape:
-        return ()
+    def _dimension(self) -> int:
+        return next((event[0] for event in self._events.values() if event), 1)
 
     @property
-    def _design_keys(self) -> Mapping[str, Reader]:
-        """What must be known to draw an observation."""
-        return self._known
+    def _parameters(self) -> dict[str, Parameter]:
+        side = (self._dimension,)
+        return {n: Parameter(support, side * axes) for n, (support, axes) in self._supports.items()}
 
-    def _cov(self) -> Named:
+    @property
+    def _observation_shape(self) -> Shape:
+        return (self._dimension,) * self._y.axes
+
+    def _cov(self) -> Numbers:
         return self._var()
 
-    def _store(self, **hyperparameters: Array) -> None:
-        shape = _inputs.common_shape({key: v.shape for key, v in hyperparameters.items()})
-        # broadcast_to gives a read-only view, and the copy cuts it loose from the caller.
-        stored = {key: np.broadcast_to(v.copy(), shape)[()] for key, v in hyperparameters.items()}
-        vars(self).update(stored, _hyperparameters=stored)
-        event = next(iter(self._parameters.values())).shape
-        vars(self)["_batch_shape"] = shape[: len(shape) - len(event)]
+    def _cdf(self, point: Named) -> Named:
+        marginals = self._marginals()
+        return {name: marginals[name].cdf(values) for name, values in point.items()}
 
-    def _with(self, **hyperparameters: Array) -> Self:
-        """A posterior. Its values are computed, so the limits on input do not apply."""
-        posterior = object.__new__(type(self))
-        posterior._store(**hyperparameters)
-        return posterior
+    def _quantile(self, level: Array) -> Named:
+        return {
+            name: marginal.quantile(level[..., *[None] * self._supports[name][1]])
+            for name, marginal in self._marginals().items()
+        }
 
-    def _read_data(self, y: ArrayLike, known: Mapping[str, ArrayLike]) -> Named:
-        data = self._read_known(known, self._known, f"{self._name} data")
-        observed = self._read_y(y)
-        for key, values in data.items():
-            observed, data[key] = _inputs.per_observation(key, values, observed)
-        return {"y": observed} | data
+    def _scales(self) -> Named:
+        return {
+            key: _matrices.entry_scales(x) if len(self._events[key]) == 2 else np.abs(floats(x))
+            for key, x in self._state.items()
+        }
 
-    def _read_design(self, known: Mapping[str, ArrayLike]) -> Named:
+    def _store(self, **given: object) -> None:
+        vars(self).update(read_state(given, self._prior_keys))
+
+    @classmethod
+    def _blank(cls, dimension: int) -> Self:
+        """A member whose hyperparameters are never used."""
+        blank = object.__new__(cls)
+        events = {key: (dimension,) * kind.axes for key, kind in cls._prior_keys.items()}
+        vars(blank).update(_state={}, _events=events, _batch_shape=())
+        return blank
+
+    def _read_data(self, y: ArrayLike, known: Mapping[str, ArrayLike]) -> Data:
+        others, shapes = self._read_known(known, self._known, f"{self._name} data")
+        observed = self._read_values("y", y, self._y)
+        if observed.ndim == self._y.axes:
+            observed = observed[None]
+        own = observed.shape[: observed.ndim - self._y.axes]
+        for key, shape in shapes.items():
+            if shape and shape[-1] not in (1, own[-1]):
+                what = "rows" if self._known[key].axes else "values"
+                raise InputError(
+                    key,
+                    f"has {shape[-1]} {what} but y has {own[-1]}; "
+                    "give one for all, or one for each observation",
+                )
+        shape = _inputs.common_shape({"y": own} | shapes)
+        arrays = {
+            key: np.broadcast_to(values, shape + (self._dimension,) * kind.axes)
+            for key, values, kind in [
+                ("y", observed, self._y),
+                *((key, others[key], kind) for key, kind in self._known.items()),
+            ]
+        }
+        self._check(**arrays)
+        return Data(arrays, shape[:-1], self._blank(self._dimension)._statistics)
+
+    def _read_design(self, known: Mapping[str, ArrayLike]) -> tuple[Named, dict[str, Shape]]:
         return self._read_known(known, self._design_keys, f"a {self._name} observation")
 
     def _read_known(
-        self, known: Mapping[str, ArrayLike], readers: Mapping[str, Reader], of: str
-    ) -> Named:
-        required = ["y", *(key for key in readers if key not in self._defaults)]
-        _inputs.require_keys(["y", *known], required, self._defaults, of=of)
-        given = {**self._defaults, **known}
-        return {key: read(key, given[key]) for key, read in readers.items()}
+        self, known: Mapping[str, ArrayLike], keys: Keys, of: str
+    ) -> tuple[Named, dict[str, Shape]]:
+        """The values, and the shape of each without the axes of one value."""
+        defaults = {key: kind.default for key, kind in keys.items() if kind.default is not None}
+        required = ["y", *(key for key in keys if key not in defaults)]
+        _inputs.require_keys(["y", *known], required, defaults, of=of)
+        given = {**defaults, **known}
+        values = {key: self._read_values(key, given[key], kind) for key, kind in keys.items()}
+        return values, {key: v.shape[: v.ndim - keys[key].axes] for key, v in values.items()}
+
+    def _read_values(self, field: str, given: object, kind: Key) -> Array:
+        event = (self._dimension,) * kind.axes
+        if _inputs.numbers(field, given).shape == (0,):
+            return np.empty((0, *event))
+        values = kind.read(field, given)
+        if event and values.shape[-1] != self._dimension:
+            first = next(key for key, shape in self._events.items() if shape)
+            raise InputError(
+                field,
+                f"has rows of {values.shape[-1]} values, but {first} has {self._dimension}",
+            )
+        return values
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Family)
-            and type(other) is type(self)
-            and all(
-                np.array_equal(value, other._hyperparameters[key])
-                for key, value in self._hyperparameters.items()
-            )
-        )
+        return isinstance(other, Family) and type(other) is type(self) and same_state(self, other)
 
     def __hash__(self) -> int:
-        return hash((type(self), *((v + 0.0).tobytes() for v in self._hyperparameters.values())))
+        return hash((type(self), *((v + 0.0).tobytes() for v in self._state.values())))
 
     def __repr__(self) -> str:
-        values = (f"{key}={show(value, 15)}" for key, value in self._hyperparameters.items())
+        values = (f"{key}={show(value, 15)}" for key, value in self._state.items())
         return f"{type(self).__name__}({', '.join(values)})"
 
     def __str__(self) -> str:
-        return f"{self._label}({', '.join(show(v, 6) for v in self._hyperparameters.values())})"
+        return f"{self._label}({', '.join(show(v, 6) for v in self._state.values())})"
+
+
+def read_state(given: Mapping[str, object], keys: Keys) -> dict[str, Any]:
+    """The attributes of a prior with these values."""
+    values = {key: kind.read(key, given[key]) for key, kind in keys.items()}
+    events = {key: v.shape[v.ndim - keys[key].axes :] for key, v in values.items()}
+    sides = [(key, event[0]) for key, event in events.items() if event]
+    for key, side in sides:
+        if side != sides[0][1]:
+            raise InputError(key, f"has {side} rows, but {sides[0][0]} has {sides[0][1]} values")
+    batch = _inputs.common_shape({k: v.shape[: v.ndim - keys[k].axes] for k, v in values.items()})
+    state = read_only(values, batch, events)
+    return state | {"_state": state, "_events": events, "_batch_shape": batch}
+
+
+def same_state(first: Prior, second: Prior) -> bool:
+    return all(np.array_equal(value, second._state[key]) for key, value in first._state.items())
 
 
 def show(value: Array, digits: int) -> str:
@@ -121,4 +217,4 @@ def show(value: Array, digits: int) -> str:
         threshold=50,
         max_line_width=10**6,
         formatter={"float_kind": lambda number: f"{number:.{digits}g}"},
-    )
+    ).replace("\n", "")

@@ -1,100 +1,225 @@
-"""A gamma prior on a rate."""
+"""Gamma priors on a rate. Each likelihood is a constant times λ^events · exp(−λ · exposure)."""
 
-from collections.abc import Mapping
-from typing import ClassVar, NamedTuple, Self
+from dataclasses import replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import gammainc, gammaincinv, gammaln, xlogy
 
-from analytic import _inputs
-from analytic._family import Family, Reader
+from analytic import _inputs, _marginals
+from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
-from analytic._prior import Parameter
-from analytic._special import deviance, log_factorial_remainder, log_gamma_remainder
+from analytic._keys import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Key
+from analytic._numbers import Number, floats, log, log1p, over, where, xlogy
+from analytic._special import deviance, gamma_occam, log_factorial_remainder, log_gamma
+from analytic._state import Numbers
+
+_LARGEST_POISSON_MEAN = 1e18  # NumPy's limit is near 9e18
 
 
-class _Events(NamedTuple):
-    events: Array
-    exposure: Array
-    log_likelihood_at_best: Array
+class Events(NamedTuple):
+    events: Number
+    exposure: Number
+    constant: Number  # the maximised log likelihood, where there is a maximum
+
+    @classmethod
+    def of(cls, events: Number, exposure: Number, log_factor: Number) -> "Events":
+        best = xlogy(events, over(events, exposure, 1.0)) - events
+        return cls(events, exposure, log_factor + where(floats(exposure) > 0, best, 0.0))
+
+    def log_fit_at(self, rate: Number) -> Number:
+        expected = self.exposure * rate
+        bounded = floats(self.exposure) > 0
+        near_best = -deviance(self.events, where(bounded, expected, 1.0))
+        return where(bounded, near_best, xlogy(self.events, rate) - expected)
+
+    def log_fit(self, shape: Number, rate: Number) -> Number:
+        mean = (shape + self.events) / (rate + self.exposure)
+        return self.log_fit_at(mean) + gamma_occam(shape, rate, self.events, mean)
 
 
-class GammaPoisson(Family):
-    """lam ~ Gamma(shape, rate), and each y ~ Poisson(lam · exposure).
+def draw_poisson(mean: Array, rng: np.random.Generator) -> Array:
+    within = mean <= _LARGEST_POISSON_MEAN
+    counts = rng.poisson(np.where(within, mean, 0.0))
+    # Beyond it, the noise is in the tenth digit.
+    return counts if np.all(within) else np.where(within, counts, mean)
 
-    The posterior is Gamma(shape + Σy, rate + Σ exposure). With (a, b) the prior and (A, B) the
-    posterior, the evidence is bᵃ Γ(A) / (Bᴬ Γ(a)) · ∏ exposureʸ / y!.
-    """
 
-    _name = "gamma-poisson"
+class _Gamma(Family):
     _label = "Gamma"
-    _known: ClassVar[Mapping[str, Reader]] = {"exposure": _inputs.positive}
-    _defaults: ClassVar[Mapping[str, float]] = {"exposure": 1.0}
+    _prior_keys: ClassVar[Keys] = {"shape": POSITIVE, "rate": POSITIVE}
+    _supports: ClassVar[Supports] = {"lam": ("positive", 0)}
     shape: Array
     rate: Array
 
     def __init__(self, shape: ArrayLike, rate: ArrayLike) -> None:
-        self._store(shape=_inputs.positive("shape", shape), rate=_inputs.positive("rate", rate))
+        self._store(shape=shape, rate=rate)
 
-    @property
-    def _parameters(self) -> dict[str, Parameter]:
-        return {"lam": Parameter("positive")}
+    def _update(self, statistics: Events) -> Numbers:
+        return {"shape": self.shape + statistics.events, "rate": self.rate + statistics.exposure}
 
-    def _read_y(self, y: ArrayLike) -> Array:
-        return np.atleast_1d(_inputs.counts("y", y))
+    def _log_fit(self, statistics: Events) -> Number:
+        return statistics.log_fit(self.shape, self.rate)
 
-    def _statistics(self, y: Array, exposure: Array) -> _Events:
-        events, total = y.sum(-1), exposure.sum(-1)
-        expected = exposure * (events / np.where(total > 0, total, 1))[..., None]
-        fit = -(deviance(y, expected) + log_factorial_remainder(y)).sum(-1)
-        return _Events(events, total, fit)
+    def _log_fit_at(self, statistics: Events, point: Numbers) -> Number:
+        return statistics.log_fit_at(point["lam"])
 
-    def _update(self, statistics: _Events) -> Self:
-        return self._with(
-            shape=self.shape + statistics.events, rate=self.rate + statistics.exposure
-        )
-
-    def _log_evidence(self, statistics: _Events) -> Array:
-        # The docstring's formula, regrouped about the posterior mean so that nothing cancels.
-        shape = self.shape + statistics.events
-        mean = shape / (self.rate + statistics.exposure)
-        log_evidence = (
-            statistics.log_likelihood_at_best
-            - deviance(statistics.events, statistics.exposure * mean)
-            - deviance(self.shape, self.rate * mean)
-            + (log_gamma_remainder(shape) - log_gamma_remainder(self.shape))
-        )
-        return np.where(statistics.exposure > 0, log_evidence, 0.0)
-
-    def _mean(self) -> Named:
+    def _mean(self) -> Numbers:
         return {"lam": self.shape / self.rate}
 
-    def _var(self) -> Named:
+    def _var(self) -> Numbers:
         return {"lam": self.shape / self.rate**2}
 
+    def _marginals(self) -> dict[str, _marginals.Marginal]:
+        return {"lam": _marginals.Gamma(self.shape, self.rate)}
+
     def _logpdf(self, point: Named) -> Array:
-        inside = (point["lam"] >= 0) & np.isfinite(point["lam"])
-        lam = np.where(inside, point["lam"], 1.0)
-        kernel = xlogy(self.shape - 1, lam) - self.rate * lam
-        constant = self.shape * np.log(self.rate) - gammaln(self.shape)
-        return np.where(inside, kernel + constant, -np.inf)
-
-    def _cdf(self, point: Named) -> Named:
-        return {"lam": gammainc(self.shape, self.rate * np.maximum(point["lam"], 0))}
-
-    def _quantile(self, level: Array) -> Named:
-        return {"lam": gammaincinv(self.shape, level) / self.rate}
+        return _marginals.Gamma(self.shape, self.rate).logpdf(point["lam"])
 
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return {"lam": rng.gamma(self.shape, 1 / self.rate, shape)}
+
+
+class GammaPoisson(_Gamma):
+    """Counts of events.
+
+    Model:       lam ~ Gamma(shape, rate); each y ~ Poisson(lam · exposure)
+    Data:        y is a count; exposure is 1 unless it is given
+    Posterior:   Gamma(A, B), with A = shape + Σy and B = rate + Σ exposure
+    Evidence:    rate^shape Γ(A) / (B^A Γ(shape)) · ∏ exposure^y / y!
+    Predictive:  NegativeBinomial(shape, rate / (rate + exposure))
+    """
+
+    _name = "gamma-poisson"
+    _y = COUNT
+    _known: ClassVar[Keys] = {"exposure": replace(POSITIVE, default=1.0)}
+
+    def _point_key(self, name: str) -> Key:
+        return NON_NEGATIVE  # a spike at 0 is zero inflation
+
+    def _statistics(self, y: Number, exposure: Number) -> Events:
+        events, total = y.sum(-1), exposure.sum(-1)
+        cells = log_factorial_remainder(y)
+        if y.shape[-1] > 1:
+            cells = cells + deviance(y, exposure * (events / total)[..., None])
+        return Events(events, total, -cells.sum(-1))
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         mean = design["exposure"] * self._mean()["lam"]
         return mean, mean + design["exposure"] ** 2 * self._var()["lam"]
 
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        mean = point["lam"] * design["exposure"]
+        return mean, mean
+
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
-        return rng.poisson(point["lam"] * design["exposure"])
+        return draw_poisson(point["lam"] * design["exposure"], rng)
 
     def _is_possible(self, y: Array, design: Named) -> Array:
         return _inputs.is_count(y)
+
+
+class _Waiting(_Gamma):
+    """An exponential observation is a gamma one with k = 1."""
+
+    def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
+        k, a, b = design.get("k", 1), self.shape, self.rate
+        return over(k * b, a - 1), over(k * (k + a - 1) * b**2, (a - 2) * (a - 1) ** 2)
+
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        mean = design.get("k", 1) / point["lam"]
+        return mean, mean / point["lam"]
+
+    def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
+        return rng.gamma(design.get("k", 1), 1 / point["lam"])
+
+
+class GammaExponential(_Waiting):
+    """Waiting times, some of which may be cut short.
+
+    Model:       lam ~ Gamma(shape, rate); each y ~ Exponential(rate lam)
+    Data:        y ≥ 0; censored is 1 where the true time is only known to exceed y, and 0
+                 unless it is given; d of the times are not censored
+    Posterior:   Gamma(A, B), with A = shape + d and B = rate + Σy
+    Evidence:    rate^shape Γ(A) / (B^A Γ(shape))
+    Predictive:  Lomax(shape, rate), for a time that is not censored;
+                 its mean needs shape > 1, and its variance shape > 2
+    """
+
+    _name = "gamma-exponential"
+    _y = NON_NEGATIVE
+    _known: ClassVar[Keys] = {"censored": replace(FLAG, default=0.0)}
+
+    @property
+    def _design_keys(self) -> Keys:
+        return {}
+
+    def _statistics(self, y: Number, censored: Number) -> Events:
+        return Events.of((1 - censored).sum(-1), y.sum(-1), 0.0)
+
+    def _is_possible(self, y: Array, design: Named) -> Array:
+        return np.isfinite(y) & (y >= 0)
+
+
+class GammaGamma(_Waiting):
+    """Gamma data of known shape.
+
+    Model:       lam ~ Gamma(shape, rate); each y ~ Gamma(shape k, rate lam)
+    Data:        y > 0; k is the known shape
+    Posterior:   Gamma(A, B), with A = shape + Σk and B = rate + Σy
+    Evidence:    rate^shape Γ(A) / (B^A Γ(shape)) · ∏ y^(k − 1) / Γ(k)
+    Predictive:  y / rate ~ BetaPrime(k, shape);
+                 its mean needs shape > 1, and its variance shape > 2
+    """
+
+    _name = "gamma-gamma"
+    _y = POSITIVE
+    _known: ClassVar[Keys] = {"k": POSITIVE}
+
+    def _statistics(self, y: Number, k: Number) -> Events:
+        return Events.of(k.sum(-1), y.sum(-1), ((k - 1) * log(y) - log_gamma(k)).sum(-1))
+
+    def _is_possible(self, y: Array, design: Named) -> Array:
+        return np.isfinite(y) & (y > 0)
+
+    def _any_observation(self, design: Named) -> ArrayLike:
+        return 1.0
+
+
+class GammaPareto(_Gamma):
+    """A power-law tail above a known minimum.
+
+    Model:       lam ~ Gamma(shape, rate); each y ~ Pareto(index lam, minimum)
+    Data:        y ≥ minimum; there are N observations
+    Posterior:   Gamma(A, B), with A = shape + N and B = rate + Σ log(y / minimum)
+    Evidence:    rate^shape Γ(A) / (B^A Γ(shape)) / ∏ y
+    Predictive:  log(y / minimum) ~ Lomax(shape, rate); it has no mean
+    """
+
+    _name = "gamma-pareto"
+    _y = POSITIVE
+    _known: ClassVar[Keys] = {"minimum": POSITIVE}
+
+    def _check(self, y: Array, minimum: Array) -> None:
+        _inputs.require("y", y, y >= minimum, "must not lie below the minimum")
+
+    def _statistics(self, y: Number, minimum: Number) -> Events:
+        exposure = log1p((y - minimum) / minimum).sum(-1)
+        return Events.of(float(y.shape[-1]), exposure, -log(y).sum(-1))
+
+    def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
+        return np.asarray(np.inf), np.asarray(np.inf)
+
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        lam, minimum = point["lam"], design["minimum"]
+        return over(lam * minimum, lam - 1), over(lam * minimum**2, (lam - 2) * (lam - 1) ** 2)
+
+    def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
+        minimum, lam = np.broadcast_arrays(design["minimum"], point["lam"])
+        return minimum * np.exp(rng.exponential(1 / lam))
+
+    def _is_possible(self, y: Array, design: Named) -> Array:
+        return np.isfinite(y) & (y >= design["minimum"])
+
+    def _any_observation(self, design: Named) -> ArrayLike:
+        return design["minimum"]

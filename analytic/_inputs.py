@@ -52,7 +52,7 @@ def require(field: str, values: Array, holds: Array, rule: str) -> None:
 
 
 def real(field: str, value: object) -> Array:
-    array = numbers(field, value)
+    array = numbers(field, value).copy()  # priors keep it, and the caller may change theirs
     require(field, array, np.isfinite(array), "must be finite")
     require(field, array, np.abs(array) <= LARGEST, f"must lie within ±{LARGEST:g}")
     return array
@@ -90,18 +90,6 @@ def common_shape(shapes: Mapping[str, Shape]) -> Shape:
             ) from None
         seen.append(field)
     return common
-
-
-def per_observation(field: str, values: Array, y: Array) -> tuple[Array, Array]:
-    """Broadcast `y` and its companion, without ever repeating an observation."""
-    if values.ndim and values.shape[-1] not in (1, y.shape[-1]):
-        raise InputError(
-            field,
-            f"has {values.shape[-1]} values but y has {y.shape[-1]}; "
-            "give one number, or one for each observation",
-        )
-    shape = common_shape({"y": y.shape, field: values.shape})
-    return np.broadcast_to(y, shape), np.broadcast_to(values, shape)
 
 
 def require_keys(

@@ -1,21 +1,25 @@
 """A mixture of conjugate priors, of any family and to any depth."""
 
-from collections.abc import Iterable, Iterator
-from functools import reduce
+from collections.abc import Callable, Iterable
+from functools import cached_property, reduce
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax
 
-from analytic import _inputs
+from analytic import _inputs, _keys
+from analytic._accuracy import at_least_one
 from analytic._family import Family, show
 from analytic._inputs import Array, InputError, Named, Shape
-from analytic._prior import Parameter, Prior
+from analytic._marginals import invert_cdf
+from analytic._numbers import Number, exp, floats, log_shares, stack, where
+from analytic._prior import Prior, outer_over, quietly
+from analytic._state import Numbers, read_only
 
 
 class Mixture(Prior):
-    """Σ weights[k] · components[k]. A component may itself be a mixture.
+    """Σ weights[k] · components[k]. A component may itself be a mixture, or a point mass.
 
     An update updates each component, and multiplies its weight by its own evidence. The sum
     of those products is the mixture's evidence. Weights are relative, equal by default, and
@@ -26,92 +30,92 @@ class Mixture(Prior):
     # Kept in logs, so that later data can revive a weight that has underflowed.
     log_weights: Array
 
+    @quietly
     def __init__(self, components: Iterable[Prior], weights: ArrayLike | None = None) -> None:
         members = _read_components(components)
-        given = _inputs.real("weights", np.ones(len(members)) if weights is None else weights)
-        if given.shape[-1:] != (len(members),):
-            raise InputError("weights", f"needs one value for each of {len(members)} components")
-        _inputs.require("weights", given, given >= 0, "must not be negative")
-        _inputs.require("weights", given.sum(-1), given.any(-1), "must have a positive sum")
-        with np.errstate(divide="ignore"):
-            self._store(members, np.log(given))
+        log_weights = read_log_weights(weights, len(members))
+        shapes = {f"components[{k}]": c.batch_shape for k, c in enumerate(members)}
+        batch = _inputs.common_shape(shapes | {"weights": log_weights.shape[:-1]})
+        events = {"log_weights": (len(members),)}
+        state = read_only({"log_weights": log_weights}, batch, events)
+        vars(self).update(state, components=members, _state=state)
+        vars(self).update(_events=events, _batch_shape=batch)
 
     @property
     def weights(self) -> Array:
         return np.exp(self.log_weights)
 
     @property
-    def batch_shape(self) -> Shape:
-        return self.log_weights.shape[:-1]
-
-    @property
     def _likelihood(self) -> Family:
         return self.components[0]._likelihood
 
     @property
-    def _parameters(self) -> dict[str, Parameter]:
-        return self.components[0]._parameters
+    def _has_point_mass(self) -> bool:
+        return any(component._has_point_mass for component in self.components)
 
-    def _update(self, statistics: Any) -> Self:
-        posterior = object.__new__(type(self))
-        posterior._store(
-            tuple(component._update(statistics) for component in self.components),
-            np.stack(self._weigh_logs(c._log_evidence(statistics) for c in self.components), -1),
-        )
-        return posterior
+    def _with(self, state: Numbers, part: Callable[[Any], Any]) -> Self:
+        copy = super()._with(state, part)
+        vars(copy)["components"] = tuple(map(part, self.components))
+        return copy
 
-    def _log_evidence(self, statistics: Any) -> Array:
-        return self._log_average(c._log_evidence(statistics) for c in self.components)
+    def _update(self, statistics: Any) -> Numbers:
+        weighed = self._weigh_logs(c._log_fit(statistics) for c in self.components)
+        return {"log_weights": log_shares(weighed)[0]}
+
+    def _log_fit(self, statistics: Any) -> Number:
+        return self._log_average(c._log_fit(statistics) for c in self.components)
+
+    def _scales(self) -> Named:
+        return {"log_weights": at_least_one(self.log_weights)}
 
     def _logpdf(self, point: Named) -> Array:
         return self._log_average(c._logpdf(point) for c in self.components)
 
-    def _mean(self) -> Named:
-        return self._average_each([component._mean() for component in self.components])
+    def _log_mass(self, point: Named) -> Array:
+        return self._log_average(c._log_mass(point) for c in self.components)
 
-    def _var(self) -> Named:
-        return self._average_each(
-            [
-                {name: var + offset[name] ** 2 for name, var in component._var().items()}
-                for component, offset in self._offsets()
+    def _mean(self) -> Numbers:
+        means = [component._mean() for component in self.components]
+        return {
+            name: self._average([mean[name] for mean in means], len(p.shape))
+            for name, p in self._parameters.items()
+        }
+
+    def _var(self) -> Numbers:
+        moments = [(component._mean(), component._var()) for component in self.components]
+        return {
+            name: self._pooled([(mean[name], var[name]) for mean, var in moments], len(p.shape))[1]
+            for name, p in self._parameters.items()
+        }
+
+    def _cov(self) -> Numbers:
+        moments = [(component._mean(), component._cov()) for component in self.components]
+        covariances = {}
+        for name, centre in self._mean().items():
+            axes = len(self._parameters[name].shape)
+            about = [
+                _widened(cov[name], outer_over(own[name] - centre, own[name] - centre, axes))
+                for own, cov in moments
             ]
-        )
-
-    def _cov(self) -> Named:
-        def about_the_mean(cov: Array, offset: Array, name: str) -> Array:
-            if self._parameters[name].shape:
-                return cov + offset[..., :, None] * offset[..., None, :]
-            return cov + offset**2
-
-        return self._average_each(
-            [
-                {name: about_the_mean(cov, offset[name], name) for name, cov in c._cov().items()}
-                for c, offset in self._offsets()
-            ],
-            axes_per_dimension=2,
-        )
+            covariances[name] = self._average(about, 2 * axes)
+        return covariances
 
     def _cdf(self, point: Named) -> Named:
-        cdf = self._average_each([component._cdf(point) for component in self.components])
-        return {name: np.minimum(value, 1.0) for name, value in cdf.items()}
+        each = [component._cdf(point) for component in self.components]
+        axes = {name: len(self._parameters[name].shape) for name in point}
+        return {n: np.minimum(self._average([cdf[n] for cdf in each], axes[n]), 1) for n in point}
 
     def _quantile(self, level: Array) -> Named:
         # The quantile lies between the least and the greatest of the components' quantiles.
         level = np.broadcast_to(level, np.broadcast_shapes(level.shape, self.batch_shape))
         each = [component._quantile(level) for component in self.components]
         names = self._parameters
-        low = {name: _ordinal(reduce(np.minimum, (q[name] for q in each))) for name in names}
-        high = {name: _ordinal(reduce(np.maximum, (q[name] for q in each))) for name in names}
-        top = {name: level.reshape(level.shape + (1,) * len(p.shape)) for name, p in names.items()}
-        while any(np.any(low[name] < high[name]) for name in names):
-            # Halving the count of floats in the bracket takes 64 steps at any scale.
-            middle = {n: (low[n] >> 1) + (high[n] >> 1) + (low[n] & high[n] & 1) for n in names}
-            cdf = self._cdf({name: _float(middle[name]) for name in names})
-            for name in names:
-                above = (cdf[name] < top[name]) | (top[name] == 1)
-                low[name] = np.where(above, np.minimum(middle[name] + 1, high[name]), low[name])
-                high[name] = np.where(above, high[name], middle[name])
-        return {name: _float(high[name]) for name in names}
+        return invert_cdf(
+            self._cdf,
+            {name: level[..., *[None] * len(p.shape)] for name, p in names.items()},
+            {name: reduce(np.minimum, (q[name] for q in each)) for name in names},
+            {name: reduce(np.maximum, (q[name] for q in each)) for name in names},
+        )
 
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         chosen = (rng.gumbel(size=(*shape, len(self.components))) + self.log_weights).argmax(-1)
@@ -123,44 +127,34 @@ class Mixture(Prior):
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         moments = [component._predictive_moments(design) for component in self.components]
-        axes = len(self._likelihood._observation_shape)
-        mean = self._average([own for own, _ in moments], axes)
-        return mean, self._average([var + (own - mean) ** 2 for own, var in moments], axes)
+        return self._pooled(moments, len(self._likelihood._observation_shape))
 
-    def _store(self, components: tuple[Prior, ...], log_weights: Array) -> None:
-        shapes = {f"components[{k}]": c.batch_shape for k, c in enumerate(components)}
-        shape = _inputs.common_shape(shapes | {"weights": log_weights.shape[:-1]})
-        normalised = np.broadcast_to(log_softmax(log_weights, axis=-1), (*shape, len(components)))
-        vars(self).update(components=components, log_weights=normalised)
-
-    def _offsets(self) -> Iterator[tuple[Prior, Named]]:
-        """Each component, and how far its mean lies from the mixture's."""
-        mean = self._mean()
-        for component in self.components:
-            yield component, {name: own - mean[name] for name, own in component._mean().items()}
-
-    def _weigh_logs(self, logs: Iterable[Array]) -> list[Array]:
+    def _weigh_logs(self, logs: Iterable[Number]) -> Number:
         # A component of weight 0 adds nothing, even where its density is infinite.
-        return [
-            np.where(np.isneginf(log_weight), 0.0, log) + log_weight
-            for log_weight, log in zip(np.moveaxis(self.log_weights, -1, 0), logs, strict=True)
-        ]
+        absent = np.isneginf(floats(self.log_weights))
+        return where(absent, 0.0, stack(list(logs))) + self.log_weights
 
-    def _log_average(self, logs: Iterable[Array]) -> Array:
-        # Subtracting the weights' own rounded sum keeps the evidence of no data exactly 0.
-        total = reduce(np.logaddexp, np.moveaxis(self.log_weights, -1, 0))
-        return reduce(np.logaddexp, self._weigh_logs(logs)) - total
+    def _log_average(self, logs: Iterable[Number]) -> Number:
+        # Subtracting the weights' own rounded sum keeps an evidence of 1 exactly 1.
+        return log_shares(self._weigh_logs(logs))[1] - log_shares(self.log_weights)[1]
 
-    def _average(self, values: list[Array], trailing_axes: int) -> Array:
-        weights = np.moveaxis(self.weights, -1, 0)
-        weights = weights.reshape(weights.shape + (1,) * trailing_axes)
-        return reduce(np.add, (w * value for w, value in zip(weights, values, strict=True)))
+    @cached_property
+    def _shares(self) -> Number:
+        return exp(log_shares(self.log_weights)[0])
 
-    def _average_each(self, values: list[Named], axes_per_dimension: int = 1) -> Named:
-        return {
-            name: self._average([v[name] for v in values], axes_per_dimension * len(p.shape))
-            for name, p in self._parameters.items()
-        }
+    def _average(self, values: list[Number], event_axes: int) -> Number:
+        terms = []
+        for k, value in enumerate(values):
+            index = (..., k, *[None] * event_axes)
+            # A moment that does not exist carries over, however small its weight, unless that is 0.
+            missing = where(np.isneginf(floats(self.log_weights)[index]), 0.0, floats(value))
+            terms.append(where(np.isfinite(floats(value)), self._shares[index] * value, missing))
+        return reduce(add, terms)
+
+    def _pooled(self, moments: list[tuple[Number, Number]], axes: int) -> tuple[Number, Number]:
+        """The mean, and the variance with the spread between components."""
+        mean = self._average([own for own, _ in moments], axes)
+        return mean, self._average([_widened(var, (own - mean) ** 2) for own, var in moments], axes)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -184,6 +178,20 @@ class Mixture(Prior):
         )
 
 
+def _widened(within: Number, between: Number) -> Number:
+    """Where there is no mean, some component has no variance either, and that decides."""
+    return within + where(np.isfinite(floats(between)), between, 0.0)
+
+
+@quietly
+def read_log_weights(weights: ArrayLike | None, count: int) -> Array:
+    given = _keys.NON_NEGATIVE.read("weights", np.ones(count) if weights is None else weights)
+    if given.shape[-1:] != (count,):
+        raise InputError("weights", f"needs one value for each of {count} components")
+    _inputs.require("weights", given.sum(-1), given.any(-1), "must have a positive sum")
+    return log_shares(np.log(given))[0]
+
+
 def _read_components(components: Iterable[Prior]) -> tuple[Prior, ...]:
     members = tuple(components) if isinstance(components, Iterable) else ()
     if not members or not all(isinstance(member, Prior) for member in members):
@@ -199,13 +207,3 @@ def _read_components(components: Iterable[Prior]) -> tuple[Prior, ...]:
                     "components", f"disagree on the shape of {name}: {parameter.shape} and {other}"
                 )
     return members
-
-
-def _ordinal(x: Array) -> Array:
-    """Number the floats in their order."""
-    magnitude = np.asarray(np.abs(x)).view(np.int64)
-    return np.where(x < 0, -magnitude, magnitude)
-
-
-def _float(ordinal: Array) -> Array:
-    return np.copysign(np.asarray(np.abs(ordinal)).view(np.float64), ordinal)

@@ -1,81 +1,101 @@
 """A normal prior on a normal mean."""
 
-from collections.abc import Mapping
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 
-from analytic import _inputs
-from analytic._family import Family, Reader
+from analytic import _marginals
+from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
-from analytic._prior import Parameter
+from analytic._keys import POSITIVE, REAL
+from analytic._numbers import LOG_2PI, Number, as_exact, floats, log, log1p, sqrt
+from analytic._state import Numbers
 
-_LOG_SQRT_2PI = 0.5 * np.log(2 * np.pi)
+
+class Average(NamedTuple):
+    """A weighted mean in two parts, so that data far from 0 keep their digits."""
+
+    near: Number
+    rest: Number
+
+    @classmethod
+    def of(cls, y: Number, weight: Number) -> "Average":
+        """Along the last axis."""
+        total = weight.sum(-1)
+        near = as_exact((weight * y).sum(-1) / total)
+        return cls(near, (weight * (y - near[..., None])).sum(-1) / total)
+
+    def less(self, x: Number) -> Number:
+        return (self.near - x) + self.rest
+
+    def residuals(self, y: Number) -> Number:
+        return (y - self.near[..., None]) - self.rest[..., None]
+
+    def pooled_with(self, mu0: Number, gain: Number) -> Number:
+        """`gain` is the weight of the data over that of `mu0`."""
+        return (mu0 + gain * (self.near + self.rest)) / (1 + gain)
 
 
 class _Measurements(NamedTuple):
-    precision: Array
-    mean: Array
-    log_likelihood_at_mean: Array
+    precision: Number
+    mean: Average
+    constant: Number
 
 
 class NormalNormal(Family):
-    """mu ~ Normal(mu0, sigma0), and each y ~ Normal(mu, sigma). Both sigmas are sds.
+    """A normal mean, with known noise.
 
-    Precisions add: 1/σ_N² = 1/sigma0² + Σ 1/sigma². The posterior mean is the average of mu0
-    and the data, each weighted by its precision. The predictive is Normal(μ_N, σ_N² + sigma²).
+    Model:       mu ~ Normal(mu0, sigma0); each y ~ Normal(mu, sigma); both sigmas are sds
+    Data:        P = Σ 1/sigma², and ȳ is the mean of y weighted by 1/sigma²
+    Posterior:   Normal(m, s), with 1/s² = 1/sigma0² + P and m = s² (mu0/sigma0² + P ȳ)
+    Evidence:    ∏ Normal(y | ȳ, sigma) · (s / sigma0) · exp(−(ȳ − mu0)² / (2 (sigma0² + 1/P)))
+    Predictive:  Normal(mu0, √(sigma0² + sigma²))
     """
 
     _name = "normal-normal"
     _label = "Normal"
-    _known: ClassVar[Mapping[str, Reader]] = {"sigma": _inputs.positive}
+    _prior_keys: ClassVar[Keys] = {"mu0": REAL, "sigma0": POSITIVE}
+    _supports: ClassVar[Supports] = {"mu": ("real", 0)}
+    _known: ClassVar[Keys] = {"sigma": POSITIVE}
     mu0: Array
     sigma0: Array
 
     def __init__(self, mu0: ArrayLike, sigma0: ArrayLike) -> None:
-        self._store(mu0=_inputs.real("mu0", mu0), sigma0=_inputs.positive("sigma0", sigma0))
+        self._store(mu0=mu0, sigma0=sigma0)
 
-    @property
-    def _parameters(self) -> dict[str, Parameter]:
-        return {"mu": Parameter("real")}
+    def _statistics(self, y: Number, sigma: Number) -> _Measurements:
+        weight = 1 / sigma**2
+        mean = Average.of(y, weight)
+        each = weight * mean.residuals(y) ** 2 / 2 + log(sigma) + LOG_2PI / 2
+        return _Measurements(weight.sum(-1), mean, -each.sum(-1))
 
-    def _read_y(self, y: ArrayLike) -> Array:
-        return np.atleast_1d(_inputs.real("y", y))
-
-    def _statistics(self, y: Array, sigma: Array) -> _Measurements:
-        weight = sigma**-2.0
-        precision = weight.sum(-1)
-        mean = (weight * y).sum(-1) / np.where(precision > 0, precision, 1)
-        return _Measurements(precision, mean, _log_normal(y, mean[..., None], sigma).sum(-1))
-
-    def _update(self, statistics: _Measurements) -> Self:
-        gain = statistics.precision * self.sigma0**2  # the data's precision over the prior's
-        return self._with(
-            mu0=(self.mu0 + gain * statistics.mean) / (1 + gain),
-            sigma0=self.sigma0 / np.sqrt(1 + gain),
-        )
-
-    def _log_evidence(self, statistics: _Measurements) -> Array:
+    def _update(self, statistics: _Measurements) -> Numbers:
         gain = statistics.precision * self.sigma0**2
-        surprise = statistics.precision * (statistics.mean - self.mu0) ** 2 / (1 + gain)
-        return statistics.log_likelihood_at_mean - 0.5 * (np.log1p(gain) + surprise)
+        mu0 = statistics.mean.pooled_with(self.mu0, gain)
+        return {"mu0": mu0, "sigma0": self.sigma0 / sqrt(1 + gain)}
 
-    def _mean(self) -> Named:
+    def _log_fit(self, statistics: _Measurements) -> Number:
+        gain = statistics.precision * self.sigma0**2
+        return self._log_fit_at(statistics, {"mu": self.mu0}) / (1 + gain) - log1p(gain) / 2
+
+    def _log_fit_at(self, statistics: _Measurements, point: Numbers) -> Number:
+        return -statistics.precision * statistics.mean.less(point["mu"]) ** 2 / 2
+
+    def _scales(self) -> Named:
+        return super()._scales() | {"mu0": np.hypot(floats(self.mu0), floats(self.sigma0))}
+
+    def _mean(self) -> Numbers:
         return {"mu": self.mu0}
 
-    def _var(self) -> Named:
+    def _var(self) -> Numbers:
         return {"mu": self.sigma0**2}
 
+    def _marginals(self) -> dict[str, _marginals.Marginal]:
+        return {"mu": _marginals.Normal(self.mu0, self.sigma0)}
+
     def _logpdf(self, point: Named) -> Array:
-        return _log_normal(point["mu"], self.mu0, self.sigma0)
-
-    def _cdf(self, point: Named) -> Named:
-        return {"mu": ndtr((point["mu"] - self.mu0) / self.sigma0)}
-
-    def _quantile(self, level: Array) -> Named:
-        return {"mu": self.mu0 + self.sigma0 * ndtri(level)}
+        return _marginals.Normal(self.mu0, self.sigma0).logpdf(point["mu"])
 
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return {"mu": rng.normal(self.mu0, self.sigma0, shape)}
@@ -83,12 +103,8 @@ class NormalNormal(Family):
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self.mu0, self.sigma0**2 + design["sigma"] ** 2
 
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        return point["mu"], design["sigma"] ** 2
+
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
         return rng.normal(point["mu"], design["sigma"])
-
-    def _is_possible(self, y: Array, design: Named) -> Array:
-        return np.isfinite(y)
-
-
-def _log_normal(x: Array, mean: Array, sd: Array) -> Array:
-    return -0.5 * ((x - mean) / sd) ** 2 - np.log(sd) - _LOG_SQRT_2PI

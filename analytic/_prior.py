@@ -1,24 +1,31 @@
-"""What every prior promises, be it one family or a mixture.
+"""What every prior promises, be it one family, a point mass or a mixture.
 
 The public methods check their input and hand plain arrays to the private ones.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import _inputs
+from analytic import _inputs, _keys
 from analytic._inputs import Array, InputError, Named, Shape
+from analytic._numbers import Number, floats
+from analytic._state import Data, Numbers, Stateful
 
 if TYPE_CHECKING:
     from analytic._family import Family
 
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
-Support: TypeAlias = Literal["real", "positive", "unit", "simplex"]
+Support: TypeAlias = Literal["real", "positive", "unit", "simplex", "covariance"]
+Point: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
+
+# Formulas are evaluated where they do not apply too, and those results are then left out.
+quietly = np.errstate(all="ignore")
 
 
 class Parameter(NamedTuple):
@@ -31,69 +38,86 @@ class Simulation(NamedTuple):
     y: Array
 
 
-class Prior(ABC):
+class Prior(Stateful):
     """A distribution over a model's parameters, together with the model's likelihood.
 
     It is immutable, and a posterior is the next prior. The last axis of `y` runs over
-    observations (the last but one where an observation is a row of counts). Axes before it
-    are separate data sets, and broadcast against `batch_shape`, the shape of an array of priors.
+    observations (the last but one where an observation is a row). Axes before it are separate
+    data sets, and broadcast against `batch_shape`, the shape of an array of priors.
     """
 
+    @quietly
     def update(self, y: ArrayLike, **known: ArrayLike) -> Self:
         """The posterior after observing `y`."""
-        return self._update(self._statistics_of(y, known))
+        data = self._read(y, known)
+        if self._has_point_mass and np.isneginf(self._log_evidence(data)).any():
+            raise InputError("y", "is impossible under this prior, so there is no posterior")
+        return self._posterior(data)
 
+    @quietly
     def log_evidence(self, y: ArrayLike, **known: ArrayLike) -> Array:
         """log p(y): the probability of the data as given, constants included."""
-        return self._log_evidence(self._statistics_of(y, known))[()]
+        return self._log_evidence(self._read(y, known))[()]
 
     def mean(self) -> Named:
-        return _scalars(self._mean())
+        """Where a mean does not exist it is inf if it diverges upwards, and otherwise NaN."""
+        return {name: self._moments["mean", name].copy()[()] for name in self._parameters}
 
     def var(self) -> Named:
-        return _scalars(self._var())
+        """Where a variance does not exist it is inf."""
+        return {name: self._moments["var", name].copy()[()] for name in self._parameters}
 
     def sd(self) -> Named:
         return {name: np.sqrt(var) for name, var in self.var().items()}
 
+    @quietly
     def cov(self) -> Named:
-        """Each parameter's covariance: a matrix for a vector, the variance for a scalar."""
-        return _scalars(self._cov())
+        """The covariances within each parameter, in an array of its shape twice over."""
+        axes = {name: len(p.shape) for name, p in self._parameters.items()}
+        scales = {name: outer_over(sd, sd, axes[name]) for name, sd in self.sd().items()}
+        events = {name: 2 * p.shape for name, p in self._parameters.items()}
+        return _scalars(self._accurately(lambda view: view._cov(), lambda _: scales, events))
 
-    def logpdf(
-        self, point: ArrayLike | Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike
-    ) -> Array:
-        """The joint log density, at `logpdf(0.3)`, `logpdf(theta=0.3)` or a mapping."""
-        return self._logpdf(self._read_point(point, named))[()]
+    @quietly
+    def logpdf(self, point: Point = None, /, **named: ArrayLike) -> Array:
+        """The joint log density, at `logpdf(0.3)`, `logpdf(theta=0.3)` or a mapping.
 
-    def cdf(
-        self, point: ArrayLike | Mapping[str, ArrayLike] | None = None, /, **named: ArrayLike
-    ) -> Named:
-        """The marginal CDF of each coordinate of each parameter."""
-        return _scalars(self._cdf(self._read_point(point, named)))
+        On a point mass it is the log of that mass.
+        """
+        at = self._read_point(point, named)
+        mass = self._log_mass(at)
+        return np.where(np.isneginf(mass), self._logpdf(at), mass)[()]
 
+    @quietly
+    def cdf(self, point: Point = None, /, **named: ArrayLike) -> Named:
+        """The marginal CDF of each coordinate of each parameter that is given."""
+        return _scalars(self._cdf(self._read_point(point, named, whole=False)))
+
+    @quietly
     def quantile(self, q: ArrayLike) -> Named:
         """Marginal quantiles. The axes of `q` come first in the result."""
-        level = _probability("q", q)
+        level = _keys.PROBABILITY.read("q", q)
         return _scalars(self._quantile(level.reshape(level.shape + (1,) * len(self.batch_shape))))
 
     def intervals(self, mass: float = 0.95) -> dict[str, tuple[Array, Array]]:
         """The lower and upper end of each marginal's equal-tailed interval."""
-        tail = (1 - _probability("mass", mass)) / 2
+        tail = (1 - _keys.PROBABILITY.read("mass", mass)) / 2
         ends = self.quantile([tail, 1 - tail])
         return {name: (low, high) for name, (low, high) in ends.items()}
 
+    @quietly
     def sample(self, size: int | Shape = (), seed: Seed = None) -> Named:
         """Exact independent draws. The axes of `size` come first in the result."""
         shape = _read_size(size) + self.batch_shape
         return _scalars(self._sample(shape, np.random.default_rng(seed)))
 
+    @quietly
     def simulate(self, size: int, seed: Seed = None, **known: ArrayLike) -> Simulation:
         """Draw the parameters once, then a data set of `size` observations given them."""
-        design = self._likelihood._read_design(known)
+        design, shapes = self._likelihood._read_design(known)
         rng = np.random.default_rng(seed)
-        shapes = {"size": _read_size(size), "the prior": (*self.batch_shape, 1)}
-        shape = _inputs.common_shape(shapes | {key: v.shape for key, v in design.items()})
+        shapes = {"size": _read_size(size), "the prior": (*self.batch_shape, 1)} | shapes
+        shape = _inputs.common_shape(shapes)
         drawn = self._sample(shape[:-1], rng)
         repeated = {
             name: np.broadcast_to(np.expand_dims(drawn[name], len(shape) - 1), shape + p.shape)
@@ -102,15 +126,16 @@ class Prior(ABC):
         return Simulation(_scalars(drawn), self._likelihood._observe(repeated, design, rng))
 
     def predictive(self, **known: ArrayLike) -> "Predictive":
-        """The distribution of one more observation, given its `n`, `sigma` or `exposure`."""
-        design = self._likelihood._read_design(known)
-        shapes = {"the prior": self.batch_shape} | {key: v.shape for key, v in design.items()}
-        return Predictive(self, design, _inputs.common_shape(shapes))
+        """The distribution of one more observation, given what is known of it, such as `n`."""
+        design, shapes = self._likelihood._read_design(known)
+        return Predictive(
+            self, design, _inputs.common_shape({"the prior": self.batch_shape} | shapes)
+        )
 
     @property
-    @abstractmethod
     def batch_shape(self) -> Shape:
         """The shape of an array of priors; () for a single one."""
+        return self._batch_shape
 
     @property
     @abstractmethod
@@ -118,26 +143,30 @@ class Prior(ABC):
         """A member of the family, for whatever does not depend on hyperparameters."""
 
     @property
-    @abstractmethod
-    def _parameters(self) -> dict[str, Parameter]: ...
+    def _parameters(self) -> dict[str, Parameter]:
+        return self._likelihood._parameters
+
+    @property
+    def _has_point_mass(self) -> bool:
+        return False
+
+    # These three run on every kind of number; the rest on floats.
 
     @abstractmethod
-    def _update(self, statistics: Any) -> Self: ...
+    def _mean(self) -> Numbers: ...
 
     @abstractmethod
-    def _log_evidence(self, statistics: Any) -> Array: ...
+    def _var(self) -> Numbers: ...
 
     @abstractmethod
-    def _mean(self) -> Named: ...
+    def _cov(self) -> Numbers: ...
 
     @abstractmethod
-    def _var(self) -> Named: ...
+    def _logpdf(self, point: Named) -> Array:
+        """Of the continuous part."""
 
-    @abstractmethod
-    def _cov(self) -> Named: ...
-
-    @abstractmethod
-    def _logpdf(self, point: Named) -> Array: ...
+    def _log_mass(self, point: Named) -> Array:
+        return np.asarray(-np.inf)
 
     @abstractmethod
     def _cdf(self, point: Named) -> Named: ...
@@ -153,32 +182,44 @@ class Prior(ABC):
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         """The mean and variance of one more observation."""
 
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"{type(self).__name__} is immutable; update() returns a new one")
+    @cached_property
+    @quietly
+    def _moments(self) -> dict[tuple[str, str], Array]:
+        def compute(view: Prior) -> dict[tuple[str, str], Number]:
+            moments = {"mean": view._mean(), "var": view._var()}
+            return {(kind, name): x for kind, each in moments.items() for name, x in each.items()}
 
-    def _statistics_of(self, y: ArrayLike, known: Mapping[str, ArrayLike]) -> Any:
-        likelihood = self._likelihood
-        data = likelihood._read_data(y, known)
-        data_sets = data["y"].shape[: -1 - len(likelihood._observation_shape)]
-        _inputs.common_shape({"the prior": self.batch_shape, "y": data_sets})
-        return likelihood._statistics(**data)
+        def scales(rough: Mapping[tuple[str, str], Number]) -> dict[tuple[str, str], Array]:
+            sizes = {key: np.abs(floats(x)) for key, x in rough.items()}
+            sds = {name: np.sqrt(np.nan_to_num(sizes["var", name], posinf=0)) for name in names}
+            return sizes | {("mean", n): np.maximum(sizes["mean", n], sds[n]) for n in names}
 
-    def _read_point(self, point: object, named: Mapping[str, ArrayLike]) -> Named:
+        names = self._parameters
+        events = {(kind, name): p.shape for kind in ("mean", "var") for name, p in names.items()}
+        return self._accurately(compute, scales, events)
+
+    def _read(self, y: ArrayLike, known: Mapping[str, ArrayLike]) -> Data:
+        data = self._likelihood._read_data(y, known)
+        _inputs.common_shape({"the prior": self.batch_shape, "y": data.batch_shape})
+        return data
+
+    def _read_point(
+        self, point: object, named: Mapping[str, ArrayLike], whole: bool = True
+    ) -> Named:
         given: dict[str, object] = dict(named)
         if isinstance(point, Mapping):
             given |= point
         elif point is not None:
             given[next(iter(self._parameters))] = point
-        _inputs.require_keys(given, self._parameters, of=f"a {self._likelihood._name} point")
-        return {
-            name: self._read_events(name, given[name], parameter.shape)
-            for name, parameter in self._parameters.items()
-        }
+        wanted = [name for name in self._parameters if whole or not given or name in given]
+        rest = [name for name in self._parameters if name not in wanted]
+        _inputs.require_keys(given, wanted, rest, of=f"a {self._likelihood._name} point")
+        return {n: self._read_events(n, given[n], self._parameters[n].shape) for n in wanted}
 
     def _read_events(self, field: str, value: object, event: Shape) -> Array:
         array = _inputs.numbers(field, value)
         _inputs.require(field, array, ~np.isnan(array), "must be a number")
-        batch = array.shape[: array.ndim - len(event)]
+        batch = array.shape[: max(0, array.ndim - len(event))]
         if batch + event != array.shape:
             raise InputError(field, f"has shape {array.shape}, which should end in {event}")
         _inputs.common_shape({"the prior": self.batch_shape, field: batch})
@@ -193,6 +234,7 @@ class Predictive:
     _design: Named
     _shape: Shape
 
+    @quietly
     def logpdf(self, y: ArrayLike) -> Array:
         """The log density or mass of each value on its own; −inf where it is impossible."""
         likelihood = self._prior._likelihood
@@ -202,9 +244,13 @@ class Predictive:
         shape = _inputs.common_shape({"the predictive": self._shape, "y": batch})
         values = np.broadcast_to(values, shape + event)
         possible = likelihood._is_possible(values, self._design)
-        # Zero is a valid observation in every family, and stands in for impossible ones.
-        values = np.where(possible.reshape(shape + (1,) * len(event)), values, 0.0)
-        known = {k: v[..., None] for k, v in self._design.items() if k in likelihood._known}
+        stand_in = likelihood._any_observation(self._design)
+        values = np.where(possible.reshape(shape + (1,) * len(event)), values, stand_in)
+        known = {
+            key: np.expand_dims(self._design[key], -1 - kind.axes)
+            for key, kind in likelihood._known.items()
+            if key in self._design
+        }
         log_density = self._prior.log_evidence(np.expand_dims(values, len(shape)), **known)
         return np.where(possible, log_density, -np.inf)[()]
 
@@ -217,6 +263,7 @@ class Predictive:
     def sd(self) -> Array:
         return np.sqrt(self.var())
 
+    @quietly
     def sample(self, size: int | Shape = (), seed: Seed = None) -> Array:
         rng = np.random.default_rng(seed)
         drawn = self._prior._sample(_read_size(size) + self._shape, rng)
@@ -226,21 +273,21 @@ class Predictive:
         known = "".join(f", {key}={value}" for key, value in self._design.items())
         return f"Predictive({self._prior!r}{known})"
 
+    @quietly
     def _moment(self, which: int) -> Array:
         shape = self._shape + self._prior._likelihood._observation_shape
-        return np.array(
-            np.broadcast_to(self._prior._predictive_moments(self._design)[which], shape)
-        )[()]
+        moment = self._prior._predictive_moments(self._design)[which]
+        return np.array(np.broadcast_to(moment, shape))[()]
+
+
+def outer_over(a: Number, b: Number, axes: int) -> Number:
+    """The outer product over the last `axes` axes of each."""
+    new, whole = (None,) * axes, (slice(None),) * axes
+    return a[..., *whole, *new] * b[..., *new, *whole] if axes else a * b
 
 
 def _scalars(named: Named) -> Named:
     return {name: np.asarray(value)[()] for name, value in named.items()}
-
-
-def _probability(field: str, value: ArrayLike) -> Array:
-    level = _inputs.real(field, value)
-    _inputs.require(field, level, (level >= 0) & (level <= 1), "must lie between 0 and 1")
-    return level
 
 
 def _read_size(size: int | Shape) -> Shape:

@@ -1,21 +1,47 @@
 """The PyMC twin of each conjugate family, built from plain numbers.
 
 Data and hyperparameters sit in `pm.Data` under their argument names, so `pm.set_data` moves a
-compiled model to another case. With `weights`, the prior is a mixture and each hyperparameter
-has one entry per component. The component is summed out, or with `indicator=True` it is the
-discrete variable "component".
+compiled model to another case. Every twin also takes these keywords:
+
+weights    The prior is a mixture, and each hyperparameter has one entry per component.
+indicator  The component is the discrete variable "component". By default it is summed out.
+points     Point masses, as in `{"theta": [0.5]}`. Their weights come last. Each parameter is then
+           a `Deterministic`: a uniform "selector" picks a point, or the variable "NAME_slab".
 """
 
-from pp_models._beta import beta_bernoulli, beta_binomial
+from pp_models._beta import beta_bernoulli, beta_binomial, beta_geometric, beta_negative_binomial
 from pp_models._dirichlet import dirichlet_categorical, dirichlet_multinomial
-from pp_models._gamma import gamma_poisson
+from pp_models._gamma import gamma_exponential, gamma_gamma, gamma_pareto, gamma_poisson
+from pp_models._inverse_gamma import (
+    inverse_gamma_normal,
+    linear_regression,
+    log_normal_inverse_gamma,
+    normal_inverse_gamma,
+)
+from pp_models._inverse_wishart import inverse_wishart_normal, normal_inverse_wishart
+from pp_models._multivariate_normal import linear_gaussian, multivariate_normal_mean
 from pp_models._normal import normal_normal
+from pp_models._pareto import uniform_pareto
 
 __all__ = [
     "beta_bernoulli",
     "beta_binomial",
+    "beta_geometric",
+    "beta_negative_binomial",
     "dirichlet_categorical",
     "dirichlet_multinomial",
+    "gamma_exponential",
+    "gamma_gamma",
+    "gamma_pareto",
     "gamma_poisson",
+    "inverse_gamma_normal",
+    "inverse_wishart_normal",
+    "linear_gaussian",
+    "linear_regression",
+    "log_normal_inverse_gamma",
+    "multivariate_normal_mean",
+    "normal_inverse_gamma",
+    "normal_inverse_wishart",
     "normal_normal",
+    "uniform_pareto",
 ]

@@ -1,40 +1,53 @@
 """Twins with a Beta prior."""
 
+from typing import Unpack
+
 import pymc as pm
 from numpy.typing import ArrayLike
 
 from pp_models._data import counts, reals
-from pp_models._mixture import prior
+from pp_models._mixture import MixtureOptions, Prior
 
 
 def beta_bernoulli(
-    alpha: ArrayLike,
-    beta: ArrayLike,
-    y: ArrayLike,
-    *,
-    weights: ArrayLike | None = None,
-    indicator: bool = False,
+    alpha: ArrayLike, beta: ArrayLike, y: ArrayLike, **mixture: Unpack[MixtureOptions]
 ) -> pm.Model:
     """theta ~ Beta(alpha, beta), and each y ~ Bernoulli(theta)."""
     with pm.Model() as model:
-        a, b = reals("alpha", alpha), reals("beta", beta)
-        theta = prior("theta", pm.Beta, weights, indicator, alpha=a, beta=b)
+        prior = Prior(**mixture)
+        theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         pm.Bernoulli("observed", p=theta, observed=counts("y", y))
     return model
 
 
 def beta_binomial(
-    alpha: ArrayLike,
-    beta: ArrayLike,
-    y: ArrayLike,
-    n: ArrayLike,
-    *,
-    weights: ArrayLike | None = None,
-    indicator: bool = False,
+    alpha: ArrayLike, beta: ArrayLike, y: ArrayLike, n: ArrayLike, **mixture: Unpack[MixtureOptions]
 ) -> pm.Model:
     """theta ~ Beta(alpha, beta), and each y ~ Binomial(n, theta)."""
     with pm.Model() as model:
-        a, b = reals("alpha", alpha), reals("beta", beta)
-        theta = prior("theta", pm.Beta, weights, indicator, alpha=a, beta=b)
+        prior = Prior(**mixture)
+        theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         pm.Binomial("observed", n=counts("n", n), p=theta, observed=counts("y", y))
+    return model
+
+
+def beta_geometric(
+    alpha: ArrayLike, beta: ArrayLike, y: ArrayLike, **mixture: Unpack[MixtureOptions]
+) -> pm.Model:
+    """theta ~ Beta(alpha, beta), and each y counts the trials up to a first success."""
+    with pm.Model() as model:
+        prior = Prior(**mixture)
+        theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
+        pm.Geometric("observed", p=theta, observed=counts("y", y))
+    return model
+
+
+def beta_negative_binomial(
+    alpha: ArrayLike, beta: ArrayLike, y: ArrayLike, r: ArrayLike, **mixture: Unpack[MixtureOptions]
+) -> pm.Model:
+    """theta ~ Beta(alpha, beta), and each y counts the failures before success number r."""
+    with pm.Model() as model:
+        prior = Prior(**mixture)
+        theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
+        pm.NegativeBinomial("observed", n=reals("r", r), p=theta, observed=counts("y", y))
     return model

@@ -24,3 +24,8 @@ def counts(name: str, value: ArrayLike) -> TensorVariable:
     if not ((values == np.floor(values)) & (values >= 0) & (values <= LARGEST_COUNT)).all():
         raise ValueError(f"{name}: must be whole numbers from 0 to {LARGEST_COUNT}")
     return pm.Data(name, values.astype(np.int32))
+
+
+def rows(value: ArrayLike, like: ArrayLike) -> ArrayLike:
+    """A matrix, even of one row or of none. An empty one is as wide as `like`."""
+    return np.atleast_2d(value) if np.size(value) else np.empty((0, np.shape(like)[-1]))

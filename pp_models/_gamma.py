@@ -1,10 +1,13 @@
-"""The twin with a gamma prior."""
+"""Twins with a gamma prior."""
+
+from typing import Unpack
 
 import pymc as pm
+import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from pp_models._data import counts, reals
-from pp_models._mixture import prior
+from pp_models._mixture import MixtureOptions, Prior
 
 
 def gamma_poisson(
@@ -12,13 +15,56 @@ def gamma_poisson(
     rate: ArrayLike,
     y: ArrayLike,
     exposure: ArrayLike = 1.0,
-    *,
-    weights: ArrayLike | None = None,
-    indicator: bool = False,
+    **mixture: Unpack[MixtureOptions],
 ) -> pm.Model:
     """lam ~ Gamma(shape, rate), and each y ~ Poisson(lam · exposure)."""
     with pm.Model() as model:
-        a, b = reals("shape", shape), reals("rate", rate)
-        lam = prior("lam", pm.Gamma, weights, indicator, alpha=a, beta=b)
+        prior = Prior(**mixture)
+        lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
         pm.Poisson("observed", mu=lam * reals("exposure", exposure), observed=counts("y", y))
+    return model
+
+
+def gamma_exponential(
+    shape: ArrayLike,
+    rate: ArrayLike,
+    y: ArrayLike,
+    censored: ArrayLike = 0,
+    **mixture: Unpack[MixtureOptions],
+) -> pm.Model:
+    """lam ~ Gamma(shape, rate), and each y ~ Exponential(lam), cut short where `censored`."""
+    with pm.Model() as model:
+        prior = Prior(**mixture)
+        lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
+        times = reals("y", y)
+        pm.Exponential("observed", lam=lam, observed=times)
+        # A survival probability is the density over lam. In pm.Censored it underflows to 0.
+        cut_short = pt.broadcast_to(counts("censored", censored), times.shape).sum()
+        pm.Potential("censoring", -cut_short * pt.log(lam))
+    return model
+
+
+def gamma_gamma(
+    shape: ArrayLike, rate: ArrayLike, y: ArrayLike, k: ArrayLike, **mixture: Unpack[MixtureOptions]
+) -> pm.Model:
+    """lam ~ Gamma(shape, rate), and each y ~ Gamma(shape k, rate lam)."""
+    with pm.Model() as model:
+        prior = Prior(**mixture)
+        lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
+        pm.Gamma("observed", alpha=reals("k", k), beta=lam, observed=reals("y", y))
+    return model
+
+
+def gamma_pareto(
+    shape: ArrayLike,
+    rate: ArrayLike,
+    y: ArrayLike,
+    minimum: ArrayLike,
+    **mixture: Unpack[MixtureOptions],
+) -> pm.Model:
+    """lam ~ Gamma(shape, rate), and each y ~ Pareto(index lam, minimum)."""
+    with pm.Model() as model:
+        prior = Prior(**mixture)
+        lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
+        pm.Pareto("observed", alpha=lam, m=reals("minimum", minimum), observed=reals("y", y))
     return model

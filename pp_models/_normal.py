@@ -1,10 +1,12 @@
 """The twin with a normal prior."""
 
+from typing import Unpack
+
 import pymc as pm
 from numpy.typing import ArrayLike
 
 from pp_models._data import reals
-from pp_models._mixture import prior
+from pp_models._mixture import MixtureOptions, Prior
 
 
 def normal_normal(
@@ -12,13 +14,11 @@ def normal_normal(
     sigma0: ArrayLike,
     y: ArrayLike,
     sigma: ArrayLike,
-    *,
-    weights: ArrayLike | None = None,
-    indicator: bool = False,
+    **mixture: Unpack[MixtureOptions],
 ) -> pm.Model:
     """mu ~ Normal(mu0, sigma0), and each y ~ Normal(mu, sigma). Both sigmas are sds."""
     with pm.Model() as model:
-        centre, spread = reals("mu0", mu0), reals("sigma0", sigma0)
-        mu = prior("mu", pm.Normal, weights, indicator, mu=centre, sigma=spread)
+        prior = Prior(**mixture)
+        mu = prior("mu", pm.Normal, mu=reals("mu0", mu0), sigma=reals("sigma0", sigma0))
         pm.Normal("observed", mu=mu, sigma=reals("sigma", sigma), observed=reals("y", y))
     return model

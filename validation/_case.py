@@ -41,9 +41,12 @@ class Case:
         data = {key: _frozen(v) for key, v in _exact.read_data(prior, y, known).items()}
         axes = 1 + len(_exact.observation_shape(prior))
         if data["y"].ndim != axes:
-            field = next((key for key, value in known.items() if np.ndim(value) > 1), "y")
-            expected = "a flat list" if axes == 1 else "a list of rows"
-            raise InputError(field, f"must be {expected}, but has shape {data['y'].shape}")
+            extra = data["y"].ndim - axes
+            given = {"y": y, **known}
+            field = next(k for k, v in given.items() if np.ndim(v) > data[k].ndim - extra)
+            expected = ["a flat list", "a list of rows", "a list of matrices"]
+            problem = f"must be {expected[data[field].ndim - extra - 1]}"
+            raise InputError(field, f"{problem}, but has shape {np.shape(given[field])}")
         stops = _read_steps(steps, len(data["y"]))
         posterior, log_evidence = prior, 0.0
         for start, stop in pairwise([0, *stops, len(data["y"])]):

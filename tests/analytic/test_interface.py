@@ -36,7 +36,7 @@ COIN, COUNTS, DIE = BetaBernoulli(2, 5), BetaBinomial(2, 5), DirichletCategorica
         (lambda: COUNTS.update([1], n=[3, 4]), "n: has 2 values but y has 1"),
         (lambda: DIE.update([3]), "y: must be a label from 0 to 2"),
         (lambda: DirichletMultinomial([1, 1]).update([[1, 2], [3]]), "y: has rows of unequal"),
-        (lambda: DirichletMultinomial([1, 1]).update([[1, 2, 3]]), "y: has rows of 3 counts"),
+        (lambda: DirichletMultinomial([1, 1]).update([[1, 2, 3]]), "y: has rows of 3 values"),
         (lambda: GammaPoisson(1, 1).update([1], exposure=0), "exposure: must be positive"),
         (lambda: Mixture([]), "components: must be a list"),
         (lambda: Mixture([COIN, COUNTS]), "components: mix the families"),

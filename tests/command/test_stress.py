@@ -25,7 +25,9 @@ def test_each_hazard_has_a_stress_case_and_no_default_case_has_a_hazard():
 
 
 def test_the_findings_page_has_code_for_each_hazard():
-    assert len([compile(code, "findings", "exec") for _, code in findings.sections()]) > len(HAZARDS)
+    assert len([compile(code, "findings", "exec") for _, code in findings.sections()]) > len(
+        HAZARDS
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,5 +73,9 @@ def test_the_hunt_judges_the_worst_case_that_has_no_known_cause(monkeypatch):
 
 def test_the_hunt_scores_a_known_fault_above_a_healthy_case():
     healthy = SUITES["default"].items()[0].case
-    assert hunt.evidence_error(healthy, 0) < 0.2 < hunt.evidence_error(STRESS["rare component"].case, 0)
+    assert (
+        hunt.evidence_error(healthy, 0)
+        < 0.2
+        < hunt.evidence_error(STRESS["rare component"].case, 0)
+    )
     assert hunt.evidence_error(STRESS["shapes of 0.05"].case, 0) > 1000

@@ -8,7 +8,7 @@ import numpy as np
 from analytic import Mixture, Prior
 from validation import _exact
 from validation._case import Case
-from validation._catalogue.twins import Spelling
+from validation._catalogue.entry import Spelling
 from validation._exact import Named
 
 # A component with less posterior weight than this cannot move a verdict.

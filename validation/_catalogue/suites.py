@@ -12,9 +12,12 @@ from analytic import (
     InputError,
     Mixture,
     NormalNormal,
+    PointMass,
 )
 from validation._case import Case
-from validation._catalogue.twins import Spelling
+from validation._catalogue import linear_models
+from validation._catalogue.entry import Form, Spelling
+from validation._catalogue.families import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,34 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Scope:
+    """Which cases are generated."""
+
+    families: tuple[str, ...] = tuple(FAMILIES)
+    forms: tuple[Form, ...] = tuple(Form)
+
+
+CORE = Scope(
+    (
+        "beta-bernoulli",
+        "beta-binomial",
+        "dirichlet-categorical",
+        "dirichlet-multinomial",
+        "normal-normal",
+        "gamma-poisson",
+    ),
+    (Form.SINGLE, Form.MIXTURE),
+)
+
+
+@dataclass(frozen=True)
 class Suite:
     description: str
     items: Callable[[], list[Item]]
     examples: int = 0  # generated cases that go through the samplers
-    search: int = 0  # generated cases for the density check, for each family and spelling
+    search: int = 0  # generated cases for the density check, for each family and form
     hunt: int = 0  # generated cases to try in each hunt for a new fault of SMC
+    scope: Scope = CORE
 
 
 _TOSSES = [1, 1, 1, 0, 0, 0, 0, 0, 0, 0]
@@ -67,6 +92,27 @@ def _default() -> list[Item]:
     ]
 
 
+def _all() -> list[Item]:
+    biases = Mixture([PointMass(BetaBernoulli, theta=theta) for theta in (1 / 3, 2 / 3)])
+    fair_or_not = Mixture([PointMass(BetaBinomial, theta=0.5), BetaBinomial(10, 10)])
+    effect = Mixture([PointMass(NormalNormal, mu=0), NormalNormal(0, 2)], [0.7, 0.3])
+    return [
+        *_default(),
+        *(Item(entry.case()) for entry in FAMILIES.values()),
+        Item(Case(biases, _TOSSES, name="a bias of 1/3 or 2/3")),
+        Item(Case(fair_or_not, [5], n=20, name="a fair coin or not")),
+        Item(Case(effect, [1.4, 0.3, 1.9], sigma=1, name="spike and slab")),
+        *(
+            Item(build(f"{name}, {word}"), spelling=spelling)
+            for name, build in linear_models.MODELS.items()
+            for word, spelling in [
+                ("centred", Spelling.PLAIN),
+                ("non-centred", Spelling.NON_CENTRED),
+            ]
+        ),
+    ]
+
+
 def _stress() -> list[Item]:
     readings = np.random.default_rng(0).normal(3, 1, 20).round(2)
     faces = np.random.default_rng(0).multinomial(100, np.full(20, 0.05))
@@ -87,6 +133,13 @@ def _stress() -> list[Item]:
 
 SUITES = {
     "default": Suite("Textbook cases, generated ones and a density search", _default, 6, 40),
+    "all": Suite(
+        "The default suite, every family, point masses and linear models",
+        _all,
+        6,
+        20,
+        scope=Scope(),
+    ),
     "stress": Suite(
         "Correct models on which PyMC goes wrong, and a hunt for more", _stress, hunt=100
     ),

@@ -1,14 +1,14 @@
 """Put a case into its PyMC twin."""
 
-from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analytic import InputError, Mixture
+from analytic import InputError, Prior
 from validation import _exact
 from validation._case import Case
-from validation._catalogue.families import FAMILIES, Quantity
+from validation._catalogue.entry import Quantity, Spelling
+from validation._catalogue.families import FAMILIES
 from validation._exact import Named
 
 if TYPE_CHECKING:
@@ -16,35 +16,49 @@ if TYPE_CHECKING:
 
 LARGEST_COUNT = np.iinfo(np.int32).max
 MOST_NUMBERS = 100_000
-MOST_FACES = 100
+MOST_VALUES = 100
 
 
-class Spelling(StrEnum):
-    """Ways to write the same model."""
-
-    PLAIN = "plain"  # with a mixture's indicator summed out
-    INDICATOR = "indicator"
-    INITVAL = "initval"  # the plain one, told to start at the prior's mean
+def is_single(prior: Prior) -> bool:
+    """Neither a mixture nor a point mass."""
+    return isinstance(prior, _exact.Family)
 
 
-def spellings(mixture: bool) -> list[Spelling]:
+def spellings(case: Case) -> list[Spelling]:
     """Those that differ in their density."""
-    return [Spelling.PLAIN, Spelling.INDICATOR] if mixture else [Spelling.PLAIN]
+    if is_single(case.prior):
+        return list(FAMILIES[case.family].spellings)
+    return [Spelling.PLAIN, Spelling.INDICATOR] if _exact.slabs(case.prior) else [Spelling.PLAIN]
 
 
 def twin_arguments(case: Case) -> Named:
-    """Plain numbers. A nested mixture becomes a flat one."""
-    if not isinstance(case.prior, Mixture):
+    """Plain numbers. A nested mixture becomes a flat one, with its point masses last."""
+    if is_single(case.prior):
         return _exact.hyperparameters(case.prior) | case.data
-    log_weights, priors = zip(*_exact.leaves(case.prior), strict=True)
-    each = [_exact.hyperparameters(prior) for prior in priors]
-    stacked = {key: np.stack([values[key] for values in each]) for key in each[0]}
-    return stacked | {"weights": np.exp(log_weights)} | case.data
+    slabs, spikes = _exact.slabs(case.prior), _exact.spikes(case.prior)
+    sides = [side for p in _exact.parameters(case.prior).values() for side in p.shape]
+    none = {
+        key: np.empty([0, *sides[:1] * axes])
+        for key, axes in _exact.prior_axes(FAMILIES[case.family].formula).items()
+    }
+    weights = np.exp([log_weight for log_weight, _ in slabs + spikes])
+    return (_stacked(slabs) or none) | {"weights": weights} | case.data
+
+
+def twin_points(case: Case) -> Named:
+    return _stacked(_exact.spikes(case.prior))
+
+
+def _stacked(leaves: list[tuple[float, Prior]]) -> Named:
+    each = [_exact.hyperparameters(leaf) for _, leaf in leaves]
+    return {key: np.stack([values[key] for values in each]) for key in (each[0] if each else ())}
 
 
 def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
-    indicator = spelling is Spelling.INDICATOR
-    model = FAMILIES[case.family].twin(**twin_arguments(case), indicator=indicator)
+    options = {Spelling.INDICATOR: {"indicator": True}, Spelling.NON_CENTRED: {"centred": False}}
+    model = FAMILIES[case.family].twin(
+        **twin_arguments(case), points=twin_points(case), **options.get(spelling, {})
+    )
     if spelling is Spelling.INITVAL:
         for name, mean in case.prior.mean().items():
             model.set_initval(model[name], mean)
@@ -55,6 +69,13 @@ def load_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> "BatchedModel"
     from validation._samplers.reuse import reuse
 
     return reuse(build_twin(case, spelling))
+
+
+def require_spelling(case: Case, spelling: Spelling) -> None:
+    has_mean = all(np.isfinite(mean).all() for mean in case.prior.mean().values())
+    can_start = has_mean and not _exact.spikes(case.prior)
+    if spelling not in (possible := spellings(case) + [Spelling.INITVAL] * can_start):
+        raise InputError("--spelling", f"this case's twin can only be {' or '.join(possible)}")
 
 
 def require_within_reach(case: Case) -> None:
@@ -70,16 +91,18 @@ def require_within_reach(case: Case) -> None:
         if case.data[key].max(initial=0) > LARGEST_COUNT:
             raise InputError(f"data.{key}", f"PyMC's data hold counts up to {LARGEST_COUNT:,}")
     for name, parameter in _exact.parameters(case.prior).items():
-        if np.prod(parameter.shape) > MOST_FACES:
-            raise InputError("prior", f"a run takes {name} with {MOST_FACES} values at most")
+        if np.prod(parameter.shape) > MOST_VALUES:
+            raise InputError("prior", f"a run takes {name} with {MOST_VALUES} values at most")
 
 
 def next_design(case: Case) -> Named:
     """The conditions of the observation that the predictive is about: those of the last one."""
     y, design = case.data["y"], {}
-    for key, quantity in FAMILIES[case.family].design.items():
-        if len(y) == 0:
-            design[key] = np.asarray(10.0 if quantity is Quantity.TRIALS else 1.0)
-        else:
+    for key, shape in _exact.design_shapes(case.prior).items():
+        if len(y):
             design[key] = np.asarray(case.data[key][-1] if key in case.data else y[-1].sum())
+        elif FAMILIES[case.family].design[key] is Quantity.TRIALS:
+            design[key] = np.asarray(10.0)
+        else:
+            design[key] = np.eye(*shape) if len(shape) == 2 else np.ones(shape)
     return design

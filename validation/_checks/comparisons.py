@@ -24,10 +24,14 @@ Estimator = Callable[[Side], Estimate]
 def compare(
     posterior: Prior, predictive: Predictive | None, sampled: Side, exact: Side
 ) -> list[Comparison]:
+    """A moment that does not exist has no value, and no estimates."""
+    nothing = Estimate(value=None, error=None)
     return [
         Comparison(
             quantity=name, exact=value, exact_draws=estimate(exact), sampler=estimate(sampled)
         )
+        if np.isfinite(value)
+        else Comparison(quantity=name, exact=None, exact_draws=nothing, sampler=nothing)
         for name, value, estimate in _quantities(posterior, predictive, exact)
     ]
 
@@ -69,23 +73,23 @@ def _quantities(
         for level, value in zip(_QUANTILES, quantiles.get(label, ()), strict=False):
             yield f"{level:.0%} quantile of {label}", value, partial(quantile, label, level)
     for name, matrix in posterior.cov().items():
-        labels = _exact.labels(name, matrix.shape[:1])[:_COORDINATES_IN_COVARIANCES]
-        for (i, a), (j, b) in combinations(enumerate(labels), 2):
-            yield f"covariance of {a}, {b}", matrix[i, j], partial(covariance, a, b)
+        indices = _exact.indices(_exact.parameters(posterior)[name].shape)
+        for i, j in combinations(indices[:_COORDINATES_IN_COVARIANCES], 2):
+            a, b = _exact.label(name, i), _exact.label(name, j)
+            yield f"covariance of {a}, {b}", matrix[*i, *j], partial(covariance, a, b)
     for index, (log_weight, _) in enumerate(_exact.leaves(posterior)[: len(exact.memberships)]):
         yield f"weight of component {index}", np.exp(log_weight), partial(weight, index)
 
 
 def marginals(posterior: Prior, sampled: Side) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
-    ends = _exact.columns(posterior.quantile([0.001, 0.999]), 1)
+    ends = _exact.columns(posterior.quantile([0.001, 0.05, 0.95, 0.999]), 1)
     for label, draws in sampled.coordinates.items():
-        both = [*ends[label], *np.quantile(draws, [0.005, 0.995])]
-        ends[label] = np.linspace(min(both), max(both), _BINS * _POINTS_PER_BIN + 1)
+        ends[label] = _grid(np.stack([ends[label], np.quantile(draws, [0.005, 0.05, 0.95, 0.995])]))
     grids = {
-        name: np.stack([ends[label] for label in _exact.labels(name, p.shape)], -1).reshape(
-            -1, *p.shape
-        )
+        name: np.stack(
+            [ends[_exact.label(name, tuple(sorted(i)))] for i in np.ndindex(p.shape)], -1
+        ).reshape(-1, *p.shape)
         for name, p in _exact.parameters(posterior).items()
     }
     plots = []
@@ -103,6 +107,16 @@ def marginals(posterior: Prior, sampled: Side) -> list[Marginal]:
                 )
             )
     return plots
+
+
+def _grid(quantiles: Array) -> Array:
+    """From each side's lowest, 5%, 95% and highest. A heavy tail is cut, or it would be all."""
+    low, high = quantiles[:, 0].min(), quantiles[:, 3].max()
+    inner = quantiles[:, 1].min(), quantiles[:, 2].max()
+    if (width := inner[1] - inner[0]) > 0:
+        low, high = max(low, inner[0] - width), min(high, inner[1] + width)
+    # A point mass at the lower end must lie inside.
+    return np.linspace(low - 1e-9 * (high - low), high, _BINS * _POINTS_PER_BIN + 1)
 
 
 def _short(values: Array) -> list[float]:

@@ -7,11 +7,13 @@ import numpy as np
 
 from analytic import InputError, Prior
 from validation import _exact
+from validation._checks.sides import on_a_spike
 from validation._checks.verdicts import Reading
 from validation._exact import Array, Named
 
 # Wide enough for draws that were saved with six digits.
-_SIMPLEX_SLACK = 1e-4
+_SUPPORT_SLACK = 1e-4
+_SIX_DIGITS = 5.1e-6
 # A correct chain that repeats 95% of its draws does not stay put this long (0.95^500 < 1e-11).
 _STUCK_FROM = 500
 
@@ -35,25 +37,48 @@ def read_draws(draws: Any, posterior: Prior) -> tuple[Named, float]:
         if arrays[name].ndim < 2 or arrays[name].shape[2:] != parameter.shape or not values.size:
             expected = ", ".join(["chains", "draws", *map(str, parameter.shape)])
             raise InputError(name, f"has shape {values.shape}; expected ({expected})")
-    return arrays, epsilon
+    if len({values.shape[:2] for values in arrays.values()}) > 1:
+        sizes = ", ".join(f"{name} has {v.shape[0]} × {v.shape[1]}" for name, v in arrays.items())
+        raise InputError("draws", f"must have as many of each parameter; {sizes}")
+    return _snapped(arrays, posterior), epsilon
+
+
+def _snapped(draws: Named, posterior: Prior) -> Named:
+    """Put draws back on the point mass that they were rounded from, if there is one."""
+    for _, spike in _exact.spikes(posterior):
+        place = spike.mean()
+        for name, values in draws.items():
+            # Rounding moves all of a point's draws alike, so a lone one that is near is the slab's.
+            flat = values.reshape(-1, *values.shape[2:])
+            near = np.isclose(flat, place[name], _SIX_DIGITS, 0).reshape(len(flat), -1).all(1)
+            found, counts = np.unique(flat[near], axis=0, return_counts=True)
+            if counts.max(initial=0) > max(1, near.sum() / 2) and not (found == place[name]).any():
+                same = (flat == found[counts.argmax()]).reshape(len(flat), -1).all(1)
+                flat = np.where(same.reshape(-1, *[1] * (flat.ndim - 1)), place[name], flat)
+                draws = draws | {name: flat.reshape(values.shape)}
+    return draws
 
 
 def find_impossible(draws: Named, posterior: Prior) -> Reading | None:
     for name, parameter in _exact.parameters(posterior).items():
         values = draws[name].reshape(*draws[name].shape[:2], -1)
-        for broken, problem in [
-            (~np.isfinite(values).all(-1), "NaN or infinite"),
-            (~_in_support(values, parameter.support), "outside its support"),
-        ]:
-            if broken.any():
-                share = f"{broken.sum():,} of {broken.size:,}"
-                return Reading(0.0, finding=f"{share} draws of {name} are {problem}.")
+        if (broken := ~np.isfinite(values).all(-1)).any():
+            return _impossible(broken, f"of {name} are NaN or infinite")
+        if (broken := ~_in_support(draws[name], parameter.support)).any():
+            return _impossible(broken, f"of {name} are outside its support")
+    if not _exact.slabs(posterior) and (broken := ~on_a_spike(posterior, draws)).any():
+        return _impossible(broken, "lie on none of the point masses")
     return None
 
 
-def find_stuck(coordinates: Named, levels: Named) -> Reading | None:
+def _impossible(broken: Array, problem: str) -> Reading:
+    return Reading(0.0, finding=f"{broken.sum():,} of {broken.size:,} draws {problem}.")
+
+
+def find_stuck(coordinates: Named, levels: Named, resting: Array) -> Reading | None:
+    """A chain that is `resting` on point masses may be right to stay; their weights decide."""
     for label, values in coordinates.items():
-        for chain in np.flatnonzero(np.ptp(values, axis=1) == 0):
+        for chain in np.flatnonzero((np.ptp(values, axis=1) == 0) & ~resting):
             finding = f"Chain {chain} is stuck: {label} is {values[chain, 0]:.6g} throughout."
             if np.ptp(levels[label][chain]) > 0.5:
                 reason = f"Most of the posterior of {label} rounds to one number, so draws cannot"
@@ -65,17 +90,21 @@ def find_stuck(coordinates: Named, levels: Named) -> Reading | None:
 
 
 def find_repeated_chain(coordinates: Named) -> Reading | None:
-    chains = next(iter(coordinates.values()))
+    # Chains that hardly leave a point mass can agree by chance.
+    chains = [c for c in next(iter(coordinates.values())) if np.count_nonzero(np.diff(c)) > 10]
     if len({chain.tobytes() for chain in chains}) < len(chains):
         return Reading(1.0, shortfall="Some chains are copies of others. Give each its own seed.")
     return None
 
 
 def _in_support(values: Array, support: str) -> Array:
+    if support == "covariance":
+        return _exact.is_covariance(values, -_SUPPORT_SLACK)
+    values = values.reshape(*values.shape[:2], -1)
     inside = ((values >= 0) | (support == "real")).all(-1)
     if support in ("unit", "simplex"):
         inside &= (values <= 1).all(-1)
     if support == "simplex":
         with np.errstate(invalid="ignore"):
-            inside &= np.abs(values.sum(-1) - 1) <= _SIMPLEX_SLACK
+            inside &= np.abs(values.sum(-1) - 1) <= _SUPPORT_SLACK
     return inside

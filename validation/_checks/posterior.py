@@ -21,6 +21,8 @@ from validation._results import Result
 TOLERANCE = 0.25
 _SHORTEST_CHAIN = 50
 _FAR_TAIL = 0.001
+# A chain that never moves shows no autocorrelation, so take that of a slow one, 0.95.
+_DRAWS_PER_EFFECTIVE_AT_REST = 40
 # All pairs among this many coordinates are tested, and neighbours beyond.
 _COORDINATES_IN_PAIRS = 20
 _EXACT_DRAWS = 40_000, 400_000
@@ -72,13 +74,14 @@ class PosteriorCheck:
         if impossible := hygiene.find_impossible(draws, self.posterior):
             return impossible
         predicted = predict() if predict else None
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             sampled = sides.describe(
                 self.posterior, draws, predicted.draws if predicted else None, self.epsilon
             )
             exact = self._exact_side(sampled.log_density.size, predicted, rng)
             levels = sides.exact_levels(self.posterior, draws, self.epsilon, rng)
             reading = self._audit(exact) or self._judge(sampled, exact, levels, level, rng)
+            reading = replace(reading, assurance=reading.assurance + self._heavy_tails())
             details: dict[str, Any] = {"marginals": comparisons.marginals(self.posterior, sampled)}
             if sampled.log_density.shape[1] >= _SHORTEST_CHAIN:
                 predictive = predicted.exact if predicted else None
@@ -93,6 +96,15 @@ class PosteriorCheck:
         next_y = predicted.exact.sample(shape, rng) if predicted else None
         return sides.describe(self.posterior, draws, next_y, self.epsilon)
 
+    def _heavy_tails(self) -> str:
+        heavy = [name for name, var in self.posterior.var().items() if np.isinf(var).any()]
+        if not heavy:
+            return ""
+        return (
+            f" There is no variance of {' or '.join(heavy)}, so there a shift is one in normal "
+            "scores of the CDF."
+        )
+
     def _audit(self, exact: Side) -> Reading | None:
         """Hold the closed-form moments to the exact side's own draws.
 
@@ -101,6 +113,8 @@ class PosteriorCheck:
         """
         means, sds = (_exact.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
         for label, draws in exact.coordinates.items():
+            if not 0 < sds[label] < np.inf:
+                continue
             scale = sds[label] + 4 * self.epsilon * np.abs(means[label])
             if np.minimum(((draws - means[label]) / scale) ** 2, 9).mean() > 1.2:
                 finding = (
@@ -122,7 +136,7 @@ class PosteriorCheck:
                 f"least {_SHORTEST_CHAIN} draws in each, as an array of chains × draws.",
             )
         else:
-            obstacle = hygiene.find_stuck(sampled.coordinates, levels)
+            obstacle = hygiene.find_stuck(sampled.coordinates, levels, sampled.resting)
             obstacle = obstacle or hygiene.find_repeated_chain(sampled.coordinates)
         if obstacle:
             if obstacle.p_value <= stray.p_value:
@@ -132,6 +146,8 @@ class PosteriorCheck:
         # An antithetic chain is quick in its location, and slow in its distance from the centre.
         sizes = [effective_size(values, "bulk") for values in sampled.coordinates.values()]
         sizes += [effective_size(np.abs(u - 0.5)) for u in levels.values()]
+        if all(np.ptp(values) == 0 for values in sampled.coordinates.values()):
+            sizes.append(chains * length / _DRAWS_PER_EFFECTIVE_AT_REST)
         slowest = float(np.nanmin(sizes))
         scorer = Scorer(slowest, self.particles)
         own = [*self._scores(scorer, sampled, exact, levels, rng), stray]
@@ -184,7 +200,8 @@ class PosteriorCheck:
 
         means, sds = (_exact.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
         for label, u in levels.items():
-            findings = _shape_findings(label, sampled.coordinates[label], means[label], sds[label])
+            draws, reference = sampled.coordinates[label], exact.coordinates[label]
+            findings = _shape_findings(label, draws, reference, means[label], sds[label])
             yield from scorer.uniform(u, findings)
             far = (np.minimum(u, 1 - u) < _FAR_TAIL / 2).astype(float)
             finding = f"{far.mean():.2%} of the draws of {label} lie in its outer {_FAR_TAIL:.1%}."
@@ -206,15 +223,22 @@ def _predictive(
 ) -> Iterator[Score]:
     for label, values in sampled.predicted.items():
         reference = exact.predicted[label]
-        findings = _shape_findings(label, values, reference.mean(), reference.std())
+        findings = _shape_findings(label, values, reference)
         u = sides.levels_among(values, reference, rng)
         yield from scorer.uniform(u, findings[:2], reference.size)
 
 
-def _shape_findings(label: str, draws: Array, mean: Any, sd: Any) -> list[tuple[str, str]]:
-    digits = int(np.clip(np.log10((abs(mean) + sd + 1e-300) / (sd + 1e-300)), 0, 12)) + 3
+def _shape_findings(
+    label: str, draws: Array, reference: Array, mean: Any = np.nan, sd: Any = np.inf
+) -> list[tuple[str, str]]:
+    """By the mean and sd where they are known to exist, and otherwise by quartiles."""
+    words, found = ("mean", "sd"), (draws.mean(), draws.std())
+    if not np.isfinite(sd):
+        words, found, (mean, sd) = ("median", "IQR"), _quartiles(draws), _quartiles(reference)
+    ratio = np.nan_to_num((abs(mean) + sd + 1e-300) / (sd + 1e-300), nan=1)
+    digits = int(np.clip(np.log10(ratio), 0, 12)) + 3
     values = (
-        f"(mean {draws.mean():.{digits}g}, sd {draws.std():.3g}; "
+        f"({words[0]} {found[0]:.{digits}g}, {words[1]} {found[1]:.3g}; "
         f"exact {mean:.{digits}g} and {sd:.3g})"
     )
     return [
@@ -226,6 +250,11 @@ def _shape_findings(label: str, draws: Array, mean: Any, sd: Any) -> list[tuple[
             ("have tails that are too light", "have tails that are too heavy"),
         ]
     ]
+
+
+def _quartiles(values: Array) -> tuple[Any, Any]:
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="nearest")
+    return median, high - low
 
 
 def _dependence(

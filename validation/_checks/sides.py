@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, ndtr
 
-from analytic import Prior
+from analytic import PointMass, Prior
 from validation import _exact
 from validation._exact import Array, Named
+
+# As normal scores. Between knots this close, a CDF is linear to within 1e-4.
+_KNOTS = ndtr(np.linspace(-6, 6, 301))
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Side:
     log_density: Array
     memberships: list[Array]  # p(component | draw), whose mean is the component's weight
     predicted: dict[str, Array]  # one more observation for each draw, if there are any
+    resting: Array  # whether each chain lies on point masses throughout
 
 
 def describe(posterior: Prior, draws: Named, predicted: Array | None, epsilon: float) -> Side:
@@ -25,23 +29,37 @@ def describe(posterior: Prior, draws: Named, predicted: Array | None, epsilon: f
         name: _off_the_boundary(draws[name], parameter, epsilon)
         for name, parameter in _exact.parameters(posterior).items()
     }
-    each = np.stack([weight + leaf.logpdf(inside) for weight, leaf in _exact.leaves(posterior)])
+    # A draw that lies on a point mass came from there, and not from a density.
+    spiked = on_a_spike(posterior, draws)
+    each = np.stack(
+        [
+            weight + leaf.logpdf(draws)
+            if isinstance(leaf, PointMass)
+            else np.where(spiked, -np.inf, weight + leaf.logpdf(inside))
+            for weight, leaf in _exact.leaves(posterior)
+        ]
+    )
     log_density = logsumexp(each, axis=0) if len(each) > 1 else each[0]
     return Side(
         _exact.columns(draws, 2),
         # On a flat density the last digits are rounding, and must not decide the ranks.
         log_density.round(9),
-        list(np.exp(each - log_density)) if len(each) > 1 else [],
+        list(np.nan_to_num(np.exp(each - log_density))) if len(each) > 1 else [],
         {} if predicted is None else _exact.columns({"next y": predicted}, 2),
+        np.broadcast_to(spiked, log_density.shape).all(1),
     )
+
+
+def on_a_spike(posterior: Prior, draws: Named) -> Array:
+    return np.any([spike.logpdf(draws) == 0 for _, spike in _exact.spikes(posterior)], axis=0)
 
 
 def _off_the_boundary(values: Array, parameter: _exact.Parameter, epsilon: float) -> Array:
     """Draws can round onto the boundary, where the density is 0 or infinite."""
-    if parameter.support == "real":
+    if parameter.support in ("real", "covariance"):
         return values
     top = np.inf if parameter.support == "positive" else 1 - 100 * epsilon
-    clipped = np.clip(values, 1e-30, top)
+    clipped = np.clip(values, 1e-30 if top < 1 else 1e-300, top)
     return clipped / clipped.sum(-1, keepdims=True) if parameter.support == "simplex" else clipped
 
 
@@ -51,10 +69,25 @@ def exact_levels(posterior: Prior, draws: Named, epsilon: float, rng: np.random.
     A sixth of Beta(20, 0.05) rounds to exactly 1, and must not count as a far tail.
     """
     cells = {name: np.abs(v) * epsilon + np.finfo(float).tiny for name, v in draws.items()}
-    low = posterior.cdf({name: draws[name] - cell for name, cell in cells.items()})
-    high = posterior.cdf({name: draws[name] + cell for name, cell in cells.items()})
+    low = {name: _cdf(posterior, name, draws[name] - cell) for name, cell in cells.items()}
+    high = {name: _cdf(posterior, name, draws[name] + cell) for name, cell in cells.items()}
     levels = {n: low[n] + rng.random(low[n].shape) * (high[n] - low[n]) for n in low}
     return _exact.columns(levels, 2)
+
+
+def _cdf(posterior: Prior, name: str, draws: Array) -> Array:
+    if _exact.parameters(posterior)[name].support != "covariance":
+        return posterior.cdf({name: draws})[name]
+    # Each entry's CDF is an integral, so it is taken at some of the draws and interpolated.
+    knots = np.quantile(draws, _KNOTS, axis=(0, 1), method="nearest")
+    levels = np.zeros(draws.shape)
+    for weight, spike in _exact.spikes(posterior):
+        levels += np.exp(weight) * spike.cdf({name: draws})[name]
+    at_knots = sum(np.exp(w) * slab.cdf({name: knots})[name] for w, slab in _exact.slabs(posterior))
+    for index in np.ndindex(draws.shape[2:]) if np.ndim(at_knots) else ():
+        entry = (..., *index)
+        levels[entry] += np.interp(draws[entry], knots[entry], np.asarray(at_knots)[entry])
+    return np.minimum(levels, 1)
 
 
 def levels_among(values: Array, reference: Array, rng: np.random.Generator) -> Array:

@@ -32,9 +32,14 @@ def _document(case: Case) -> dict[str, object]:
     return {
         "log_evidence": case.log_evidence,
         "weights": posterior.weights.tolist() if isinstance(posterior, Mixture) else [1.0],
-        "mean": {name: values.tolist() for name, values in posterior.mean().items()},
-        "sd": {name: values.tolist() for name, values in posterior.sd().items()},
+        "mean": {name: _existing(values) for name, values in posterior.mean().items()},
+        "sd": {name: _existing(values) for name, values in posterior.sd().items()},
     }
+
+
+def _existing(moments: np.ndarray) -> object:
+    """A moment that does not exist is null."""
+    return np.where(np.isfinite(moments), np.asarray(moments, dtype=object), None).tolist()  # type: ignore[call-overload]
 
 
 def _print(case: Case) -> None:
@@ -51,10 +56,13 @@ def _print(case: Case) -> None:
     grid = table("parameter", "mean", "sd", "2.5%", "97.5%")
     means, sds = (_exact.columns(moment, 0) for moment in (posterior.mean(), posterior.sd()))
     for label, (low, high) in _exact.columns(posterior.quantile([0.025, 0.975]), 1).items():
-        mean, sd = means[label], sds[label]
         # Enough digits to tell the interval's ends apart.
-        digits = int(np.clip(np.log10((abs(mean) + sd) / sd) + 4, 6, 16))
-        ends = f"{low:.{digits}g}", f"{high:.{digits}g}"
-        grid.add_row(plain(label), f"{mean:.{digits}g}", f"{sd:.6g}", *ends)
+        ratio = max(abs(low), abs(high)) / (high - low) if 0 < high - low < np.inf else 1
+        digits = int(np.clip(np.log10(ratio) + 4, 6, 16))
+        moments = (
+            f"{value:.{count}g}" if np.isfinite(value) else "does not exist"
+            for value, count in [(means[label], digits), (sds[label], 6)]
+        )
+        grid.add_row(plain(label), *moments, f"{low:.{digits}g}", f"{high:.{digits}g}")
     console.print()
     console.print(grid)

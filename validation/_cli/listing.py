@@ -23,7 +23,9 @@ def list_choices() -> None:
             suites.add_row("", plain(f"  {item.case.name}"))
 
     samplers = table("sampler", "is")
-    samplers.add_row("auto", "NUTS for a single prior, and SMC for a mixture")
+    samplers.add_row(
+        "auto", "NUTS for a single prior; SMC for a mixture, or a density with a cliff"
+    )
     for name, sampler in SAMPLERS.items():
         samplers.add_row(name, sampler.description)
     stdout().print(families, "", suites, "", samplers)

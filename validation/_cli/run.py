@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from analytic import InputError, Mixture
-from validation._catalogue.suites import Item, find_suite
-from validation._catalogue.twins import Spelling, require_within_reach
+from analytic import InputError
+from validation._catalogue.entry import Spelling
+from validation._catalogue.suites import CORE, Item, find_suite
+from validation._catalogue.twins import require_spelling, require_within_reach
 from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import (
     Exit,
@@ -73,9 +74,11 @@ def run(
         choices = ", ".join(["auto", *SAMPLERS])
         raise InputError("--sampler", f"{sampler!r} is unknown; choose from {choices}")
     items = [_load(file, spelling) for file in files or ()]
+    scope = CORE
     if suite is not None or not items:
         chosen = find_suite("default" if suite is None else suite)
         items += chosen.items()
+        scope = chosen.scope
         examples = chosen.examples if examples is None else examples
         search = chosen.search if search is None else search
         hunt = chosen.hunt if hunt is None else hunt
@@ -87,8 +90,8 @@ def run(
         from validation._run.plan import Plan
 
         require_writable(out)
-        items += [Item(case) for case in generate_cases(examples or 0, seed)]
-        plan = Plan(items, search or 0, sampler, seed, false_alarm, effort, hunt or 0)
+        items += [Item(case) for case in generate_cases(examples or 0, seed, scope)]
+        plan = Plan(items, search or 0, sampler, seed, false_alarm, effort, hunt or 0, scope)
         report = write_report(plan.report(run_with_progress(plan.jobs(), jobs)), out)
     print_report(report, out, stdout())
     raise typer.Exit(Exit[report.verdict.name])
@@ -98,6 +101,5 @@ def _load(file: Path, spelling: Spelling) -> Item:
     case = load_case(file)
     with within(f"{file}: "):
         require_within_reach(case)
-        if spelling is Spelling.INDICATOR and not isinstance(case.prior, Mixture):
-            raise InputError("--spelling", "only a mixture has an indicator")
+        require_spelling(case, spelling)
     return Item(case, spelling=spelling)

@@ -1,7 +1,7 @@
 """Case files: TOML with `family`, `prior`, `data`, and optionally `name` and `steps`."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from analytic import InputError, Mixture, Prior
+from analytic import InputError, Mixture, PointMass, Prior
 from validation import _exact
 from validation._case import Case
-from validation._catalogue.families import FAMILIES, Entry, Quantity, find_family
+from validation._catalogue.entry import Entry
+from validation._catalogue.families import FAMILIES, find_family
 from validation._exact import Array
 from validation._files.tables import read_columns
 from validation._files.text import read_text
@@ -45,7 +46,7 @@ def parse_case(document: dict[str, Any], folder: Path = Path(), name: str | None
     prior = _parse_prior(entry, top["prior"], "prior", depth=0)
     if len(_exact.leaves(prior)) > MOST_COMPONENTS:
         raise InputError("prior", f"has more than {MOST_COMPONENTS} components")
-    table = _table("data", top["data"])
+    table = _table("data", top["data"], _exact.data_axes(entry.formula))
     with within("data."):
         data = _parse_data(entry, table, folder)
         case = Case(prior, **data, name=name)
@@ -55,7 +56,7 @@ def parse_case(document: dict[str, Any], folder: Path = Path(), name: str | None
 def case_document(case: Case) -> dict[str, Any]:
     """What `parse_case` reads back as the same case."""
     data = {
-        key: _plain(values[0] if key != "y" and len(set(values)) == 1 else values)
+        key: _plain(values[0] if key != "y" and len(np.unique(values, axis=0)) == 1 else values)
         for key, values in case.data.items()
     }
     document = {"name": case.name, "family": case.family, "prior": _prior_document(case.prior)}
@@ -71,10 +72,12 @@ def within(prefix: str) -> Iterator[None]:
         raise InputError(prefix + error.field, error.problem) from None
 
 
-def _table(field: str, value: object) -> dict[str, Any]:
+def _table(field: str, value: object, keys: Iterable[str] = ()) -> dict[str, Any]:
+    """With its keys in lower case, or as they are spelt in `keys`."""
     if not isinstance(value, dict):
         raise InputError(field, "must be a table, such as { key = value }")
-    lowered = {key.lower(): item for key, item in value.items()}
+    spelt = {key.lower(): key for key in keys}
+    lowered = {spelt.get(key.lower(), key.lower()): item for key, item in value.items()}
     if len(lowered) < len(value):
         raise InputError(field, "has two keys that differ only in letter case")
     return lowered
@@ -113,13 +116,14 @@ def _parse_single(entry: Entry, table: dict[str, Any], field: str) -> Prior:
                 "family" if own.prior.keys() == entry.prior.keys() else next(iter(table), "family"),
                 f"belongs to {own.name}, but the case is {entry.name}; families cannot be mixed",
             )
-        _exact.require_keys(table, entry.prior, of=f"a {entry.name} prior")
-        return entry.formula(
-            **{
-                key: _number(key, table[key], axes=int(quantity is Quantity.SHAPES))
-                for key, quantity in entry.prior.items()
-            }
+        parameters = _exact.parameter_axes(entry.formula)
+        is_point = bool(table) and table.keys() <= parameters.keys()
+        keys = parameters if is_point else _exact.prior_axes(entry.formula)
+        _exact.require_keys(
+            table, keys, of=f"a {entry.name} {'point mass' if is_point else 'prior'}"
         )
+        values = {key: _number(key, table[key], axes) for key, axes in keys.items()}
+        return PointMass(entry.formula, **values) if is_point else entry.formula(**values)
 
 
 def _fitting(entry: Entry, table: dict[str, Any]) -> Entry:
@@ -131,7 +135,8 @@ def _fitting(entry: Entry, table: dict[str, Any]) -> Entry:
 def _number(field: str, value: object, axes: int) -> Array:
     array = _exact.numbers(field, value)
     if array.ndim != axes or isinstance(value, bool):
-        raise InputError(field, "must be a list of numbers" if axes else "must be one number")
+        expected = ["one number", "a list of numbers", "a matrix: a list of rows"]
+        raise InputError(field, f"must be {expected[axes]}")
     return array
 
 
@@ -139,7 +144,7 @@ def _parse_data(entry: Entry, table: dict[str, Any], folder: Path) -> dict[str, 
     required, optional = _exact.data_keys(entry.formula)
     _exact.require_keys(table, required, [*optional, "file", "decimal"], of=f"{entry.name} data")
     file, decimal = table.pop("file", None), table.pop("decimal", None)
-    named = {key: value for key, value in table.items() if _names_columns(value)}
+    named = {key: value for key, value in table.items() if _column_names(value)}
     if file is None:
         for key in named:
             raise InputError(key, "must be numbers; to name a column, also give data.file")
@@ -148,18 +153,24 @@ def _parse_data(entry: Entry, table: dict[str, Any], folder: Path) -> dict[str, 
         raise InputError("file", 'must be a path, and y must then name a column: y = "successes"')
     if decimal not in (None, ".", ","):
         raise InputError("decimal", 'must be "." or ","')
-    wanted = [name for value in named.values() for name in np.atleast_1d(value).tolist()]
+    wanted = [name for value in named.values() for name in _column_names(value)]
     with within("file: "):
         columns = read_columns(folder / file, wanted, decimal)
-    return table | {
-        key: columns[value] if isinstance(value, str) else np.stack([columns[v] for v in value], -1)
-        for key, value in named.items()
-    }
+    return table | {key: _from_columns(key, value, columns) for key, value in named.items()}
 
 
-def _names_columns(value: object) -> bool:
-    items = value if isinstance(value, list) and value else [value]
-    return all(isinstance(item, str) for item in items)
+def _column_names(value: object) -> list[str]:
+    return [
+        item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
+    ]
+
+
+def _from_columns(key: str, value: str | list[object], columns: dict[str, Array]) -> Array:
+    """A number among the names is a constant column, such as an intercept's."""
+    if isinstance(value, str):
+        return columns[value]
+    each = [columns[item] if isinstance(item, str) else _number(key, item, 0) for item in value]
+    return np.stack(np.broadcast_arrays(*each), -1)
 
 
 def _prior_document(prior: Prior) -> Any:

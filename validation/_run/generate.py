@@ -10,9 +10,10 @@ from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
 from validation._case import Case
+from validation._catalogue.entry import Form
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.strategies import MODERATE, Reach, Situation, cases
-from validation._catalogue.twins import Spelling
+from validation._catalogue.suites import CORE, Scope
 from validation._results import CaseResult, Result, Verdict
 from validation._run.one_case import check_twin_density, summarise
 
@@ -32,20 +33,22 @@ def search_settings(examples: int, *phases: Phase) -> hypothesis.settings:
     )
 
 
-def generate_cases(count: int, seed: int, reach: Reach = MODERATE) -> list[Case]:
-    """Distinct cases that go round the families, single and mixed, and the situations."""
-    entries, random = list(FAMILIES), Random(seed)
+def generate_cases(
+    count: int, seed: int, scope: Scope = CORE, reach: Reach = MODERATE
+) -> list[Case]:
+    """Distinct cases that go round the families, the forms of prior and the situations."""
+    entries, random = scope.families, Random(seed)
     situations = random.sample(list(Situation), len(Situation))
     plan = []
     for index in range(count):
         lap, place = divmod(index, len(entries))
-        situation = situations[(place + lap // 2) % len(situations)]
-        plan.append((entries[place], bool((place + lap) % 2), situation))
+        situation = situations[(place + lap // len(scope.forms)) % len(situations)]
+        plan.append((entries[place], scope.forms[(place + lap) % len(scope.forms)], situation))
     pools = {
-        (family, mixture, situation): _draw(
-            cases(FAMILIES[family], mixture=mixture, situation=situation, reach=reach), size, random
+        (family, form, situation): _draw(
+            cases(FAMILIES[family], form=form, situation=situation, reach=reach), size, random
         )
-        for (family, mixture, situation), size in Counter(plan).items()
+        for (family, form, situation), size in Counter(plan).items()
     }
     drawn = [pools[kind].pop() for kind in plan if pools[kind]]
     return [
@@ -67,28 +70,25 @@ def _draw(strategy: SearchStrategy[Case], count: int, random: Random) -> list[Ca
     return random.sample(list(seen.values()), min(count, len(seen)))
 
 
-def search_name(family: str, mixture: bool, spelling: Spelling) -> str:
-    kind = "mixture" if mixture else "single prior"
-    return f"search: {family}, {kind}" + ("" if spelling is Spelling.PLAIN else f", {spelling}")
+def search_name(family: str, form: Form) -> str:
+    return f"search: {family}, {form}"
 
 
-def search_density(
-    family: str, mixture: bool, spelling: Spelling, examples: int, seed: int
-) -> CaseResult:
-    """Look for a case on which the twin's density is wrong, and shrink it."""
+def search_density(family: str, form: Form, examples: int, seed: int) -> CaseResult:
+    """Look for a case on which the twin's density is wrong in any spelling, and shrink it."""
     results: list[Result] = []
 
     def check(case: Case) -> Result:
-        return check_twin_density(case, [spelling], seed)
+        return check_twin_density(case, seed)
 
     def is_wrong(case: Case) -> bool:
         results.append(check(case))
         return results[-1].verdict in (Verdict.FAIL, Verdict.ERROR)
 
-    name = search_name(family, mixture, spelling)
+    name = search_name(family, form)
     try:
         smallest = hypothesis.find(
-            cases(FAMILIES[family], mixture=mixture),
+            cases(FAMILIES[family], form=form),
             is_wrong,
             settings=search_settings(examples, Phase.shrink),
             random=Random(f"{seed} {name}"),

@@ -1,16 +1,19 @@
 """Let Hypothesis steer towards a case on which SMC is wrong for no known cause."""
 
+from collections.abc import Sequence
+
 import hypothesis
 import numpy as np
 from hypothesis import Phase
 from hypothesis import strategies as st
 
 from validation._case import Case
+from validation._catalogue.entry import Form, Spelling
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.hazards import known_cause
 from validation._catalogue.strategies import cases
 from validation._catalogue.suites import Item
-from validation._catalogue.twins import Spelling, load_twin
+from validation._catalogue.twins import load_twin
 from validation._results import CaseResult
 from validation._run.generate import search_settings
 from validation._run.one_case import check_item, could_not_run, stream, summarise
@@ -20,17 +23,19 @@ _GLANCE = Effort(chains=2, draws=2000)
 _CRASH = 1e6  # target() takes finite scores only
 
 
-def hunt_name(mixture: bool) -> str:
-    return f"hunt: worst {'mixture' if mixture else 'single prior'}"
+def hunt_name(form: Form) -> str:
+    return f"hunt: {form}, worst"
 
 
-def hunt(mixture: bool, examples: int, seed: int, false_alarm: float, effort: int) -> CaseResult:
+def hunt(
+    families: Sequence[str], form: Form, examples: int, seed: int, false_alarm: float, effort: int
+) -> CaseResult:
     """The worst case found is judged on fresh draws, so choosing it raises no false alarms."""
     errors: dict[Case, float] = {}
 
-    @hypothesis.seed(f"{seed} {hunt_name(mixture)}")
+    @hypothesis.seed(f"{seed} {hunt_name(form)}")
     @search_settings(examples, Phase.target)
-    @hypothesis.given(st.one_of([cases(entry, mixture=mixture) for entry in FAMILIES.values()]))
+    @hypothesis.given(st.one_of([cases(FAMILIES[family], form=form) for family in families]))
     def glance(case: Case) -> None:
         hypothesis.assume(known_cause(case, Spelling.PLAIN, particles=True) is None)
         errors[case] = evidence_error(case, seed)
@@ -40,9 +45,9 @@ def hunt(mixture: bool, examples: int, seed: int, false_alarm: float, effort: in
         glance()
     except hypothesis.errors.Unsatisfiable:
         cause = "Every generated case had a known cause. Raise --hunt."
-        return summarise(hunt_name(mixture), [could_not_run("evidence", cause)])
+        return summarise(hunt_name(form), [could_not_run("evidence", cause)])
     worst = max(errors, key=errors.__getitem__)
-    named = Case(worst.prior, name=f"{hunt_name(mixture)} of {len(errors)}", steps=(), **worst.data)
+    named = Case(worst.prior, name=f"{hunt_name(form)} of {len(errors)}", steps=(), **worst.data)
     return check_item(Item(named, "smc"), seed, false_alarm, effort)
 
 

@@ -8,15 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analytic import Mixture
 from validation import _exact
 from validation._case import Case
+from validation._catalogue.entry import Spelling
+from validation._catalogue.families import FAMILIES
 from validation._catalogue.hazards import known_cause
 from validation._catalogue.suites import Item
-from validation._catalogue.twins import Spelling, load_twin, next_design, spellings, twin_arguments
+from validation._catalogue.twins import (
+    is_single,
+    load_twin,
+    next_design,
+    spellings,
+    twin_arguments,
+    twin_points,
+)
 from validation._checks.density import check_density
 from validation._checks.evidence import read_evidence
 from validation._checks.posterior import PosteriorCheck, Predicted
+from validation._checks.spikes import check_spiked_density
 from validation._checks.verdicts import Reading, decide
 from validation._exact import Named
 from validation._files.case_file import case_document
@@ -34,7 +43,7 @@ Loader = Callable[[Case], "BatchedModel"]
 def stream(seed: int, case: Case, purpose: str) -> np.random.Generator:
     """Depends on a case's numbers alone, not on its name or its place in the run."""
     digest = hashlib.sha256(f"{case.family} {purpose}".encode())
-    for key, values in twin_arguments(case).items():
+    for key, values in (twin_arguments(case) | twin_points(case)).items():
         # A weight's last digits change on the way through a case file.
         digest.update((np.round(values, 8) if key == "weights" else values + 0.0).tobytes())
     return np.random.default_rng([seed, int(digest.hexdigest(), 16)])
@@ -43,7 +52,7 @@ def stream(seed: int, case: Case, purpose: str) -> np.random.Generator:
 def choose_sampler(case: Case, name: str) -> Sampler:
     if name == "auto":
         # A mixture's posterior may have separate modes, between which NUTS does not move.
-        name = "smc" if isinstance(case.prior, Mixture) else "nutpie"
+        name = "nutpie" if is_single(case.prior) and FAMILIES[case.family].smooth else "smc"
     return SAMPLERS[name]
 
 
@@ -52,7 +61,7 @@ def check_item(item: Item, seed: int, false_alarm: float, effort: int = 1) -> Ca
     case, sampler = item.case, choose_sampler(item.case, item.sampler)
     load = partial(load_twin, spelling=item.spelling)
     sampling = Sampling(case, sampler, seed, false_alarm / 2, load, effort)
-    density = check_twin_density(case, spellings(isinstance(case.prior, Mixture)), seed)
+    density = check_twin_density(case, seed)
     sampled = [sampling.posterior(), sampling.evidence()]
     causes = [
         known_cause(case, item.spelling, SAMPLERS[str(check.sampler)].particles)
@@ -64,9 +73,13 @@ def check_item(item: Item, seed: int, false_alarm: float, effort: int = 1) -> Ca
     return result.model_copy(update={"known_cause": cause, "spelling": item.spelling.value})
 
 
-def check_twin_density(case: Case, among: list[Spelling], seed: int) -> Result:
+def check_twin_density(case: Case, seed: int) -> Result:
+    """In every spelling."""
+    among = spellings(case)
+    checker = check_spiked_density if _exact.spikes(case.prior) else check_density
+
     def check(spelling: Spelling) -> Result:
-        return check_density(load_twin(case, spelling), case, stream(seed, case, "density"))
+        return checker(load_twin(case, spelling), case, stream(seed, case, "density"))
 
     results = {spelling: guarded("density", partial(check, spelling)) for spelling in among}
     verdict = worst(result.verdict for result in results.values())
@@ -133,9 +146,10 @@ def _predict(load: Loader, case: Case, draws: Named, rng: np.random.Generator) -
     """Have the model draw one more observation for each of its posterior draws."""
     design = next_design(case)
     exact = case.posterior.predictive(**design)
-    # The placeholder y gives a row of counts its total.
-    placeholder = design | {"y": exact.sample(seed=rng)}
-    one: dict[str, Any] = {key: np.asarray(placeholder[key])[None] for key in case.data}
+    # The placeholder y gives a row of counts its total. A small one is within PyMC's limits.
+    candidates = exact.sample(99, rng)
+    placeholder = design | {"y": candidates[np.abs(candidates).reshape(99, -1).sum(1).argsort()[9]]}
+    one: dict[str, Any] = {k: np.asarray(v)[None] for k, v in placeholder.items() if k in case.data}
     target = load(Case(case.prior, **one))
     chains, length = next(iter(draws.values())).shape[:2]
     flat = {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}

@@ -8,9 +8,7 @@ from functools import partial
 from importlib.metadata import version
 
 from validation import _exact
-from validation._catalogue.families import FAMILIES
-from validation._catalogue.suites import Item
-from validation._catalogue.twins import spellings
+from validation._catalogue.suites import CORE, Item, Scope
 from validation._results import CaseResult, CheckName, Report, worst
 from validation._run.generate import search_density, search_name
 from validation._run.hunt import hunt, hunt_name
@@ -32,33 +30,33 @@ _PACKAGES = (
 @dataclass(frozen=True)
 class Plan:
     items: list[Item]
-    search: int  # generated cases for the density check, for each family and spelling
+    search: int  # generated cases for the density check, for each family and form
     sampler: str
     seed: int
     false_alarm: float
     effort: int = 1
-    hunt: int = 0  # generated cases to try in each of the two hunts
+    hunt: int = 0  # generated cases to try in each hunt
+    scope: Scope = CORE
 
     def jobs(self) -> list[Job[CaseResult]]:
         # The density check is exact, so the sampled cases share the whole budget.
-        kinds = (False, True)  # single priors, then mixtures
-        share = self.false_alarm / max(1, len(self.items) + len(kinds) * bool(self.hunt))
+        families, forms = self.scope.families, self.scope.forms
+        share = self.false_alarm / max(1, len(self.items) + len(forms) * bool(self.hunt))
         hunts = [
             Job(
-                partial(hunt, mixture, self.hunt, self.seed, share, self.effort),
-                partial(_lost_search, hunt_name(mixture), "evidence"),
+                partial(hunt, families, form, self.hunt, self.seed, share, self.effort),
+                partial(_lost_search, hunt_name(form), "evidence"),
             )
-            for mixture in (kinds if self.hunt else ())
+            for form in (forms if self.hunt else ())
         ]
         sampled = [self._sampling_job(item, share) for item in self.items]
         searches = [
             Job(
-                partial(search_density, family, mixture, spelling, self.search, self.seed),
-                partial(_lost_search, search_name(family, mixture, spelling), "density"),
+                partial(search_density, family, form, self.search, self.seed),
+                partial(_lost_search, search_name(family, form), "density"),
             )
-            for family in (FAMILIES if self.search else ())
-            for mixture in kinds
-            for spelling in spellings(mixture)
+            for family in (families if self.search else ())
+            for form in forms
         ]
         return sampled + hunts + searches
 

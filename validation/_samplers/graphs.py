@@ -27,6 +27,7 @@ from pytensor.tensor.shape import SpecifyShape
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 
 from validation._exact import Array
+from validation._samplers.triangles import cholesky, solve_lower
 
 if int(pytensor.__version__.split(".")[0]) >= 3:
     from pytensor.compile.rewriting import inline_ofg_node
@@ -117,7 +118,17 @@ def _array_form(node: Apply) -> Callable[..., list[Array]] | None:
     op, dtype = node.op, getattr(node.outputs[0], "dtype", None)
     if isinstance(op, Elemwise) and (function := _ELEMENTWISE.get(type(op.scalar_op))):
         return lambda *inputs: [np.asarray(function(*inputs), dtype=dtype)]
-    if not isinstance(op, Blockwise) or op.batch_ndim(node) != 1:
+    if not isinstance(op, Blockwise):
+        return None
+    # By name, because these classes live in other modules in PyTensor 2 and 3.
+    core, kind = op.core_op, type(op.core_op).__name__
+    if kind == "Cholesky" and core.lower:
+        return lambda matrices: [cholesky(matrices)]
+    if kind == "SolveTriangular" and core.lower and not core.unit_diagonal:
+        if core.b_ndim == 1:
+            return lambda lower, vector: [solve_lower(lower, vector[..., None])[..., 0]]
+        return lambda lower, matrix: [solve_lower(lower, matrix)]
+    if op.batch_ndim(node) != 1:
         return None
     if isinstance(op.core_op, Join):
         return partial(_join, getattr(op.core_op, "axis", None))

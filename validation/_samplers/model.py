@@ -1,6 +1,6 @@
 """A PyMC model, seen as NumPy functions of many points at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,7 @@ class BatchedModel:
         self.names: list[str] = [rv.name for rv in model.free_RVs]
         self.discrete: list[str] = [rv.name for rv in model.free_RVs if "int" in rv.dtype]
         self.continuous = [name for name in self.names if name not in self.discrete]
+        self.reported: list[str] = self.names + [each.name for each in model.deterministics]
         # For adapters, to keep what they have compiled.
         self.compiled: dict[object, Any] = {}
         self._values = [model.rvs_to_values[rv] for rv in model.free_RVs]
@@ -41,26 +42,29 @@ class BatchedModel:
         return self._log_densities(*self._in_order(values))
 
     def constrain(self, values: Named) -> Named:
-        return dict(zip(self.names, self._constrain(*self._in_order(values)), strict=True))
+        """The free variables, and each `Deterministic` too."""
+        return dict(zip(self.reported, self._constrain(*self._in_order(values)), strict=True))
 
     def unconstrain(self, point: Named) -> Named:
         return dict(zip(self.names, self._unconstrain(*self._in_order(point)), strict=True))
 
-    def jacobian(self, values: Named) -> Array:
-        """∂ point / ∂ values over the continuous variables, by differentiating the transforms.
+    def jacobian(self, values: Named, of: Sequence[str], by: Sequence[str]) -> Array:
+        """∂ point[of] / ∂ values[by], by differentiating the transforms.
 
         The transforms' own `log_jac_det` is under test, so it is not used.
         """
         point = self.constrain(values)
         size = len(values[self.names[0]])
-        widths = [point[name][0].size for name in self.continuous]
+        widths = [point[name][0].size for name in of]
         rows = sum(widths)
         selectors = np.split(np.tile(np.eye(rows), (size, 1)), np.cumsum(widths)[:-1], axis=1)
-        gradients = self._pull_back(
+        if (key := ("pull back", *of, "by", *by)) not in self.compiled:
+            self.compiled[key] = self._pull_back(of, by)
+        gradients = self.compiled[key](
             *(np.repeat(array, rows, axis=0) for array in self._in_order(values)),
             *(
                 selector.reshape(-1, *point[name].shape[1:])
-                for name, selector in zip(self.continuous, selectors, strict=True)
+                for name, selector in zip(of, selectors, strict=True)
             ),
         )
         return np.concatenate([gradient.reshape(size, rows, -1) for gradient in gradients], -1)
@@ -82,7 +86,7 @@ class BatchedModel:
 
     @cached_property
     def _constrained(self) -> list[Variable]:
-        return self.model.replace_rvs_by_values(self.model.free_RVs)
+        return self.model.replace_rvs_by_values(self.model.free_RVs + self.model.deterministics)
 
     @cached_property
     def _constrain(self) -> BatchedFunction:
@@ -100,13 +104,11 @@ class BatchedModel:
             inputs, vectorize_graph(outputs, dict(zip(rvs, inputs, strict=True)))
         )
 
-    @cached_property
-    def _pull_back(self) -> BatchedFunction:
-        indices = [self.names.index(name) for name in self.continuous]
-        outputs = [self._constrained[index] for index in indices]
+    def _pull_back(self, of: Sequence[str], by: Sequence[str]) -> BatchedFunction:
+        outputs = [self._constrained[self.reported.index(name)] for name in of]
         selectors = [output.type() for output in outputs]
         selected = sum(pt.sum(o * s) for o, s in zip(outputs, selectors, strict=True))
-        gradients = pt.grad(selected, [self._values[index] for index in indices])
+        gradients = pt.grad(selected, [self._values[self.names.index(name)] for name in by])
         return BatchedFunction([*self._values, *selectors], gradients)
 
     @cached_property
@@ -116,7 +118,7 @@ class BatchedModel:
         for rv in self.model.free_RVs:
             if any(ancestor in drawn for ancestor in ancestors([rv])):
                 # PyTensor cannot vectorise an index that comes straight from a random node.
-                drawn[rv] = vectorize_graph(rv, {old: new.copy() for old, new in drawn.items()})
+                drawn[rv] = _given(rv, {old: new.copy() for old, new in drawn.items()}, size)
             else:
                 drawn[rv] = change_dist_size(rv, (size,), expand=True)
         return _random_function([size], list(drawn.values()))
@@ -128,6 +130,14 @@ class BatchedModel:
         one = op(*op.dist_params(node))  # with no size, which would not vectorise
         points = {rv: batch_like(rv) for rv in self.model.free_RVs}
         return _random_function(list(points.values()), [vectorize_graph(one, points)])
+
+
+def _given(rv: Variable, drawn: dict[Variable, Variable], size: Variable) -> Variable:
+    """One draw for each of the earlier ones."""
+    if not isinstance(rv.owner.op, pm.Mixture.rv_type):
+        return vectorize_graph(rv, drawn)
+    weights, *components = vectorize_graph(rv.owner.inputs[1:], drawn)
+    return pm.Mixture.dist(weights, components if components[1:] else components[0], size=(size,))
 
 
 def _random_function(inputs: list[Variable], outputs: list[Variable]) -> Callable[..., list[Array]]:

@@ -56,4 +56,4 @@ def sample_pymc(target: BatchedModel, effort: Effort, rng: np.random.Generator) 
 
 
 def from_trace(target: BatchedModel, trace: Any) -> Sampled:
-    return Sampled({name: np.asarray(trace.posterior[name]) for name in target.names})
+    return Sampled({name: np.asarray(trace.posterior[name]) for name in target.reported})

@@ -49,7 +49,7 @@ def sample_batched(target: BatchedModel, effort: Effort, rng: np.random.Generato
         for run in rng.spawn(effort.chains)
     ]
     return Sampled(
-        {name: np.stack([point[name] for point, _ in runs]) for name in target.names},
+        {name: np.stack([point[name] for point, _ in runs]) for name in target.reported},
         np.array([log_evidence for _, log_evidence in runs]),
     )
 

@@ -1,0 +1,121 @@
+"""One-dimensional distributions, elementwise over arrays of floats."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import special
+
+from analytic._inputs import Array, Named
+
+
+class Marginal(Protocol):
+    def cdf(self, x: Array) -> Array: ...
+
+    def quantile(self, level: Array) -> Array: ...
+
+
+class Beta(NamedTuple):
+    a: Array
+    b: Array
+
+    def cdf(self, x: Array) -> Array:
+        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+
+    def quantile(self, level: Array) -> Array:
+        return special.betaincinv(self.a, self.b, level)
+
+
+class Gamma(NamedTuple):
+    shape: Array
+    rate: Array
+
+    def cdf(self, x: Array) -> Array:
+        return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
+
+    def quantile(self, level: Array) -> Array:
+        return special.gammaincinv(self.shape, level) / self.rate
+
+    def logpdf(self, x: Array) -> Array:
+        kernel = special.xlogy(self.shape - 1, x) - self.rate * x
+        constant = self.shape * np.log(self.rate) - special.gammaln(self.shape)
+        return np.where((x >= 0) & np.isfinite(x), kernel + constant, -np.inf)
+
+
+class InverseGamma(NamedTuple):
+    shape: Array
+    scale: Array
+
+    def cdf(self, x: Array) -> Array:
+        return special.gammaincc(self.shape, self.scale / np.where(x > 0, x, 0.0))
+
+    def quantile(self, level: Array) -> Array:
+        return self.scale / special.gammainccinv(self.shape, level)
+
+    def logpdf(self, x: Array) -> Array:
+        inside = (x > 0) & np.isfinite(x)
+        return np.where(inside, Gamma(*self).logpdf(1 / x) - 2 * np.log(x), -np.inf)
+
+
+class Normal(NamedTuple):
+    mean: Array
+    sd: Array
+
+    def cdf(self, x: Array) -> Array:
+        return special.ndtr((x - self.mean) / self.sd)
+
+    def quantile(self, level: Array) -> Array:
+        return self.mean + self.sd * special.ndtri(level)
+
+    def logpdf(self, x: Array) -> Array:
+        return -0.5 * ((x - self.mean) / self.sd) ** 2 - np.log(self.sd * np.sqrt(2 * np.pi))
+
+
+class StudentT(NamedTuple):
+    df: Array
+    centre: Array
+    scale: Array
+
+    def cdf(self, x: Array) -> Array:
+        return special.stdtr(self.df, (x - self.centre) / self.scale)
+
+    def quantile(self, level: Array) -> Array:
+        # From the nearer tail, where the level has its digits. stdtrit(df, 0) has the wrong sign.
+        tail = np.minimum(level, 1 - level)
+        distance = np.where(tail > 0, np.abs(special.stdtrit(self.df, tail)), np.inf)
+        return self.centre + self.scale * np.sign(level - 0.5) * distance
+
+
+class Pareto(NamedTuple):
+    shape: Array
+    minimum: Array
+
+    def cdf(self, x: Array) -> Array:
+        return -np.expm1(-self.shape * np.log1p(np.maximum(x - self.minimum, 0) / self.minimum))
+
+    def quantile(self, level: Array) -> Array:
+        return self.minimum * np.exp(-np.log1p(-level) / self.shape)
+
+
+def invert_cdf(cdf: Callable[[Named], Named], levels: Named, low: Named, high: Named) -> Named:
+    """The least float in each bracket at which the CDF reaches its level."""
+    low, high = ({name: _ordinal(x) for name, x in end.items()} for end in (low, high))
+    while any(np.any(low[name] < high[name]) for name in levels):
+        # Halving the count of floats in the bracket takes 64 steps at any scale.
+        middle = {n: (low[n] >> 1) + (high[n] >> 1) + (low[n] & high[n] & 1) for n in levels}
+        found = cdf({name: _float(middle[name]) for name in levels})
+        for name, level in levels.items():
+            above = (found[name] < level) | (level == 1)
+            low[name] = np.where(above, np.minimum(middle[name] + 1, high[name]), low[name])
+            high[name] = np.where(above, high[name], middle[name])
+    return {name: _float(high[name]) for name in levels}
+
+
+def _ordinal(x: Array) -> Array:
+    """Number the floats in their order."""
+    magnitude = np.asarray(np.abs(x)).view(np.int64)
+    return np.where(x < 0, -magnitude, magnitude)
+
+
+def _float(ordinal: Array) -> Array:
+    return np.copysign(np.asarray(np.abs(ordinal)).view(np.float64), ordinal)
