@@ -34,7 +34,7 @@ class CovarianceEntries(NamedTuple):
         return levels
 
     def quantile(self, level: Array) -> Array:
-        quantiles = self._variances.quantile(level)
+        quantiles = self._variances.quantile(level) * np.ones(self.scale.shape[-1])
         rows, columns = np.triu_indices(self.scale.shape[-1], 1)
         levels = np.broadcast_to(level, quantiles.shape)[..., rows, columns]
         quantiles[..., rows, columns] = quantiles[..., columns, rows] = invert_cdf(

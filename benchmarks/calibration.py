@@ -57,6 +57,7 @@ def correct_rows() -> Iterator[Row]:
         ("Gamma(0.3)", chains.skewed(0.3), 250),
         ("Beta(0.3, 0.5)", chains.horned(), 200),
         ("two modes", chains.two_modes(), 250),
+        ("correlated pair", chains.pair(), 100),
         ("4 faces", chains.simplex(4), 100),
         ("21 faces", chains.simplex(21), 20),
     ]
@@ -81,6 +82,7 @@ def wrong_rows() -> Iterator[Row]:
         ("a mode's weight 0.1 too high", chains.two_modes(0.4)),
         ("a mode's weight 0.1 too low", chains.two_modes(0.2)),
         ("a lost mode", chains.two_modes(0.0)),
+        ("a lost correlation of 0.5", chains.pair(0.0)),
     ]:
         yield Row("wrong", name, sampled(target, 0.5), 400)
     yield Row(

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal, special
 
-from analytic import BetaBinomial, DirichletMultinomial, GammaPoisson, Mixture, NormalNormal
+from analytic import (
+    BetaBinomial,
+    DirichletMultinomial,
+    GammaPoisson,
+    Mixture,
+    MultivariateNormalMean,
+    NormalNormal,
+)
 from validation import Case
 from validation._exact import Array, Named
 
@@ -67,6 +74,13 @@ def two_modes(weight: float = 0.3) -> Target:
     return Target(
         case, 2, lambda z: {"mu": z[..., 0] + np.where(special.ndtr(z[..., 1]) < weight, -4, 4)}
     )
+
+
+def pair(correlation: float = 0.5) -> Target:
+    """The true correlation is 0.5."""
+    case = Case(MultivariateNormalMean([0, 0], [[1, 0.5], [0.5, 1]]), [], cov=np.eye(2))
+    factor = np.linalg.cholesky([[1, correlation], [correlation, 1]])
+    return Target(case, 2, lambda z: {"mu": z @ factor.T})
 
 
 def simplex(faces: int) -> Target:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.dist_math import check_parameters, multigammaln
+from pymc.distributions.dist_math import check_parameters
 from pymc.logprob.transforms import Transform
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
@@ -43,9 +43,11 @@ class InverseWishart(pm.Continuous):
         d = scale.shape[-1]
         root, scale_root = _cholesky(value), _cholesky(scale)
         trace = (pt.linalg.solve_triangular(root, scale_root, lower=True) ** 2).sum((-2, -1))
+        # PyMC's multigammaln would also sum over an array of df.
+        gammas = pt.gammaln((df[..., None] - pt.arange(d)) / 2).sum(-1)
         density = (
             df * (_log_diagonal(scale_root) - d * np.log(2) / 2)
-            - multigammaln(df / 2, d)
+            - (gammas + d * (d - 1) / 4 * np.log(np.pi))
             - (df + d + 1) * _log_diagonal(root)
             - trace / 2
         )

@@ -22,6 +22,15 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture
+def real_data():
+    """Published data sets, which their licences keep out of the project."""
+    folder = ROOT.parent / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("the folder of real data sets is absent")
+    return folder
+
+
+@pytest.fixture
 def crosscheck(tmp_path):
     """Runs the real command in an empty folder, from the packages under `source`."""
 

@@ -48,6 +48,7 @@ def test_twins_use_only_pymc():
         "import validation",
         "from validation._cli import app; app(['--help'], standalone_mode=False)",
         "from validation._cli import app; app(['list'], standalone_mode=False)",
+        "from validation._cli import app; app(['show', 'gamma-gamma'], standalone_mode=False)",
         "from validation._cli import app; app(['exact', 'examples/coin.toml'], standalone_mode=0)",
     ],
 )

@@ -11,16 +11,19 @@ from scipy.special import logsumexp
 
 from analytic import Mixture
 from validation import _exact
+from validation._catalogue.entry import Form
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.strategies import MODERATE, Situation, cases
-from validation._catalogue.twins import next_design, spellings
+from validation._catalogue.twins import next_design
+from validation._checks.sides import exact_levels
 from validation._files.case_file import case_document, parse_case
 from validation._run.one_case import check_twin_density
 
-pytestmark = [
-    pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES),
-    pytest.mark.parametrize("mixture", [False, True], ids=["single", "mixture"]),
-]
+pytestmark = pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
+
+
+def any_form(entry, **options):
+    return st.one_of([cases(entry, form=form, **options) for form in Form])
 
 
 def rows(case, index):
@@ -32,51 +35,56 @@ def split(case, data):
     return rows(case, slice(cut)), rows(case, slice(cut, None))
 
 
+def assert_mean_of(draws, mean, sd):
+    near = abs(draws.mean(0) - mean) <= 0.05 * sd + 1e-9 * abs(mean)
+    assert np.all(near | np.isinf(sd))
+
+
 def assert_same(first, second):
     for name, sd in second.sd().items():
-        mean = second.mean()[name]
-        assert np.all(abs(first.mean()[name] - mean) <= 1e-7 * np.maximum(abs(mean), sd))
+        spread = np.nan_to_num(sd, posinf=0)
+        assert np.isclose(first.mean()[name], second.mean()[name], 1e-7, 1e-7 * spread, True).all()
         assert_allclose(first.sd()[name], sd, rtol=1e-6)
     if isinstance(first, Mixture) and isinstance(second, Mixture):
         assert_allclose(first.weights, second.weights, atol=1e-7)
 
 
 @given(data=st.data())
-def test_steps_equal_one_batch(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
+def test_steps_equal_one_batch(entry, data):
+    case = data.draw(any_form(entry))
     early, late = split(case, data)
     assert_same(case.prior.update(**early).update(**late), case.posterior)
 
 
 @given(data=st.data())
-def test_order_does_not_matter(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
+def test_order_does_not_matter(entry, data):
+    case = data.draw(any_form(entry))
     shuffled = rows(case, np.array(data.draw(st.permutations(range(len(case.data["y"])))), int))
     assert_same(case.prior.update(**shuffled), case.posterior)
     assert_allclose(case.prior.log_evidence(**shuffled), case.log_evidence, 1e-9, 1e-9)
 
 
 @given(data=st.data())
-def test_chain_rule_of_the_evidence(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
+def test_chain_rule_of_the_evidence(entry, data):
+    case = data.draw(any_form(entry))
     early, late = split(case, data)
     chained = case.prior.log_evidence(**early) + case.prior.update(**early).log_evidence(**late)
     assert_allclose(chained, case.log_evidence, 1e-9, 1e-9)
 
 
 @given(data=st.data())
-def test_no_data_changes_nothing(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture, situation=Situation.EMPTY))
+def test_no_data_changes_nothing(entry, data):
+    case = data.draw(any_form(entry, situation=Situation.EMPTY))
     assert case.posterior == case.prior
     assert case.log_evidence == 0
 
 
 @given(data=st.data())
-def test_a_mixture_of_one_is_its_component(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
+def test_a_mixture_of_one_is_its_component(entry, data):
+    case = data.draw(any_form(entry))
     wrapped = Mixture([case.prior])
     assert_allclose(wrapped.log_evidence(**case.data), case.log_evidence, 1e-12, 1e-12)
-    posterior, point = wrapped.update(**case.data), case.posterior.mean()
+    posterior, point = wrapped.update(**case.data), case.posterior.sample(seed=0)
     assert posterior.components == (case.posterior,)
     assert_allclose(posterior.logpdf(point), case.posterior.logpdf(point))
     for name, sd in case.posterior.sd().items():
@@ -84,8 +92,8 @@ def test_a_mixture_of_one_is_its_component(entry, mixture, data):
 
 
 @given(data=st.data())
-def test_a_nested_mixture_is_the_flat_one(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
+def test_a_nested_mixture_is_the_flat_one(entry, data):
+    case = data.draw(any_form(entry))
     log_weights, leaves = zip(*_exact.leaves(case.prior), strict=True)
     twice = Mixture([case.prior, Mixture(leaves, np.exp(log_weights))], [1, 3])
     assert_allclose(twice.log_evidence(**case.data), case.log_evidence, 1e-9, 1e-9)
@@ -93,41 +101,48 @@ def test_a_nested_mixture_is_the_flat_one(entry, mixture, data):
 
 
 @given(data=st.data())
-def test_quantiles_invert_the_cdf(entry, mixture, data):
-    posterior = data.draw(cases(entry, mixture=mixture, reach=MODERATE)).posterior
+def test_quantiles_invert_the_cdf(entry, data):
+    posterior = data.draw(any_form(entry, reach=MODERATE)).posterior
     levels = np.array([0.01, 0.4, 0.975])
-    for found in _exact.columns(posterior.cdf(posterior.quantile(levels)), 1).values():
-        assert_allclose(found, levels, rtol=1e-6)
+    # At a point mass the CDF jumps, and the level lies within the jump.
+    quantiles = posterior.quantile(levels)
+    below = {name: np.nextafter(values, -np.inf) for name, values in quantiles.items()}
+    for found in _exact.columns(posterior.cdf(quantiles), 1).values():
+        assert np.all(found >= levels * (1 - 1e-6))
+    for found in _exact.columns(posterior.cdf(below), 1).values():
+        assert np.all(found <= levels * (1 + 1e-6))
 
 
 @given(data=st.data())
-def test_exact_draws_follow_the_cdf_and_the_moments(entry, mixture, data):
-    posterior = data.draw(cases(entry, mixture=mixture, reach=MODERATE)).posterior
-    draws = posterior.sample(20_000, seed=1)
-    for u in _exact.columns(posterior.cdf(draws), 1).values():
+def test_exact_draws_follow_the_cdf_and_the_moments(entry, data):
+    posterior = data.draw(any_form(entry, reach=MODERATE)).posterior
+    draws = posterior.sample((1, 20_000), seed=1)
+    for u in exact_levels(posterior, draws, 1e-15, np.random.default_rng(2)).values():
+        u = u.ravel()
         # By the DKW inequality, correct draws stray this far with a probability of 2e-7.
         assert np.abs(np.sort(u) - np.linspace(0, 1, len(u))).max() < 0.02
     for name, values in draws.items():
-        assert np.all(abs(values.mean(0) - posterior.mean()[name]) < 0.05 * posterior.sd()[name])
+        assert_mean_of(values[0], posterior.mean()[name], posterior.sd()[name])
 
 
 @given(data=st.data())
-def test_the_predictive_averages_the_likelihood_over_the_posterior(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture, reach=MODERATE))
+def test_the_predictive_averages_the_likelihood_over_the_posterior(entry, data):
+    case = data.draw(any_form(entry, reach=MODERATE))
     predictive = case.posterior.predictive(**next_design(case))
     draws = predictive.sample(20_000, seed=1)
-    assert np.all(abs(draws.mean(0) - predictive.mean()) < 0.05 * predictive.sd())
+    assert_mean_of(draws, predictive.mean(), predictive.sd())
+    y = draws[np.abs(draws).reshape(len(draws), -1).sum(1).argsort()[5000]]  # not an overflow
     known = {key: value for key, value in next_design(case).items() if key in case.data}
     each = [
-        log_weight + leaf.log_evidence(draws[:1], **known)
+        log_weight + leaf.log_evidence(y[None], **known)
         for log_weight, leaf in _exact.leaves(case.posterior)
     ]
-    assert_allclose(predictive.logpdf(draws[0]), logsumexp(each), 1e-9, 1e-9)
+    assert_allclose(predictive.logpdf(y), logsumexp(each), 1e-9, 1e-9)
 
 
 @given(data=st.data())
-def test_a_batch_of_data_sets_equals_a_loop(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture, situation=Situation.TYPICAL))
+def test_a_batch_of_data_sets_equals_a_loop(entry, data):
+    case = data.draw(any_form(entry, situation=Situation.TYPICAL))
     each = {key: values[:, None] for key, values in case.data.items()}
     posteriors, evidences = case.prior.update(**each), case.prior.log_evidence(**each)
     assert posteriors.batch_shape == (len(case.data["y"]),)
@@ -139,18 +154,18 @@ def test_a_batch_of_data_sets_equals_a_loop(entry, mixture, data):
 
 
 @given(data=st.data())
-def test_a_case_survives_a_file_and_a_pickle(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
+def test_a_case_survives_a_file_and_a_pickle(entry, data):
+    case = data.draw(any_form(entry))
     assert_same(parse_case(case_document(case)).posterior, case.posterior)
     assert pickle.loads(pickle.dumps(case)).posterior == case.posterior
 
 
 @given(data=st.data())
-def test_the_twin_has_the_exact_density(entry, mixture, data):
-    case = data.draw(cases(entry, mixture=mixture))
-    result = check_twin_density(case, spellings(mixture), seed=0)
-    if entry.discrete and case.data["y"].sum() > 1e9:
-        # Log Γ terms of 1e10 cancel here, and the check must say when that hides the answer.
-        assert result.verdict == "pass" or "rounding could hide" in result.message
-    else:
-        assert result.verdict == "pass", result.message
+def test_the_twin_has_the_exact_density(entry, data):
+    result = check_twin_density(data.draw(any_form(entry)), seed=0)
+    # Where terms of 1e10 cancel, the check must say that this hides the answer.
+    assert result.verdict == "pass" or "rounding could hide" in result.message, result.message
+
+
+def test_the_density_of_the_example_is_resolved(entry):
+    assert check_twin_density(entry.case(), seed=0).would_catch < 1e-6

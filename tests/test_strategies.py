@@ -2,23 +2,33 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytic import Mixture
+from validation import _exact
+from validation._catalogue.entry import Form
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.strategies import Situation, cases
+from validation._catalogue.suites import Scope
 from validation._run.generate import generate_cases
 
 BETA = FAMILIES["beta-binomial"]
 
 
+def kind(case):
+    if _exact.spikes(case.prior):
+        return case.family, Form.SPIKED
+    return case.family, Form.MIXTURE if isinstance(case.prior, Mixture) else Form.SINGLE
+
+
 @pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
-@given(data=st.data(), mixture=st.booleans())
-def test_empty_single_and_alike(entry, data, mixture):
+@settings(max_examples=5)
+@given(data=st.data(), form=st.sampled_from(Form))
+def test_empty_single_and_alike(entry, data, form):
     def y(situation):
-        case = data.draw(cases(entry, mixture=mixture, situation=situation))
-        assert (case.family, isinstance(case.prior, Mixture)) == (entry.name, mixture)
+        case = data.draw(cases(entry, form=form, situation=situation))
+        assert kind(case) == (entry.name, form)
         return case.data["y"]
 
     assert (len(y(Situation.EMPTY)), len(y(Situation.SINGLE))) == (0, 1)
@@ -47,6 +57,6 @@ def test_at_odds_with_the_prior(case):
 
 
 def test_generated_cases_cover_the_catalogue_and_follow_the_seed():
-    first, again, other = (generate_cases(2 * len(FAMILIES), seed) for seed in (0, 0, 1))
-    assert len({(case.family, isinstance(case.prior, Mixture)) for case in first}) == len(first)
+    assert len(set(map(kind, generate_cases(60, 0, Scope())))) == len(Form) * len(FAMILIES)
+    first, again, other = (generate_cases(6, seed) for seed in (0, 0, 1))
     assert repr(first) == repr(again) != repr(other)

@@ -113,3 +113,29 @@ class Report(_Record):
     false_alarm: float
     versions: dict[str, str]
     cases: list[CaseResult]
+
+
+class Candidate(_Record):
+    """One model's exact standing, beside SMC's. Data that it rules out leave its logs None."""
+
+    name: str
+    prior_probability: float
+    log_evidence: float | None
+    log_bayes_factor: float | None  # against the most probable model
+    probability: float
+    smc_log_evidence: Estimate
+    smc_log_bayes_factor: Estimate
+    smc_probability: Estimate
+    checks: list[Result] = Field(repr=False)
+    known_cause: str | None = None
+
+
+class Choice(_Record):
+    """`verdict` is on SMC's evidences, and `best` is the index of the most probable model."""
+
+    verdict: Verdict
+    best: int
+    models: list[Candidate]
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)

@@ -5,15 +5,21 @@ from numpy.testing import assert_allclose, assert_array_equal
 from analytic import (
     BetaBernoulli,
     BetaBinomial,
+    BetaGeometric,
     DirichletCategorical,
     DirichletMultinomial,
+    GammaPareto,
     GammaPoisson,
     InputError,
+    InverseWishartNormal,
+    LinearGaussian,
     Mixture,
     NormalNormal,
+    PointMass,
 )
 
 COIN, COUNTS, DIE = BetaBernoulli(2, 5), BetaBinomial(2, 5), DirichletCategorical([1, 2, 3])
+PLANE = LinearGaussian([0, 0], np.eye(2))
 
 
 @pytest.mark.parametrize(
@@ -38,6 +44,18 @@ COIN, COUNTS, DIE = BetaBernoulli(2, 5), BetaBinomial(2, 5), DirichletCategorica
         (lambda: DirichletMultinomial([1, 1]).update([[1, 2], [3]]), "y: has rows of unequal"),
         (lambda: DirichletMultinomial([1, 1]).update([[1, 2, 3]]), "y: has rows of 3 values"),
         (lambda: GammaPoisson(1, 1).update([1], exposure=0), "exposure: must be positive"),
+        (lambda: COUNTS.update([1], n=1e16), "n: must"),
+        (lambda: BetaGeometric(1, 1).update([0]), "y: counts the successful trial too"),
+        (lambda: GammaPareto(1, 1).update([2], minimum=3), "y: must not lie below the minimum"),
+        (lambda: LinearGaussian([0, 0], [[1, 2], [2, 1]]), "cov0: is not positive definite"),
+        (lambda: LinearGaussian([0, 0], [[1, 1], [1, 1]]), "cov0: is not positive definite"),
+        (lambda: LinearGaussian([0, 0], [[1, 0.5], [0, 1]]), "cov0: must be symmetric"),
+        (lambda: LinearGaussian([0], np.eye(2)), "cov0: has 2 rows, but mu0 has 1"),
+        (lambda: LinearGaussian(np.zeros(101), np.eye(101)), "cov0: has 101 rows; the limit"),
+        (lambda: PLANE.update([1], X=[[1, 2, 3]], sigma=1), "X: has rows of 3 values"),
+        (lambda: InverseWishartNormal(1, np.eye(2)), "df: must exceed 1"),
+        (lambda: PointMass(BetaBinomial, theta=1.5), "theta: must lie between 0 and 1"),
+        (lambda: PointMass(BetaBernoulli, theta=1).update([0]), "y: is impossible"),
         (lambda: Mixture([]), "components: must be a list"),
         (lambda: Mixture([COIN, COUNTS]), "components: mix the families"),
         (lambda: Mixture([DIE, DirichletCategorical([1, 1])]), "components: disagree on the shape"),

@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
+from validation import load_case
 from validation._catalogue.families import FAMILIES
+from validation._catalogue.reference import reference
+from validation._cli.show import show
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -33,6 +36,24 @@ def test_list(crosscheck):
     assert all(name in listed for name in [*FAMILIES, "placenta previa", "nutpie"])
 
 
+def test_show(crosscheck):
+    shown = crosscheck("show", "Gamma-Poisson").stdout
+    assert all(part in shown for part in ["Posterior", "Evidence", "Predictive", "pm.Poisson"])
+
+
+def test_the_reference_page_is_the_codes(crosscheck):
+    page = (EXAMPLES.parent / "docs/families.md").read_text("utf-8")
+    assert crosscheck("show", "--markdown").stdout == page
+
+
+@pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
+def test_each_family_has_a_whole_entry_and_an_example_that_opens(entry, tmp_path, capsys):
+    assert {"Model", "Data", "Posterior", "Evidence", "Predictive"} <= set(reference(entry).fields)
+    show(entry.name, example=True)
+    (tmp_path / "case.toml").write_text(capsys.readouterr().out)
+    assert load_case(tmp_path / "case.toml").posterior == entry.case().posterior
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -40,6 +61,8 @@ def test_list(crosscheck):
         (["exact", "bad.toml"], "bad.toml: data.y: successes must not exceed"),
         (["run", "huge.toml"], "huge.toml: data.n: PyMC's data hold counts up to"),
         (["run", "none.toml"], "none.toml: cannot be read"),
+        (["show", "beta"], "family: 'beta' is unknown"),
+        (["choose", "huge.toml"], "cases: give two or more"),
         (["run", "--suite", "x"], "--suite: 'x' is unknown"),
         (["run", "--sampler", "x"], "--sampler: 'x' is unknown"),
         (["run", "--false-alarm", "nan"], "--false-alarm: must lie between"),

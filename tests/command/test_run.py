@@ -18,15 +18,15 @@ def report(folder):
 
 @pytest.fixture
 def planted(tmp_path):
-    """A copy of the packages in which the Bernoulli twin's first line is another."""
+    """A copy of the packages in which the Bernoulli twin's alpha is another."""
 
-    def plant(line):
+    def plant(code):
         for package in ["analytic", "pp_models", "validation"]:
             shutil.copytree(ROOT / package, tmp_path / "source" / package)
         twin = tmp_path / "source/pp_models/_beta.py"
-        right = 'a, b = reals("alpha", alpha), reals("beta", beta)'
+        right = 'reals("alpha", alpha)'
         assert right in twin.read_text()
-        twin.write_text(twin.read_text().replace(right, line, 1))
+        twin.write_text(twin.read_text().replace(right, code, 1))
         return tmp_path / "source"
 
     return plant
@@ -49,7 +49,7 @@ def test_the_default_suite_passes(crosscheck, tmp_path):
 
 
 def test_a_wrong_prior_fails_the_run_and_the_failure_replays(crosscheck, planted, tmp_path):
-    source = planted('a, b = reals("alpha", alpha) + 1, reals("beta", beta)')
+    source = planted('reals("alpha", alpha) + 1')
     done = crosscheck("run", COIN, COINS, "--sampler", "smc", "--search", 3, source=source)
     assert done.returncode == 1
     cases = {case["name"]: case for case in report(tmp_path / "crosscheck-report")["cases"]}
@@ -65,12 +65,12 @@ def test_a_wrong_prior_fails_the_run_and_the_failure_replays(crosscheck, planted
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"),
+    ("code", "cause"),
     [("1 / 0", "ZeroDivisionError"), ("__import__('os').abort()", "terminated abruptly")],
     ids=["an exception", "a dead worker"],
 )
-def test_a_crash_costs_one_case(crosscheck, planted, tmp_path, line, cause):
-    done = crosscheck("run", COIN, COINS, "--sampler", "smc", "--jobs", 1, source=planted(line))
+def test_a_crash_costs_one_case(crosscheck, planted, tmp_path, code, cause):
+    done = crosscheck("run", COIN, COINS, "--sampler", "smc", "--jobs", 1, source=planted(code))
     assert done.returncode == 4
     assert cause in done.stdout
     assert "Traceback" not in done.stderr

@@ -7,6 +7,7 @@ import pytest
 
 from analytic import Mixture
 from benchmarks import findings
+from validation._catalogue.entry import Form
 from validation._catalogue.hazards import HAZARDS, known_cause
 from validation._catalogue.suites import SUITES
 from validation._run import hunt
@@ -66,7 +67,9 @@ def test_the_hunt_judges_the_worst_case_that_has_no_known_cause(monkeypatch):
 
     monkeypatch.setattr(hunt, "evidence_error", error)
     monkeypatch.setattr(hunt, "check_item", lambda item, *_: item.case)
-    worst = hunt.hunt(True, examples=10, seed=0, false_alarm=0.001, effort=1)
+    worst = hunt.hunt(
+        ["beta-binomial"], Form.MIXTURE, examples=10, seed=0, false_alarm=0.001, effort=1
+    )
     assert isinstance(worst.prior, Mixture)
     assert seen[repr(worst)] == max(seen.values()) > min(seen.values())
 

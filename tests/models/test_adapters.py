@@ -9,7 +9,9 @@ from pymc.smc.kernels import IMH
 import pp_models
 from analytic import BetaBinomial, DirichletMultinomial, Mixture
 from validation import Case
+from validation._catalogue.entry import Form
 from validation._catalogue.families import FAMILIES
+from validation._catalogue.suites import Scope
 from validation._catalogue.twins import load_twin, spellings
 from validation._run.generate import generate_cases
 from validation._samplers import SAMPLERS, Effort
@@ -17,14 +19,15 @@ from validation._samplers.graphs import without_compiler
 from validation._samplers.reuse import reuse
 from validation._samplers.smc import BatchedIMH
 
-EVERY_KIND = 2 * len(FAMILIES)
 COINS = Case(Mixture([BetaBinomial(10, 20), BetaBinomial(20, 10)]), [30], n=40)
 
 
-@pytest.mark.parametrize("index", range(EVERY_KIND))
+@pytest.mark.parametrize("index", range(len(FAMILIES)), ids=FAMILIES)
 def test_the_batched_density_is_pymcs(index):
-    case = generate_cases(EVERY_KIND, seed=1)[index]
-    for spelling in spellings(isinstance(case.prior, Mixture)):
+    # The forms of prior take turns.
+    scope = Scope((list(FAMILIES)[index],), (list(Form)[index % len(Form)],))
+    (case,) = generate_cases(1, 1, scope)
+    for spelling in spellings(case):
         target = load_twin(case, spelling)
         model = target.model
         values = target.unconstrain(target.draw_prior(4, np.random.default_rng(0)))

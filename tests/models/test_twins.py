@@ -33,3 +33,19 @@ def test_the_indicator_sums_to_the_other_spelling():
 def test_counts_that_pymc_would_alter_are_refused(y):
     with pytest.raises(ValueError, match="y: must be whole numbers"):
         pp_models.gamma_poisson(2, 3, y)
+
+
+def test_the_inverse_wishart_draws_are_scipys():
+    df, scale = 9.5, np.array([[4, 1, -1], [1, 2, 0.5], [-1, 0.5, 3]])
+    model = pp_models.inverse_wishart_normal(df, scale, [], np.zeros(3))
+    many = model["cov"].owner.op(df, scale, size=20_000)
+    ours = pm.draw(many, random_seed=0, mode="FAST_COMPILE")
+    theirs = stats.invwishart(df, scale).rvs(20_000, random_state=1)
+    assert stats.ks_2samp(ours, theirs).pvalue.min() > 1e-4
+    assert stats.ks_2samp(np.linalg.det(ours), np.linalg.det(theirs)).pvalue > 1e-4
+
+
+def test_a_long_censored_time_keeps_its_density():
+    model = pp_models.gamma_exponential(2, 3, y=[5000], censored=[1])
+    expected = stats.gamma.logpdf(1, 2, scale=1 / 3) - 5000
+    assert log_density(model, lam_log__=0.0) == pytest.approx(expected)

@@ -2,16 +2,19 @@
 
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from analytic import InputError
+from validation._cli.choose import choose
 from validation._cli.exact import exact
 from validation._cli.listing import list_choices
 from validation._cli.run import run
 from validation._cli.selftest import selftest
 from validation._cli.shared import Exit
+from validation._cli.show import show
 from validation._files.text import printable
 
 app = typer.Typer(
@@ -22,7 +25,9 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command()(exact)
+app.command()(choose)
 app.command("list")(list_choices)
+app.command()(show)
 app.command()(selftest)
 
 
@@ -48,6 +53,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe would refuse Σ
     try:
         app(prog_name="crosscheck")
     except InputError as error:

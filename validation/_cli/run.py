@@ -11,7 +11,9 @@ from validation._catalogue.suites import CORE, Item, find_suite
 from validation._catalogue.twins import require_spelling, require_within_reach
 from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import (
+    Effort,
     Exit,
+    FalseAlarm,
     Jobs,
     Seed,
     hypothesis_in_scratch,
@@ -19,7 +21,7 @@ from validation._cli.shared import (
     stdout,
 )
 from validation._files.case_file import load_case, within
-from validation._samplers import MOST_EFFORT, SAMPLERS
+from validation._samplers import SAMPLERS
 
 _MOST_EXAMPLES = 100_000
 
@@ -58,15 +60,11 @@ def run(
             help="Generated cases to try in each hunt for a fault of SMC. [default: the suite's]",
         ),
     ] = None,
-    effort: Annotated[
-        int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
-    ] = 1,
+    effort: Effort = 1,
     spelling: Annotated[
         Spelling, typer.Option(help="How the twin of a case file is written, for the samplers.")
     ] = Spelling.PLAIN,
-    false_alarm: Annotated[
-        float, typer.Option(help="How often correct code may fail the whole run.")
-    ] = FALSE_ALARM,
+    false_alarm: FalseAlarm = FALSE_ALARM,
 ) -> None:
     """Run the density, posterior and evidence checks, and write a report."""
     require_rate(false_alarm, "--false-alarm")

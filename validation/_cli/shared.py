@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from validation._run.workers import Job, run_jobs
+from validation._samplers import MOST_EFFORT
 
 T = TypeVar("T")
 
@@ -27,6 +28,10 @@ class Exit(IntEnum):
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Worker processes; each takes up to 1 GB.")]
+Effort = Annotated[
+    int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
+]
+FalseAlarm = Annotated[float, typer.Option(help="How often correct code may fail the whole run.")]
 
 
 def stdout() -> Console:

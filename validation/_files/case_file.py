@@ -1,5 +1,6 @@
 """Case files: TOML with `family`, `prior`, `data`, and optionally `name` and `steps`."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from analytic import InputError, Mixture, PointMass, Prior
 from validation import _exact
@@ -61,6 +63,12 @@ def case_document(case: Case) -> dict[str, Any]:
     }
     document = {"name": case.name, "family": case.family, "prior": _prior_document(case.prior)}
     return document | ({"steps": list(case.steps)} if case.steps else {}) | {"data": data}
+
+
+def case_text(document: dict[str, Any]) -> str:
+    """TOML, with each row of numbers on one line."""
+    row = re.compile(r"\[\n((?: +[-+.\de]+,\n)+) *\]")
+    return row.sub(lambda found: f"[{' '.join(found[1].split())[:-1]}]", tomli_w.dumps(document))
 
 
 @contextmanager

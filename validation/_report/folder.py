@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 from tempfile import TemporaryFile
 
-import tomli_w
-
 from analytic import InputError
+from validation._files.case_file import case_text
 from validation._files.text import write_text
 from validation._report.html import render_html
 from validation._report.junit import render_junit
@@ -42,7 +41,7 @@ def write_report(report: Report, folder: Path) -> Report:
 def _save_case(result: CaseResult, report: Report, folder: Path) -> CaseResult:
     if result.verdict is Verdict.PASS or result.case is None:
         return result
-    text = tomli_w.dumps(result.case)
+    text = case_text(result.case)
     # With the digest in its name, a later run cannot overwrite a different case.
     stem = "-".join(re.findall("[a-z0-9]+", result.name.lower()))[:60] or "case"
     file = f"failures/{stem}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.toml"

@@ -1,0 +1,82 @@
+"""The checks on posteriors with point masses, heavy tails and matrices. Draws are SciPy's."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import pp_models
+from analytic import (
+    BetaBinomial,
+    InverseGammaNormal,
+    InverseWishartNormal,
+    Mixture,
+    PointMass,
+)
+from validation import Case, check_draws
+from validation._run.one_case import check_twin_density
+
+SHAPE = 4, 2000
+THIRD, TWO_THIRDS = (PointMass(BetaBinomial, theta=k / 3) for k in (1, 2))
+SPIKED = Case(Mixture([THIRD, BetaBinomial(2, 5)], [0.3, 0.7]), [], n=1)
+EITHER = Case(Mixture([THIRD, TWO_THIRDS], [0.3, 0.7]), [], n=1)
+
+
+def spiked(weight=0.3, place=1 / 3, rest=None):
+    rng = np.random.default_rng(0)
+    rest = rng.beta(2, 5, SHAPE) if rest is None else rest
+    return np.where(rng.random(SHAPE) < weight, place, rest)
+
+
+@pytest.mark.parametrize(
+    ("draws", "case", "verdict"),
+    [
+        (spiked(), SPIKED, "pass"),
+        (spiked().round(6), SPIKED, "pass"),
+        (spiked().astype(np.float32), SPIKED, "pass"),
+        (spiked(weight=0.4), SPIKED, "fail"),
+        (spiked(weight=0), SPIKED, "fail"),
+        (spiked(weight=1), SPIKED, "fail"),
+        (spiked(place=0.333), SPIKED, "fail"),
+        (spiked(rest=2 / 3), EITHER, "pass"),
+        (spiked(weight=0.4, rest=2 / 3), EITHER, "fail"),
+        (spiked(rest=0.66), EITHER, "fail"),
+    ],
+)
+def test_draws_on_point_masses(draws, case, verdict):
+    assert check_draws({"theta": draws}, case).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("key", "change", "words"),
+    [
+        ("weights", lambda w: w * [1, 1.001], "wrong weight or place"),
+        ("points", lambda at: {"theta": at["theta"] + 1e-6}, "wrong weight or place"),
+        ("n", lambda n: n + 1, "log likelihood"),
+        ("alpha", lambda alpha: alpha + 0.01, "differs"),
+    ],
+)
+def test_a_wrong_twin_with_a_point_mass_fails(monkeypatch, key, change, words):
+    case, right = Case(SPIKED.prior, [3], n=10), pp_models.beta_binomial
+    assert check_twin_density(case, seed=0)
+    monkeypatch.setattr(
+        pp_models, "beta_binomial", lambda **given: right(**given | {key: change(given[key])})
+    )
+    result = check_twin_density(case, seed=0)
+    assert result.verdict == "fail"
+    assert words in result.message
+
+
+@pytest.mark.parametrize(("scale", "verdict"), [(2, "pass"), (2.8, "fail")])
+def test_with_no_mean_the_cdf_decides(scale, verdict):
+    draws = stats.invgamma(0.7, scale=scale).rvs(SHAPE, random_state=0)
+    result = check_draws({"sigma2": draws}, Case(InverseGammaNormal(0.7, 2), [], mu=0))
+    assert result.verdict == verdict
+    assert ("no variance of sigma2" if result else "median") in result.message
+
+
+@pytest.mark.parametrize(("covariance", "verdict"), [(1, "pass"), (0.5, "fail")])
+def test_draws_of_a_matrix(covariance, verdict):
+    scale = [[4, covariance], [covariance, 2]]
+    draws = stats.invwishart(5, scale).rvs(SHAPE, random_state=0)
+    case = Case(InverseWishartNormal(5, [[4, 1], [1, 2]]), [], mu=[0, 0])
+    assert check_draws({"cov": draws}, case).verdict == verdict

@@ -1,0 +1,49 @@
+"""A family's reference entry, read from its code so that the two cannot drift apart."""
+
+import ast
+import inspect
+import re
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from validation import _exact
+from validation._catalogue.entry import Entry
+
+TWIN_HELPERS = (
+    "In a twin, `reals` and `counts` make a `pm.Data`. With no mixture options,\n"
+    '`prior("theta", pm.Beta, ...)` is just `pm.Beta("theta", ...)`.'
+)
+
+
+@dataclass(frozen=True)
+class Reference:
+    summary: str
+    fields: dict[str, list[str]]  # the lines under each heading
+    twin: str
+
+
+def reference(entry: Entry) -> Reference:
+    summary, _, body = (inspect.getdoc(entry.formula) or "").partition("\n\n")
+    required, optional = _exact.data_keys(entry.formula)
+    fields = {
+        "Python": [f"analytic.{entry.formula.__name__}({', '.join(entry.prior)})"],
+        "Data keys": [", ".join([*required, *(f"{key} (optional)" for key in optional)])],
+        "Parameters": [", ".join(_exact.parameter_axes(entry.formula))],
+    }
+    for section in re.split(r"\n(?=\S)", body):
+        heading, _, text = section.partition(":")
+        fields[heading] = [line.strip() for line in text.splitlines()]
+    return Reference(summary, fields, _twin_source(entry.twin_name))
+
+
+def _twin_source(name: str) -> str:
+    # From the files, because importing the twins imports PyMC, which takes seconds.
+    folder = Path(getattr(find_spec("pp_models"), "origin", "")).parent
+    sources = (file.read_text("utf-8") for file in sorted(folder.glob("*.py")))
+    return next(
+        str(ast.get_source_segment(source, node))
+        for source in sources
+        for node in ast.parse(source).body
+        if isinstance(node, ast.FunctionDef) and node.name == name
+    )
