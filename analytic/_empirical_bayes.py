@@ -129,11 +129,11 @@ def _search(
     best = _minimise(cost, np.zeros(len(bounds)), bounds)
     for _ in range(_RESTARTS):
         # Push each log further on its way, and let the rest follow. A true optimum is then worse.
-        pushed = {}
+        pushed, wider = {}, [(low - 2 * _PUSH, high + 2 * _PUSH) for low, high in bounds]
         for index in np.flatnonzero([c.is_log for c in coordinates.each]):
             held = best[index] + np.copysign(_PUSH, best[index])
             pushed[index] = _minimise(
-                cost, best, [*bounds[:index], (held, held), *bounds[index + 1 :]]
+                cost, best, [*wider[:index], (held, held), *wider[index + 1 :]]
             )
         flat = {i: x for i, x in pushed.items() if cost(x) < cost(best) + _FLAT}
         further = min(flat.values(), key=cost, default=best)

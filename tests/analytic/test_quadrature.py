@@ -127,7 +127,7 @@ def line(leaf, name, support, points):
 def grid(leaf):
     parameters = _exact.parameters(leaf)
     if "theta" not in parameters:
-        points = 2001 if len(parameters) == 1 else 201
+        points = 20_001 if len(parameters) == 1 else 201
         lines = [line(leaf, name, p.support, points) for name, p in parameters.items()]
         nodes, logs = (np.meshgrid(*each) for each in zip(*lines, strict=True))
         return dict(zip(parameters, map(np.ravel, nodes), strict=True)), sum(logs).ravel()

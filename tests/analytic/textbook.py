@@ -253,7 +253,7 @@ FAMILIES = {
     ),
     "gamma-poisson": (
         GAMMA,
-        lambda lam, y, exposure: y * log(lam * exposure) - lam * exposure - lgamma(y + 1),
+        lambda lam, y, exposure: xlogy(y, lam * exposure) - lam * exposure - lgamma(y + 1),
         add(shape=lambda y, exposure: y, rate=lambda y, exposure: exposure),
     ),
     "gamma-exponential": (

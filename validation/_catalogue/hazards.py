@@ -9,7 +9,7 @@ from analytic import Mixture, Prior
 from validation import _exact
 from validation._case import Case
 from validation._catalogue.entry import Spelling
-from validation._exact import Named
+from validation._exact import Array, Named
 
 # A component with less posterior weight than this cannot move a verdict.
 _MATTERS = 0.01
@@ -36,52 +36,78 @@ def known_cause(case: Case, spelling: Spelling, particles: bool) -> str | None:
     return next(fitting, None)
 
 
-def _components(case: Case) -> list[tuple[float, Prior, Prior]]:
-    """The prior weight, prior and posterior of each component that matters."""
-    pairs = zip(_exact.leaves(case.prior), _exact.leaves(case.posterior), strict=True)
-    return [(np.exp(w), a, b) for (w, a), (v, b) in pairs if np.exp(v) > _MATTERS]
+def _components(case: Case) -> list[tuple[Prior, Prior]]:
+    """The prior and posterior of each component that matters, and has a density."""
+    pairs = zip(_exact.slabs(case.prior), _exact.slabs(case.posterior), strict=True)
+    return [(a, b) for (_, a), (log_weight, b) in pairs if np.exp(log_weight) > _MATTERS]
 
 
-def _flat(named: Named) -> np.ndarray:
-    return np.concatenate([np.ravel(values) for values in named.values()])
+def _flat(named: Named) -> Array:
+    return np.array(list(_exact.columns(named, 0).values()))
 
 
-def _spread(prior: Prior) -> np.ndarray:
-    """About the sd of each coordinate in the space where samplers move."""
-    ends = prior.quantile([0.16, 0.84])
+def _unconstrained(prior: Prior, levels: list[float]) -> Array:
+    """Levels × coordinates: quantiles, about as they are in the space where samplers move."""
+    ends = prior.quantile(levels)
     with np.errstate(all="ignore"):
         for name, parameter in _exact.parameters(prior).items():
-            if parameter.support == "positive":
+            if parameter.support == "covariance":
+                ends[name] = np.log(np.diagonal(ends[name], axis1=1, axis2=2)) / 2
+            elif parameter.support == "positive":
                 ends[name] = np.log(ends[name])
             elif parameter.support != "real":
                 ends[name] = np.log(ends[name] / (1 - ends[name]))
-        return _flat({name: (high - low) / 2 for name, (low, high) in ends.items()})
+    return np.column_stack(list(ends.values()))
+
+
+def _spread(prior: Prior) -> Array:
+    low, high = _unconstrained(prior, [0.16, 0.84])
+    return (high - low) / 2
+
+
+def _surprise(prior: Prior, posterior: Prior) -> float:
+    """The least tail probability that the prior gives to a median of the posterior."""
+    levels = _flat(prior.cdf(posterior.quantile(0.5)))
+    return float(np.minimum(levels, 1 - levels).min())
 
 
 def _vague(case: Case) -> bool:
-    return any(np.any(_spread(a) > 1e4 * _spread(b)) for _, a, b in _components(case))
+    return any(np.any(_spread(a) > 1e4 * _spread(b)) for a, b in _components(case))
 
 
 def _narrow(case: Case) -> bool:
-    return any(np.any(_spread(b) < 1e-3) for _, _, b in _components(case))
+    return any(np.any(_spread(b) < 1e-3) for _, b in _components(case))
 
 
 def _conflict(case: Case) -> bool:
-    levels = (_flat(a.cdf(b.quantile(0.5))) for _, a, b in _components(case))
-    return any(np.any(np.minimum(u, 1 - u) < 1e-4) for u in levels)
+    return any(_surprise(a, b) < 1e-4 for a, b in _components(case))
+
+
+def _long_tail(case: Case) -> bool:
+    """A tail is lost stage by stage, so the posterior must also lie well away from the prior."""
+    for prior, posterior in _components(case):
+        low, median, high = _unconstrained(posterior, [0.01, 0.5, 0.99])
+        # A normal reaches 2.3 spreads, and the log of a Gamma(1) 3.6.
+        is_long = np.maximum(median - low, high - median) > 3.3 * _spread(posterior)
+        if is_long.any() and _surprise(prior, posterior) < 0.05:
+            return True
+    return False
 
 
 def _rare_component(case: Case) -> bool:
-    return any(weight < 0.005 for weight, _, _ in _components(case))
+    pairs = zip(_exact.leaves(case.prior), _exact.leaves(case.posterior), strict=True)
+    return any(
+        np.exp(before) < 0.005 and np.exp(after) > _MATTERS for (before, _), (after, _) in pairs
+    )
 
 
 def _rounds_to_the_boundary(case: Case) -> bool:
     """Whether one draw in a million does, under any component of the prior or the posterior."""
-    for _, leaf in _exact.leaves(case.prior) + _exact.leaves(case.posterior):
+    for _, leaf in _exact.slabs(case.prior) + _exact.slabs(case.posterior):
         ends = leaf.quantile([1e-6, 1 - 1e-6])
         for name, parameter in _exact.parameters(leaf).items():
             low, high = ends[name]
-            if parameter.support != "real" and np.any(low < 1e-300):
+            if parameter.support not in ("real", "covariance") and np.any(low < 1e-300):
                 return True
             if parameter.support == "unit" and high > 1 - 1e-15:
                 return True
@@ -126,8 +152,13 @@ HAZARDS = [
         _narrow,
     ),
     Hazard(
+        "SMC's default kernel proposes from a normal, and so loses a long tail, such as that of "
+        "a shape near or below 1. Use the MH kernel, or NUTS for the draws.",
+        _long_tail,
+    ),
+    Hazard(
         "The data lie far in the prior's tail, and SMC's default kernel lags on the way there. "
-        "Lower its correlation_threshold, or use the MH kernel.",
+        "Use more particles.",
         _conflict,
     ),
     Hazard(
@@ -136,7 +167,7 @@ HAZARDS = [
         _rare_component,
     ),
     Hazard(
-        "SMC's default kernel is biased low in many dimensions. Use more particles.",
+        "SMC's default kernel is biased in many dimensions. Use more particles.",
         _many_dimensions,
     ),
 ]

@@ -56,7 +56,7 @@ class Reach:
 
 
 WIDE = Reach((-2, 6), (0, 6), (-6, 6), (-2, 2), (-1, 3), (-6, 0), (-12, -3), 60, 20, 4, 99)
-# Clear of the known faults of PyMC's samplers, which the stress suite holds: shapes near zero,
+# Clear of most known faults of PyMC's samplers, which the stress suite holds: shapes near zero,
 # a posterior narrower than 0.001, a very vague prior, a sharp conflict, many faces.
 MODERATE = Reach(
     (-0.3, 2), (0, 2), (-1, 3), (-0.5, 0.5), (-1, 0.7), (-2, 0), (-3, -2), 30, 5, 3, 80

@@ -122,6 +122,7 @@ def _stress() -> list[Item]:
         Item(Case(NormalNormal(0, 1e6), readings, sigma=1, name="very vague prior"), "smc"),
         Item(Case(NormalNormal(0, 1e-5), readings * 1e-7, sigma=1e-7, name="tiny scale"), "smc"),
         Item(Case(BetaBinomial(100, 100), [259], n=25_000, name="prior-data conflict"), "smc"),
+        Item(Case(DirichletMultinomial([0.5] * 4), [[0, 300, 0, 70]], name="empty faces"), "smc"),
         Item(Case(rare, [30], sigma=1, name="rare component"), "smc"),
         Item(Case(DirichletMultinomial(np.ones(20)), [faces], name="20 faces"), "smc"),
         Item(Case(BetaBinomial(0.05, 0.05), [20], n=20, name="shapes of 0.05"), "smc"),
