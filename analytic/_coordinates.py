@@ -32,6 +32,16 @@ class Coordinates:
             key: self._moved(key, vector[keys == key]) for key in self._keys
         }
 
+    def widen(self, vector: Array) -> Array:
+        """Let the units of location grow to the spread at `vector`. Returns the same place."""
+        scales = self._start._with(self.state(vector), lambda part: part)._scales()
+        keys, vector = np.array([coordinate.key for coordinate in self.each]), vector.copy()
+        for key in filter(self._is_location, self._keys):
+            units = np.maximum(self._units[key], scales[key])
+            vector[keys == key] *= np.ravel(self._units[key] / units)
+            self._units[key] = units
+        return vector
+
     def _is_location(self, key: str) -> bool:
         return self._start._prior_keys[key].check is REAL.check
 

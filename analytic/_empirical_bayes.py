@@ -17,6 +17,7 @@ from analytic._prior import Prior, quietly
 from analytic._state import Data
 
 _REACH = 25.0  # how far a log may move from the start: a factor of 7e10
+_SCAN = np.linspace(-_REACH, _REACH, 51)
 _PUSH = 3.0
 _FLAT = 1e-6  # in nats
 _RESTARTS = 5
@@ -62,8 +63,8 @@ def fit_prior(
 
     Each group has its own parameters, drawn from that prior. `groups` labels each observation.
     Without it, each data set in a batch is a group, or else each observation is. The search is
-    local, from `start`, and leaves the hyperparameters in `fixed` alone. An optimum at infinity
-    also gives a `RuntimeWarning`.
+    local, within a factor of 7e10 of `start`, and leaves the hyperparameters in `fixed` alone.
+    An optimum at infinity also gives a `RuntimeWarning`.
     """
     if not isinstance(start, Family) or start.batch_shape:
         raise InputError("start", "must be one prior; for a mixture, use fit_weights")
@@ -126,11 +127,21 @@ def _search(
         return -total if np.isfinite(total) else _WORST
 
     bounds = [(-_REACH, _REACH) if c.is_log else (-np.inf, np.inf) for c in coordinates.each]
+    logs = np.array([coordinate.is_log for coordinate in coordinates.each])
     best = _minimise(cost, np.zeros(len(bounds)), bounds)
+    for _ in range(_RESTARTS):
+        # Far from its optimum the evidence is flat in a log, so look along the whole of each.
+        lines = [*np.diag(logs)[logs], logs]
+        scanned = min((np.where(line, x, best) for line in lines for x in _SCAN), key=cost)
+        reached = cost(best)
+        best = coordinates.widen(scanned if cost(scanned) < reached - _FLAT else best)
+        best = _minimise(cost, best, bounds)
+        if cost(best) > reached - _FLAT:
+            break
     for _ in range(_RESTARTS):
         # Push each log further on its way, and let the rest follow. A true optimum is then worse.
         pushed, wider = {}, [(low - 2 * _PUSH, high + 2 * _PUSH) for low, high in bounds]
-        for index in np.flatnonzero([c.is_log for c in coordinates.each]):
+        for index in np.flatnonzero(logs):
             held = best[index] + np.copysign(_PUSH, best[index])
             pushed[index] = _minimise(
                 cost, best, [*wider[:index], (held, held), *wider[index + 1 :]]
@@ -174,9 +185,13 @@ def _read_groups(
     labels = np.arange(data.observations) if groups is None else np.asarray(groups)
     if data.batch_shape or labels.shape != (data.observations,):
         raise InputError("groups", "must have one label for each observation of a flat y")
-    if np.any(labels != labels):
+    if np.any(labels != labels) or None in labels.tolist():
         raise InputError("groups", "has a missing label")
-    _, index, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    _, index, sizes = np.unique(
+        labels.astype(str) if labels.dtype == object else labels,
+        return_inverse=True,
+        return_counts=True,
+    )
     order = np.argsort(index, kind="stable")
     rows = (order[sizes[index[order]] == size].reshape(-1, size) for size in np.unique(sizes))
     return [

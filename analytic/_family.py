@@ -76,6 +76,10 @@ class Family(Prior):
         }[support]
 
     @property
+    def _is_discrete(self) -> bool:
+        return self._y in (_keys.COUNT, _keys.COUNTS, _keys.FLAG)
+
+    @property
     def _design_keys(self) -> Keys:
         """What must be known to draw an observation."""
         return self._known

@@ -23,7 +23,15 @@ class Beta(NamedTuple):
         return special.betainc(self.a, self.b, np.clip(x, 0, 1))
 
     def quantile(self, level: Array) -> Array:
-        return special.betaincinv(self.a, self.b, level)
+        # SciPy's inverse can be far out, as for shapes of 1000 and 1e9, so it is checked.
+        found = np.array(special.betaincinv(self.a, self.b, level))
+        a, b, level = np.broadcast_arrays(self.a, self.b, level)
+        off = ~(np.abs(self.cdf(found) - level) <= 1e-6 * np.minimum(level, 1 - level))
+        cdf, ends = Beta(a[off], b[off]).cdf, np.ones(off.sum())
+        found[off] = invert_cdf(
+            lambda x: {"": cdf(x[""])}, {"": level[off]}, {"": 0 * ends}, {"": ends}
+        )[""]
+        return found
 
 
 class Gamma(NamedTuple):

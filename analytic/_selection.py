@@ -15,7 +15,12 @@ from analytic._prior import Prior, quietly
 @quietly
 def bayes_factor(first: Prior, second: Prior, y: ArrayLike, **known: ArrayLike) -> Array:
     """p(y | first) / p(y | second). For its log, subtract the two `log_evidence`s."""
-    return np.exp(first.log_evidence(y, **known) - second.log_evidence(y, **known))
+    if first._likelihood._is_discrete != second._likelihood._is_discrete:
+        raise InputError("second", "must be discrete if first is; a probability is not a density")
+    log_factor = first.log_evidence(y, **known) - second.log_evidence(y, **known)
+    if np.isnan(log_factor).any():
+        raise InputError("y", "is impossible under both priors")
+    return np.exp(log_factor)
 
 
 @quietly

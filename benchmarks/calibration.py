@@ -40,9 +40,9 @@ def sampled(target: Target, rho: float, noise: Noise = autoregressive, length: i
     return trial
 
 
-def evidence(error: float, runs: int = 16) -> Trial:
+def evidence(error: float, runs: int = 16, sd: float = 0.05) -> Trial:
     case = chains.normal().case
-    return lambda rng: check_evidence(rng.normal(case.log_evidence + error, 0.05, runs), case)
+    return lambda rng: check_evidence(rng.normal(case.log_evidence + error, sd, runs), case)
 
 
 def at_the_stated_size(rho: float, rng: Rng) -> Result:
@@ -57,6 +57,7 @@ def correct_rows() -> Iterator[Row]:
         ("Gamma(0.3)", chains.skewed(0.3), 250),
         ("Beta(0.3, 0.5)", chains.horned(), 200),
         ("two modes", chains.two_modes(), 250),
+        ("spike and slab", chains.light_slab(), 100),
         ("correlated pair", chains.pair(), 100),
         ("4 faces", chains.simplex(4), 100),
         ("21 faces", chains.simplex(21), 20),
@@ -95,6 +96,7 @@ def wrong_rows() -> Iterator[Row]:
 ROWS = [
     *correct_rows(),
     Row("correct evidence", "16 runs", evidence(0.0), 10_000),
+    *(Row("noisy evidence", f"sd {sd}", evidence(-(sd**2) / 2, sd=sd), 10_000) for sd in (1, 2, 3)),
     *wrong_rows(),
     Row("too short", "correct, 4 × 100", sampled(chains.normal(), 0.5, length=100), 400),
     Row(

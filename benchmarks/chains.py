@@ -13,6 +13,7 @@ from analytic import (
     Mixture,
     MultivariateNormalMean,
     NormalNormal,
+    PointMass,
 )
 from validation import Case
 from validation._exact import Array, Named
@@ -73,6 +74,13 @@ def two_modes(weight: float = 0.3) -> Target:
     case = Case(Mixture([NormalNormal(-4, 1), NormalNormal(4, 1)], [0.3, 0.7]), [], sigma=1)
     return Target(
         case, 2, lambda z: {"mu": z[..., 0] + np.where(special.ndtr(z[..., 1]) < weight, -4, 4)}
+    )
+
+
+def light_slab() -> Target:
+    prior = Mixture([PointMass(NormalNormal, mu=0), NormalNormal(0, 1)], [0.95, 0.05])
+    return Target(
+        Case(prior, [], sigma=1), 2, lambda z: {"mu": z[..., 0] * (special.ndtr(z[..., 1]) < 0.05)}
     )
 
 

@@ -15,7 +15,7 @@ from validation._catalogue.entry import Form
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.strategies import MODERATE, Situation, cases
 from validation._catalogue.twins import next_design
-from validation._checks.sides import exact_levels
+from validation._checks.sides import FLOAT64, exact_levels
 from validation._files.case_file import case_document, parse_case
 from validation._run.one_case import check_twin_density
 
@@ -36,7 +36,8 @@ def split(case, data):
 
 
 def assert_mean_of(draws, mean, sd):
-    near = abs(draws.mean(0) - mean) <= 0.05 * sd + 1e-9 * abs(mean)
+    with np.errstate(invalid="ignore"):
+        near = abs(draws.mean(0) - mean) <= 0.05 * sd + 1e-9 * abs(mean)
     assert np.all(near | np.isinf(sd))
 
 
@@ -117,7 +118,7 @@ def test_quantiles_invert_the_cdf(entry, data):
 def test_exact_draws_follow_the_cdf_and_the_moments(entry, data):
     posterior = data.draw(any_form(entry, reach=MODERATE)).posterior
     draws = posterior.sample((1, 20_000), seed=1)
-    for u in exact_levels(posterior, draws, 1e-15, np.random.default_rng(2)).values():
+    for u in exact_levels(posterior, draws, FLOAT64, np.random.default_rng(2)).values():
         u = u.ravel()
         # By the DKW inequality, correct draws stray this far with a probability of 2e-7.
         assert np.abs(np.sort(u) - np.linspace(0, 1, len(u))).max() < 0.02

@@ -71,6 +71,12 @@ class Case:
         return f"Case({self.prior!r}, {', '.join(data)})"
 
 
+def require_case(case: object, field: str = "case") -> None:
+    if not isinstance(case, Case):
+        advice = "make one with Case(prior, y=...) or load_case(path)"
+        raise InputError(field, f"must be a Case, not a {type(case).__name__}; {advice}")
+
+
 def _frozen(values: Array) -> Array:
     copy = np.array(values)
     copy.flags.writeable = False

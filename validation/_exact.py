@@ -40,6 +40,10 @@ def observation_shape(prior: Prior) -> _inputs.Shape:
     return prior._likelihood._observation_shape
 
 
+def is_discrete(family: type[Family]) -> bool:
+    return family._blank(1)._is_discrete
+
+
 def prior_axes(family: type[Family]) -> dict[str, int]:
     """0 for a number, 1 for a vector and 2 for a matrix."""
     return {key: kind.axes for key, kind in family._prior_keys.items()}

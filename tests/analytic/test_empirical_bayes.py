@@ -33,6 +33,16 @@ def test_a_normal_prior_has_its_closed_form():
         assert fit.prior.sigma0 == pytest.approx(np.sqrt(means.var() - 9 / 4), rel=1e-5)
 
 
+@pytest.mark.parametrize(("unit", "start"), [(1e6, 1), (1, 1e-4), (1, 1e8)])
+def test_a_start_of_the_wrong_scale_is_not_taken_for_infinity(unit, start):
+    y = np.array([-30, 20, 5, 60])
+    fit = fit_prior(NormalNormal(0, start), y * unit, sigma=unit)
+    assert not fit.at_infinity
+    assert_allclose(
+        [fit.prior.mu0, fit.prior.sigma0], [y.mean() * unit, np.sqrt(y.var() - 1) * unit], 1e-4
+    )
+
+
 def test_a_covariance_has_its_closed_form():
     y = np.random.default_rng(0).multivariate_normal([1, -2], [[5, 2], [2, 3]], 300)
     fit = fit_prior(MultivariateNormalMean([0, 0], np.eye(2)), y, cov=np.eye(2))
@@ -103,6 +113,7 @@ def test_a_useless_component_gets_no_weight():
     [
         ({"y": []}, "y: is empty"),
         ({"y": [1, 2], "groups": [0]}, "groups: must have one label for each"),
+        ({"y": [1, 2], "groups": ["a", None]}, "groups: has a missing label"),
         ({"y": [1, 2], "fixed": ["scale"]}, "scale: unknown key"),
         ({"y": [1, 2], "fixed": ["shape", "rate"]}, "fixed: leaves nothing"),
     ],

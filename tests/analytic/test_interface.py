@@ -16,6 +16,7 @@ from analytic import (
     Mixture,
     NormalNormal,
     PointMass,
+    bayes_factor,
 )
 
 COIN, COUNTS, DIE = BetaBernoulli(2, 5), BetaBinomial(2, 5), DirichletCategorical([1, 2, 3])
@@ -56,6 +57,8 @@ PLANE = LinearGaussian([0, 0], np.eye(2))
         (lambda: InverseWishartNormal(1, np.eye(2)), "df: must exceed 1"),
         (lambda: PointMass(BetaBinomial, theta=1.5), "theta: must lie between 0 and 1"),
         (lambda: PointMass(BetaBernoulli, theta=1).update([0]), "y: is impossible"),
+        (lambda: bayes_factor(COIN, GammaPareto(1, 1), [1]), "second: must be discrete"),
+        (lambda: bayes_factor(*[PointMass(BetaBernoulli, theta=1)] * 2, [0]), "y: is impossible"),
         (lambda: Mixture([]), "components: must be a list"),
         (lambda: Mixture([COIN, COUNTS]), "components: mix the families"),
         (lambda: Mixture([DIE, DirichletCategorical([1, 1])]), "components: disagree on the shape"),
@@ -124,3 +127,12 @@ def test_densities_vanish_outside_the_support():
     assert COIN.logpdf([-0.1, 1.1]).tolist() == [-np.inf, -np.inf]
     assert DIE.logpdf([0.5, 0.4, 0.3]) == -np.inf
     assert GammaPoisson(2, 1).logpdf(-1) == -np.inf
+
+
+@pytest.mark.parametrize("shapes", [(1000, 1e9), (1e12, 1000)])
+def test_quantiles_where_scipys_inverse_fails(shapes):
+    prior = BetaBinomial(*shapes)
+    scores = (prior.quantile([0.025, 0.5, 0.975])["theta"] - prior.mean()["theta"]) / prior.sd()[
+        "theta"
+    ]
+    assert_allclose(scores, [-1.96, 0, 1.96], atol=0.04)  # nearly normal

@@ -18,6 +18,7 @@ from validation._run.one_case import check_twin_density
 SHAPE = 4, 2000
 THIRD, TWO_THIRDS = (PointMass(BetaBinomial, theta=k / 3) for k in (1, 2))
 SPIKED = Case(Mixture([THIRD, BetaBinomial(2, 5)], [0.3, 0.7]), [], n=1)
+LIGHT_SLAB = Case(Mixture([THIRD, BetaBinomial(2, 5)], [0.97, 0.03]), [], n=1)
 EITHER = Case(Mixture([THIRD, TWO_THIRDS], [0.3, 0.7]), [], n=1)
 
 
@@ -37,6 +38,8 @@ def spiked(weight=0.3, place=1 / 3, rest=None):
         (spiked(weight=0), SPIKED, "fail"),
         (spiked(weight=1), SPIKED, "fail"),
         (spiked(place=0.333), SPIKED, "fail"),
+        (spiked(weight=0.97), LIGHT_SLAB, "pass"),
+        (spiked(weight=0.97, rest=0.26), LIGHT_SLAB, "fail"),
         (spiked(rest=2 / 3), EITHER, "pass"),
         (spiked(weight=0.4, rest=2 / 3), EITHER, "fail"),
         (spiked(rest=0.66), EITHER, "fail"),

@@ -4,7 +4,7 @@ import arviz as az
 import numpy as np
 import pytest
 
-from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalNormal
+from analytic import BetaBinomial, DirichletMultinomial, LinearGaussian, Mixture, NormalNormal
 from validation import Case, InputError, check_draws
 
 COIN = Case(BetaBinomial(2, 5), [4], n=7)  # Beta(6, 8)
@@ -101,6 +101,44 @@ def test_draws_that_round_to_the_boundary_pass(rng):
     assert check_draws({"theta": theta}, Case(BetaBinomial(0.05, 0.05), [20], n=20))
 
 
+@pytest.mark.parametrize(
+    ("case", "draw"),
+    [
+        (Case(BetaBinomial(0.5, 0.5), [10], n=10), lambda r, s: r.beta(10.5, 0.5, s).round(6)),
+        (Case(BetaBinomial(0.5, 0.5), [0], n=10), lambda r, s: r.beta(0.5, 10.5, s).round(6)),
+        (Case(BetaBinomial(0.01, 2), [], n=1), lambda r, s: r.beta(0.01, 2, s).astype("f4")),
+        (Case(DirichletMultinomial([0.05] * 5), []), lambda r, s: r.dirichlet([0.05] * 5, s)),
+    ],
+    ids=["six digits", "six decimals", "float32", "a share that is what is left"],
+)
+def test_draws_that_were_saved_coarsely_pass(rng, case, draw):
+    theta = draw(rng, (4, 1000))
+    assert np.isin(theta, [0, 1]).any()
+    assert check_draws({"theta": theta.astype(float)}, case)
+
+
+@pytest.mark.parametrize(("edge", "length"), [(2, 1000), (3, 20_000)])
+def test_clipped_tails_fail(rng, edge, length):
+    mu = rng.normal(size=(4, length)).clip(-edge, edge)
+    result = check_draws({"mu": mu}, Case(NormalNormal(0, 1), [], sigma=1))
+    assert result.verdict == "fail"
+    assert "tails of mu" in result.message
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "pass"), (0.2, "fail")])
+def test_a_shift_across_a_narrow_ridge(rng, shift, verdict):
+    X = np.c_[np.ones(20), np.arange(2000, 2020)]
+    case = Case(LinearGaussian([0, 0], np.diag([1e8, 1e2])), np.zeros(20), X=X, sigma=1)
+    cov = np.linalg.inv(X.T @ X + np.diag([1e-8, 1e-2]))
+    coef = rng.multivariate_normal([shift / np.sqrt(20), 0], cov, (4, 1000))
+    assert check_draws({"coef": coef}, case).verdict == verdict
+
+
+def test_a_prior_is_not_a_case(theta):
+    with pytest.raises(InputError, match="case: must be a Case, not a BetaBinomial"):
+        check_draws({"theta": theta}, COIN.posterior)
+
+
 def test_an_arviz_object_gives_the_same_result(theta):
     groups = {"posterior": {"theta": theta}}
     trace = az.from_dict(**groups) if az.__version__.startswith("0.") else az.from_dict(groups)
@@ -114,6 +152,7 @@ def test_an_arviz_object_gives_the_same_result(theta):
         ({"theta": np.ones((4, 9, 2))}, {}, r"theta: has shape \(4, 9, 2\)"),
         ({"theta": []}, {}, "theta: has shape"),
         ([0.5], {}, "draws: must map"),
+        ({"theta": [0.5]}, {"seed": None}, "seed: must be a whole number"),
         ({"theta": [0.5]}, {"tolerance": 0}, "tolerance: must be positive"),
         ({"theta": [0.5]}, {"false_alarm": 5}, "false_alarm: must lie between"),
     ],

@@ -1,11 +1,8 @@
-from pathlib import Path
 
 import pytest
 
 from validation import InputError, load_case
 from validation._files.tables import read_columns
-
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 
 
 @pytest.fixture
@@ -54,6 +51,7 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read):
         ("y,sigma\n1,5,2\n", "line 2 has 3 cells, but the header has 2"),
         ("y,sd\n1,2\n", r"no column 'sigma'; found \['y', 'sd'\]"),
         ("y,y,sigma\n1,2,3\n", "2 columns named 'y'"),
+        ("id,y,sigma\n1,2,1\n#3,400,1\n", "line 3 may be data or a comment"),
         ("y,sigma\n", "no rows"),
         ("", "no column 'y'"),
     ],
@@ -72,7 +70,6 @@ def test_a_list_of_columns_makes_rows_of_counts(tmp_path):
     assert load_case(tmp_path / "votes.toml").posterior.alpha.tolist() == [10, 6]
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the real files are not beside the checkout")
 @pytest.mark.parametrize(
     ("file", "column", "rows", "total"),
     [
@@ -83,6 +80,6 @@ def test_a_list_of_columns_makes_rows_of_counts(tmp_path):
         ("radiata_pine.dat", "id", 42, 42 * 43 / 2),
     ],
 )
-def test_real_tables(file, column, rows, total):
-    values = read_columns(SHARED / file, [column])[column]
+def test_real_tables(real_data, file, column, rows, total):
+    values = read_columns(real_data / file, [column])[column]
     assert (len(values), values.sum()) == (rows, total)

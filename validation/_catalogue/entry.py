@@ -58,7 +58,6 @@ class Entry:
     example: Example
     # What is known of an observation before it is drawn.
     design: Mapping[str, Quantity] = field(default_factory=dict)
-    discrete: bool = False
     logarithmic: bool = False  # the parameters describe log y, and so have no unit
     smooth: bool = True  # the density has no cliff, so NUTS can sample it
     spellings: tuple[Spelling, ...] = (Spelling.PLAIN,)  # of a single prior
@@ -66,6 +65,10 @@ class Entry:
     @property
     def name(self) -> str:
         return _exact.family_name(self.formula)
+
+    @property
+    def discrete(self) -> bool:
+        return _exact.is_discrete(self.formula)
 
     @property
     def twin_name(self) -> str:

@@ -7,23 +7,24 @@ import numpy as np
 
 from analytic import InputError, Prior
 from validation import _exact
-from validation._checks.sides import on_a_spike
+from validation._checks.sides import FLOAT64, Precision, on_a_spike
 from validation._checks.verdicts import Reading
 from validation._exact import Array, Named
 
 # Wide enough for draws that were saved with six digits.
 _SUPPORT_SLACK = 1e-4
 _SIX_DIGITS = 5.1e-6
+_HALF_A_SIXTH_DIGIT = 5e-7
 # A correct chain that repeats 95% of its draws does not stay put this long (0.95^500 < 1e-11).
 _STUCK_FROM = 500
 
 
-def read_draws(draws: Any, posterior: Prior) -> tuple[Named, float]:
-    """Arrays of chains × draws × shape, and the relative rounding of their number type."""
+def read_draws(draws: Any, posterior: Prior) -> tuple[Named, Precision]:
+    """Arrays of chains × draws × shape, and how they were rounded."""
     source = getattr(draws, "posterior", draws)
     if not isinstance(source, Mapping):
         raise InputError("draws", "must map each parameter to an array, or be an ArviZ object")
-    arrays, epsilon = {}, float(np.finfo(float).eps)
+    arrays = {}
     for name, parameter in _exact.parameters(posterior).items():
         if name not in source:
             raise InputError(name, f"is not among the draws ({', '.join(map(str, source))})")
@@ -31,8 +32,6 @@ def read_draws(draws: Any, posterior: Prior) -> tuple[Named, float]:
         if {"chain", "draw"} <= set(getattr(given, "dims", ())):
             given = given.transpose("chain", "draw", ...)
         values = _exact.numbers(name, given)
-        if np.asarray(given).dtype == np.float32:
-            epsilon = float(np.finfo(np.float32).eps)
         arrays[name] = values[None] if values.ndim == 1 + len(parameter.shape) else values
         if arrays[name].ndim < 2 or arrays[name].shape[2:] != parameter.shape or not values.size:
             expected = ", ".join(["chains", "draws", *map(str, parameter.shape)])
@@ -40,7 +39,25 @@ def read_draws(draws: Any, posterior: Prior) -> tuple[Named, float]:
     if len({values.shape[:2] for values in arrays.values()}) > 1:
         sizes = ", ".join(f"{name} has {v.shape[0]} × {v.shape[1]}" for name, v in arrays.items())
         raise InputError("draws", f"must have as many of each parameter; {sizes}")
-    return _snapped(arrays, posterior), epsilon
+    return _snapped(arrays, posterior), _precision(arrays, posterior)
+
+
+@np.errstate(all="ignore")
+def _precision(draws: Named, posterior: Prior) -> Precision:
+    """Judged by the values, since a file forgets their type."""
+    values = np.concatenate([each.ravel() for each in draws.values()])
+    relative, absolute = FLOAT64
+    if np.all(values.astype(np.float32) == values):
+        relative, absolute = float(np.finfo(np.float32).eps), float(np.finfo(np.float32).tiny)
+    if all(float(f"{value:.6g}") == value for value in values):
+        relative = _HALF_A_SIXTH_DIGIT
+    if np.all(values.round(6) == values):
+        absolute = _HALF_A_SIXTH_DIGIT
+    for name, parameter in _exact.parameters(posterior).items():
+        # A share that was found as what the others leave is 0 once it is below their last digit.
+        if parameter.support == "simplex" and not draws[name].all():
+            absolute = max(absolute, relative)
+    return Precision(relative, absolute)
 
 
 def _snapped(draws: Named, posterior: Prior) -> Named:

@@ -2,30 +2,35 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from analytic import Predictive, Prior
+from analytic import PointMass, Predictive, Prior
 from validation import _exact
-from validation._case import Case
-from validation._checks import comparisons, sides
+from validation._case import Case, require_case
+from validation._checks import comparisons, dependence, sides, tails
 from validation._checks import draws as hygiene
 from validation._checks.scores import Score, Scorer, effective_size, legendre
-from validation._checks.sides import Side
-from validation._checks.verdicts import DOUBT, FALSE_ALARM, Reading, decide
+from validation._checks.sides import Precision, Side
+from validation._checks.verdicts import DOUBT, FALSE_ALARM, Reading, decide, require_seed
 from validation._exact import Array, Named
 from validation._results import Result
 
 TOLERANCE = 0.25
 _SHORTEST_CHAIN = 50
-_FAR_TAIL = 0.001
 # A chain that never moves shows no autocorrelation, so take that of a slow one, 0.95.
 _DRAWS_PER_EFFECTIVE_AT_REST = 40
-# All pairs among this many coordinates are tested, and neighbours beyond.
-_COORDINATES_IN_PAIRS = 20
+# A component's own shape is tested once it should have this many effective draws.
+_FEWEST_IN_A_COMPONENT = 30
 _EXACT_DRAWS = 40_000, 400_000
+# What it means when each Legendre polynomial is too low, or too high.
+_SHAPES = [
+    ("lie too low", "lie too high"),
+    ("are too narrow", "are too wide"),
+    ("have the wrong skew", "have the wrong skew"),
+    ("have tails that are too light", "have tails that are too heavy"),
+]
 
 
 @dataclass(frozen=True)
@@ -49,11 +54,13 @@ def check_draws(
     Correct draws `fail` at a rate of at most `false_alarm`. They `pass` only if they would have
     shown a shift of `tolerance` posterior sds. `seed` is for the exact side's draws.
     """
-    arrays, epsilon = hygiene.read_draws(draws, case.posterior)
+    require_case(case)
+    require_seed(seed)
+    arrays, precision = hygiene.read_draws(draws, case.posterior)
     _exact.positive("tolerance", tolerance)
     # A stream of its own, in case the user's draws came from the same seed.
     rng = np.random.default_rng([seed, *b"exact side"])
-    check = PosteriorCheck(case.posterior, tolerance, epsilon)
+    check = PosteriorCheck(case.posterior, tolerance, precision)
     return decide("posterior", lambda _, level: check.read(arrays, level, rng), false_alarm)
 
 
@@ -61,7 +68,7 @@ def check_draws(
 class PosteriorCheck:
     posterior: Prior
     tolerance: float = TOLERANCE
-    epsilon: float = float(np.finfo(float).eps)
+    precision: Precision = sides.FLOAT64
     particles: bool = False
 
     def read(
@@ -76,10 +83,10 @@ class PosteriorCheck:
         predicted = predict() if predict else None
         with np.errstate(all="ignore"):
             sampled = sides.describe(
-                self.posterior, draws, predicted.draws if predicted else None, self.epsilon
+                self.posterior, draws, predicted.draws if predicted else None, self.precision
             )
             exact = self._exact_side(sampled.log_density.size, predicted, rng)
-            levels = sides.exact_levels(self.posterior, draws, self.epsilon, rng)
+            levels = sides.exact_levels(self.posterior, draws, self.precision, rng)
             reading = self._audit(exact) or self._judge(sampled, exact, levels, level, rng)
             reading = replace(reading, assurance=reading.assurance + self._heavy_tails())
             details: dict[str, Any] = {"marginals": comparisons.marginals(self.posterior, sampled)}
@@ -94,7 +101,7 @@ class PosteriorCheck:
         shape = 1, int(np.clip(4 * size, *_EXACT_DRAWS))
         draws = self.posterior.sample(shape, rng)
         next_y = predicted.exact.sample(shape, rng) if predicted else None
-        return sides.describe(self.posterior, draws, next_y, self.epsilon)
+        return sides.describe(self.posterior, draws, next_y, self.precision)
 
     def _heavy_tails(self) -> str:
         heavy = [name for name, var in self.posterior.var().items() if np.isinf(var).any()]
@@ -115,7 +122,7 @@ class PosteriorCheck:
         for label, draws in exact.coordinates.items():
             if not 0 < sds[label] < np.inf:
                 continue
-            scale = sds[label] + 4 * self.epsilon * np.abs(means[label])
+            scale = sds[label] + 4 * sides.FLOAT64.relative * np.abs(means[label])
             if np.minimum(((draws - means[label]) / scale) ** 2, 9).mean() > 1.2:
                 finding = (
                     f"The closed form gives {label} mean {means[label]:.4g} and sd {sds[label]:.4g}"
@@ -128,7 +135,7 @@ class PosteriorCheck:
         self, sampled: Side, exact: Side, levels: Named, level: float, rng: np.random.Generator
     ) -> Reading:
         chains, length = sampled.log_density.shape
-        stray = _stray_draw(sampled, levels)
+        stray = tails.stray_draw(sampled, levels)
         if length < _SHORTEST_CHAIN:
             obstacle: Reading | None = Reading(
                 1.0,
@@ -200,14 +207,17 @@ class PosteriorCheck:
 
         means, sds = (_exact.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
         for label, u in levels.items():
-            draws, reference = sampled.coordinates[label], exact.coordinates[label]
-            findings = _shape_findings(label, draws, reference, means[label], sds[label])
+            values, reference = sampled.coordinates[label], exact.coordinates[label]
+            findings = _shape_findings(label, values, reference, means[label], sds[label])
             yield from scorer.uniform(u, findings)
-            far = (np.minimum(u, 1 - u) < _FAR_TAIL / 2).astype(float)
-            finding = f"{far.mean():.2%} of the draws of {label} lie in its outer {_FAR_TAIL:.1%}."
-            yield scorer.share(far, _FAR_TAIL, finding, excess_only=True)
+            yield from tails.tail_scores(scorer, label, u)
 
-        yield from _dependence(scorer, exact, levels, rng)
+        yield from self._within_components(scorer, sampled, rng)
+        yield from dependence.rank_correlations(scorer, exact, levels, rng)
+        for name, parameter in _exact.parameters(self.posterior).items():
+            labels = [_exact.label(name, index) for index in _exact.indices(parameter.shape)]
+            if parameter.support == "real" and len(labels) > 1:
+                yield from dependence.principal_axes(scorer, name, labels, sampled, exact, rng)
         if len(levels) > 1 or sampled.memberships:
             u = sides.levels_among(sampled.log_density, exact.log_density, rng)
             joint = "The draws fall too {} where the joint density is {}."
@@ -216,6 +226,25 @@ class PosteriorCheck:
                 (joint.format("seldom", "extreme"), joint.format("often", "extreme")),
             ]
             yield from scorer.uniform(u, findings, reference_size)
+
+    def _within_components(
+        self, scorer: Scorer, sampled: Side, rng: np.random.Generator
+    ) -> Iterator[Score]:
+        """The shape of a light component hardly shows in that of the whole."""
+        for index, (log_weight, leaf) in enumerate(_exact.leaves(self.posterior)):
+            weight = np.exp(log_weight)
+            if (
+                isinstance(leaf, PointMass)
+                or not _FEWEST_IN_A_COMPONENT / scorer.slowest < weight < 0.4
+            ):
+                continue
+            # Weighted by membership, the draws are the component's own.
+            factor = sampled.memberships[index] / np.sqrt(weight)
+            for label, u in sides.exact_levels(leaf, sampled.draws, self.precision, rng).items():
+                start = f"Within component {index}, the draws of {label}"
+                for order, (low, high) in enumerate(_SHAPES[:2], start=1):
+                    findings = f"{start} {low}.", f"{start} {high}."
+                    yield scorer.centred(factor * legendre(u, order), findings, np.inf, rare=True)
 
 
 def _predictive(
@@ -243,50 +272,10 @@ def _shape_findings(
     )
     return [
         (f"The draws of {label} {low} {values}.", f"The draws of {label} {high} {values}.")
-        for low, high in [
-            ("lie too low", "lie too high"),
-            ("are too narrow", "are too wide"),
-            ("have the wrong skew", "have the wrong skew"),
-            ("have tails that are too light", "have tails that are too heavy"),
-        ]
+        for low, high in _SHAPES
     ]
 
 
 def _quartiles(values: Array) -> tuple[Any, Any]:
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75], method="nearest")
     return median, high - low
-
-
-def _dependence(
-    scorer: Scorer, exact: Side, levels: Named, rng: np.random.Generator
-) -> Iterator[Score]:
-    """Compare rank correlations, which right marginals say nothing about."""
-    if len(levels) < 2:
-        return
-    size = exact.log_density.size
-    ours = {label: legendre(u, 1) for label, u in levels.items()}
-    theirs = {
-        label: legendre(sides.own_levels(v, rng), 1) for label, v in exact.coordinates.items()
-    }
-    for (i, a), (j, b) in combinations(enumerate(levels), 2):
-        if j < _COORDINATES_IN_PAIRS or j == i + 1:
-            product, reference = ours[a] * ours[b], theirs[a] * theirs[b]
-            finding = (
-                f"The rank correlation of {a} and {b} is {product.mean():.2f}; "
-                f"exact {reference.mean():.2f}."
-            )
-            standard = (product - reference.mean()) / reference.std()
-            yield scorer.centred(standard, (finding, finding), size)
-
-
-def _stray_draw(sampled: Side, levels: Named) -> Score:
-    """The most extreme draw. By the union bound this p-value holds at any autocorrelation."""
-    tails = {label: np.minimum(u, 1 - u) for label, u in levels.items()}
-    label = min(tails, key=lambda label: tails[label].min())
-    chain, draw = np.unravel_index(tails[label].argmin(), tails[label].shape)
-    value = sampled.coordinates[label][chain, draw]
-    return Score(
-        min(1.0, 2 * float(tails[label].min()) * tails[label].size * len(tails)),
-        f"Draw {draw} of chain {chain} has {label} = {value:.6g}, "
-        "far beyond the exact posterior's tail.",
-    )

@@ -65,9 +65,15 @@ class Scorer:
         for order, pair in enumerate(findings, start=1):
             yield self.centred(legendre(u, order), pair, reference_size)
 
-    def centred(self, series: Array, findings: tuple[str, str], reference_size: float) -> Score:
-        """For a series with mean 0 and variance 1, as known from `reference_size` exact draws."""
-        ess = float(np.fmin(effective_size(series), min(2 * self.slowest, series.size)))
+    def centred(
+        self, series: Array, findings: tuple[str, str], reference_size: float, rare: bool = False
+    ) -> Score:
+        """For a series with mean 0 and variance 1, as known from `reference_size` exact draws.
+
+        A `rare` one is mostly 0. Its ESS is less sure, and it says nothing of a shift of the whole.
+        """
+        most = self.slowest if rare else min(2 * self.slowest, series.size)
+        ess = float(np.fmin(effective_size(series), most))
         variance = max(1.0, float(series.var())) / ess
         estimates = [(variance, max(1.0, ess / _ESS_PER_DEGREE_OF_FREEDOM))]
         if self.particles:
@@ -77,7 +83,7 @@ class Scorer:
         return Score(
             max(_two_sided(mean, se, df) for se, df in errors),
             findings[mean > 0],
-            tuple((se / _SLOPE, df) for se, df in errors),
+            () if rare else tuple((se / _SLOPE, df) for se, df in errors),
         )
 
     def share(

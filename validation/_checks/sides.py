@@ -1,6 +1,7 @@
 """Draws from the sampler and from the exact posterior, each seen through the same functions."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, ndtr
@@ -13,10 +14,21 @@ from validation._exact import Array, Named
 _KNOTS = ndtr(np.linspace(-6, 6, 301))
 
 
+class Precision(NamedTuple):
+    """How far a draw may lie from the value that it was rounded from."""
+
+    relative: float
+    absolute: float
+
+
+FLOAT64 = Precision(float(np.finfo(float).eps), float(np.finfo(float).tiny))
+
+
 @dataclass(frozen=True)
 class Side:
     """Every array is chains × draws. The exact side is one long chain."""
 
+    draws: Named
     coordinates: dict[str, Array]
     log_density: Array
     memberships: list[Array]  # p(component | draw), whose mean is the component's weight
@@ -24,9 +36,9 @@ class Side:
     resting: Array  # whether each chain lies on point masses throughout
 
 
-def describe(posterior: Prior, draws: Named, predicted: Array | None, epsilon: float) -> Side:
+def describe(posterior: Prior, draws: Named, predicted: Array | None, precision: Precision) -> Side:
     inside = {
-        name: _off_the_boundary(draws[name], parameter, epsilon)
+        name: _off_the_boundary(draws[name], parameter, precision)
         for name, parameter in _exact.parameters(posterior).items()
     }
     # A draw that lies on a point mass came from there, and not from a density.
@@ -41,6 +53,7 @@ def describe(posterior: Prior, draws: Named, predicted: Array | None, epsilon: f
     )
     log_density = logsumexp(each, axis=0) if len(each) > 1 else each[0]
     return Side(
+        draws,
         _exact.columns(draws, 2),
         # On a flat density the last digits are rounding, and must not decide the ranks.
         log_density.round(9),
@@ -54,21 +67,26 @@ def on_a_spike(posterior: Prior, draws: Named) -> Array:
     return np.any([spike.logpdf(draws) == 0 for _, spike in _exact.spikes(posterior)], axis=0)
 
 
-def _off_the_boundary(values: Array, parameter: _exact.Parameter, epsilon: float) -> Array:
+def _off_the_boundary(values: Array, parameter: _exact.Parameter, precision: Precision) -> Array:
     """Draws can round onto the boundary, where the density is 0 or infinite."""
     if parameter.support in ("real", "covariance"):
         return values
-    top = np.inf if parameter.support == "positive" else 1 - 100 * epsilon
-    clipped = np.clip(values, 1e-30 if top < 1 else 1e-300, top)
+    top = np.inf if parameter.support == "positive" else 1 - 100 * precision.relative
+    clipped = np.clip(values, max(1e-30 if top < 1 else 1e-300, 100 * precision.absolute), top)
     return clipped / clipped.sum(-1, keepdims=True) if parameter.support == "simplex" else clipped
 
 
-def exact_levels(posterior: Prior, draws: Named, epsilon: float, rng: np.random.Generator) -> Named:
+def exact_levels(
+    posterior: Prior, draws: Named, precision: Precision, rng: np.random.Generator
+) -> Named:
     """The exact CDF at each coordinate, at a random place in the cell that it was rounded from.
 
     A sixth of Beta(20, 0.05) rounds to exactly 1, and must not count as a far tail.
     """
-    cells = {name: np.abs(v) * epsilon + np.finfo(float).tiny for name, v in draws.items()}
+    cells = {
+        name: np.maximum(np.abs(v) * precision.relative, precision.absolute)
+        for name, v in draws.items()
+    }
     low = {name: _cdf(posterior, name, draws[name] - cell) for name, cell in cells.items()}
     high = {name: _cdf(posterior, name, draws[name] + cell) for name, cell in cells.items()}
     levels = {n: low[n] + rng.random(low[n].shape) * (high[n] - low[n]) for n in low}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
 from analytic import InputError
@@ -57,6 +58,11 @@ def decide(
 def require_rate(false_alarm: float, field: str = "false_alarm") -> None:
     if not 0 < false_alarm < 0.5:
         raise InputError(field, f"must lie between 0 and 0.5; found {false_alarm}")
+
+
+def require_seed(seed: object) -> None:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError("seed", f"must be a whole number from 0 up; found {seed!r}")
 
 
 def _judge(reading: Reading, level: float) -> tuple[Verdict, str]:

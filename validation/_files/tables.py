@@ -34,6 +34,7 @@ def read_columns(path: Path, names: list[str], decimal: str | None = None) -> di
     try:
         separator, header, rows = _find_header(text, names)
         body = list(_body(rows, header, separator))
+        _refuse_commented_rows(body)
         cells = {name: _cells(name, header, body) for name in names}
         mark = decimal or _decimal_mark(cells, separator)
         return {
@@ -90,6 +91,13 @@ def _body(rows: Iterator[Row], header: list[str], separator: str) -> Iterator[Ro
             else:
                 raise ValueError(f"line {line} has {len(cells)} cells, but the header has {width}")
         yield line, cells
+
+
+def _refuse_commented_rows(body: list[Row]) -> None:
+    """If every row starts with #, it is part of a label."""
+    marked = [line for line, cells in body if cells[0].startswith("#")]
+    if 0 < len(marked) < len(body):
+        raise ValueError(f"line {marked[0]} may be data or a comment; remove it, or its #")
 
 
 def _cells(name: str, header: list[str], body: list[Row]) -> list[tuple[int, str]]:

@@ -1,18 +1,18 @@
 """Bayes factors and model probabilities, exact and by SMC, side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import InputError, Mixture, model_probabilities
-from validation._case import Case
+from validation._case import Case, require_case
 from validation._catalogue.entry import Spelling
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.hazards import known_cause
 from validation._catalogue.twins import require_within_reach
-from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._checks.verdicts import FALSE_ALARM, require_rate, require_seed
 from validation._exact import Array
 from validation._results import Candidate, Choice, Estimate, Result, worst
 from validation._run.one_case import Sampling, check_twin_density, could_not_run
@@ -47,9 +47,12 @@ def choose(
     run: Runner,
 ) -> Choice:
     require_rate(false_alarm)
+    require_seed(seed)
     if effort not in range(1, MOST_EFFORT + 1):
         raise InputError("effort", f"must be a whole number from 1 to {MOST_EFFORT}")
-    given = [cases] if isinstance(cases, Case) else list(cases)
+    given = list(cases) if isinstance(cases, Iterable) else [cases]
+    for each in given:
+        require_case(each, "cases")
     if len(given) == 1 and isinstance(prior := given[0].prior, Mixture):
         names, models = [str(each) for each in prior.components], _components(given[0], prior)
         weights = prior.weights if weights is None else weights
