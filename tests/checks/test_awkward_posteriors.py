@@ -49,6 +49,13 @@ def test_draws_on_point_masses(draws, case, verdict):
     assert check_draws({"theta": draws}, case).verdict == verdict
 
 
+def test_a_slow_chain_may_miss_a_light_slab_by_chance():
+    # At autocorrelation 0.95 it would make about 12 visits of 20 draws. Three short ones can occur.
+    theta = np.full(SHAPE, 1 / 3)
+    theta[0, 100:102], theta[1, 900:904], theta[3, 50:53] = 0.2, 0.4, 0.1
+    assert check_draws({"theta": theta}, LIGHT_SLAB).verdict == "inconclusive"
+
+
 @pytest.mark.parametrize(
     ("key", "change", "words"),
     [

@@ -1,4 +1,3 @@
-
 import pytest
 
 from validation import InputError, load_case

@@ -19,7 +19,9 @@ from validation._results import Result
 
 TOLERANCE = 0.25
 _SHORTEST_CHAIN = 50
-# A chain that never moves shows no autocorrelation, so take that of a slow one, 0.95.
+# A chain that rests on a point mass shows no autocorrelation. Until it has come and gone often,
+# take that of a slow one, 0.95.
+_SWITCHES_TO_SHOW_SPEED = 100
 _DRAWS_PER_EFFECTIVE_AT_REST = 40
 # A component's own shape is tested once it should have this many effective draws.
 _FEWEST_IN_A_COMPONENT = 30
@@ -150,12 +152,7 @@ class PosteriorCheck:
                 return obstacle
             return replace(obstacle, p_value=stray.p_value, finding=stray.finding)
 
-        # An antithetic chain is quick in its location, and slow in its distance from the centre.
-        sizes = [effective_size(values, "bulk") for values in sampled.coordinates.values()]
-        sizes += [effective_size(np.abs(u - 0.5)) for u in levels.values()]
-        if all(np.ptp(values) == 0 for values in sampled.coordinates.values()):
-            sizes.append(chains * length / _DRAWS_PER_EFFECTIVE_AT_REST)
-        slowest = float(np.nanmin(sizes))
+        slowest = self._slowest(sampled, levels)
         scorer = Scorer(slowest, self.particles)
         own = [*self._scores(scorer, sampled, exact, levels, rng), stray]
         scores = [*own, *_predictive(scorer, sampled, exact, rng)]
@@ -177,6 +174,19 @@ class PosteriorCheck:
             would_catch=would_catch,
             fault="model" if draws_look_right else "inference",
         )
+
+    def _slowest(self, sampled: Side, levels: Named) -> float:
+        """The least effective size that the draws may have."""
+        # An antithetic chain is quick in its location, and slow in its distance from the centre.
+        sizes = [effective_size(values, "bulk") for values in sampled.coordinates.values()]
+        sizes += [effective_size(np.abs(u - 0.5)) for u in levels.values()]
+        slowest = float(np.nanmin(sizes))
+        on = np.array([p.logpdf(sampled.draws) == 0 for _, p in _exact.spikes(self.posterior)])
+        if on.size and on.any(0).mean() > 0.5:
+            switches = np.count_nonzero(np.diff(on).any(0))
+            shown = slowest * switches / (switches + _SWITCHES_TO_SHOW_SPEED)
+            return min(slowest, max(shown, on[0].size / _DRAWS_PER_EFFECTIVE_AT_REST))
+        return slowest
 
     def _shortfall(self, sampled: Side, would_catch: float, effort: str) -> str:
         if would_catch < 1:
