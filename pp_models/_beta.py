@@ -2,7 +2,9 @@
 
 from typing import Unpack
 
+import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from pp_models._data import counts, reals
@@ -49,5 +51,10 @@ def beta_negative_binomial(
     with pm.Model() as model:
         prior = Prior(**mixture)
         theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
-        pm.NegativeBinomial("observed", n=reals("r", r), p=theta, observed=counts("y", y))
+        failures = counts("y", y)
+        if mixture.get("points"):
+            # A point mass may lie at 1, where PyMC 5 gives −inf, or at 0, where it gives NaN.
+            theta = pt.where(pt.any(failures), theta, pt.minimum(theta, np.nextafter(1, 0)))
+            theta = pt.where(theta > 0, theta, -1)
+        pm.NegativeBinomial("observed", n=reals("r", r), p=theta, observed=failures)
     return model

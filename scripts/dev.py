@@ -42,7 +42,12 @@ def main(task: str = "", *arguments: str) -> int:
         return 2
     set_up()
     folder = None if task == "run" else ROOT
-    statuses = [subprocess.call([PYTHON, "-m", *command], cwd=folder) for command in commands[task]]
+    # Without cached bytecode, every worker would take three times as long to import PyMC.
+    cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ENVIRONMENT / "bytecode")}
+    statuses = [
+        subprocess.call([PYTHON, "-m", *command], cwd=folder, env=os.environ | cache)
+        for command in commands[task]
+    ]
     return next((status for status in statuses if status), 0)
 
 

@@ -50,6 +50,7 @@ def test_twins_use_only_pymc():
         "from validation._cli import app; app(['list'], standalone_mode=False)",
         "from validation._cli import app; app(['show', 'gamma-gamma'], standalone_mode=False)",
         "from validation._cli import app; app(['exact', 'examples/coin.toml'], standalone_mode=0)",
+        "import validation as v; v.check_draws({'lam': [1]}, v.load_case('examples/events.toml'))",
     ],
 )
 def test_pymc_is_not_imported(code):

@@ -1,11 +1,12 @@
 """The view of a prior that the checks need. All use of `analytic`'s private parts lives here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import Mixture, PointMass, Prior, _inputs
+from analytic._coordinates import Coordinates
 from analytic._family import Family
 from analytic._inputs import Array, Named, numbers, positive, require_keys
 from analytic._matrices import is_covariance
@@ -34,6 +35,17 @@ def parameters(prior: Prior) -> dict[str, Parameter]:
 def hyperparameters(prior: Prior) -> Named:
     """Of a single prior, not of a mixture. Those of a point mass are its place."""
     return prior._state
+
+
+def scales(prior: Prior) -> Named:
+    """The size against which a change in each hyperparameter counts."""
+    return prior._scales()
+
+
+def variation(prior: Family) -> tuple[Callable[[Array], Prior], int]:
+    """The family as a function of an unconstrained vector, and its length. Zero gives `prior`."""
+    coordinates = Coordinates(prior, fixed=())
+    return lambda vector: type(prior)(**coordinates.state(vector)), len(coordinates.each)
 
 
 def observation_shape(prior: Prior) -> _inputs.Shape:

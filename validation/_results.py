@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 FORMAT_VERSION = 1
 
@@ -19,7 +19,7 @@ class Verdict(StrEnum):
 
     PASS = "pass"
     INCONCLUSIVE = "inconclusive"
-    ERROR = "error"  # the check could not run; only in reports
+    ERROR = "error"  # the check could not run
     FAIL = "fail"
 
     def __bool__(self) -> bool:
@@ -68,8 +68,13 @@ class Result(_Record):
     p_value: float | None = None
     false_alarm: float | None = None
     fault: Fault | None = None
+    cause: str | None = None  # what is wrong with a model, if that is known
     sampler: str | None = None
     rounds: int = 1
+    # Of the worst mean or sd, in posterior sds; of the log evidence, in nats.
+    error: float | None = None
+    effective_size: float | None = None
+    effective_draws_per_second: float | None = None  # on a scoreboard alone, since it varies
     comparisons: list[Comparison] = Field(default=[], repr=False)
     marginals: list[Marginal] = Field(default=[], repr=False)
     log_evidences: list[float | None] = Field(default=[], repr=False)
@@ -79,6 +84,32 @@ class Result(_Record):
 
     def __str__(self) -> str:
         return f"{self.verdict.upper()}  {self.check}: {self.message}"
+
+
+class Assessment(_Record):
+    """The checks of one model or sampler. Its `message` is what they said, and then the notes."""
+
+    name: str
+    verdict: Verdict
+    fault: Fault | None = None
+    cause: str | None = None
+    checks: list[Result]
+    notes: list[str] = []
+    warnings: list[str] = []
+    params: dict[str, str] = {}  # what each parameter was taken to be
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def message(self) -> str:
+        lone = len(self.checks) == 1
+        said = [check.message if lone else str(check) for check in self.checks]
+        return "\n".join([*said, *self.notes, *(f"Warning: {text}" for text in self.warnings)])
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    def __str__(self) -> str:
+        return f"{self.verdict.upper()}  {self.name}: {self.message}".replace("\n", "\n      ")
 
 
 class Replay(_Record):
@@ -102,6 +133,7 @@ class CaseResult(_Record):
     spelling: str = "plain"
     known_cause: str | None = None
     replay: Replay | None = None
+    contest: str | None = None  # on a scoreboard, the name of the case that the samplers share
 
 
 class Report(_Record):

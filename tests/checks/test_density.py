@@ -5,17 +5,16 @@ import pytest
 from scipy import stats
 
 from analytic import BetaBinomial, DirichletMultinomial, GammaPoisson, NormalNormal
-from validation import Case
+from validation import Case, check_model
 from validation._catalogue.twins import load_twin
 from validation._checks.density import check_density
-from validation._samplers.model import BatchedModel
 
 COIN = Case(BetaBinomial(2, 5), [4], n=7)
 EVENTS = Case(GammaPoisson(3, 2), [0, 1, 0, 2])
 
 
 def check(model, case):
-    return check_density(BatchedModel(model), case, np.random.default_rng(0))
+    return check_model(model, case).checks[0]
 
 
 def coin(alpha=2, extra=0.0, **options):

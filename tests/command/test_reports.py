@@ -26,7 +26,7 @@ def made_up(name, *verdicts, message="a cause"):
 
 
 def write(folder, *results):
-    return write_report(Plan([], 0, "auto", 0, 0.001).report(list(results)), folder)
+    return write_report(Plan([], 0, ["auto"], 0, 0.001).report(list(results)), folder)
 
 
 def test_users_text_stays_text(tmp_path):

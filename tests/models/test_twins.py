@@ -6,6 +6,9 @@ import pytest
 from scipy import stats
 
 import pp_models
+from analytic import BetaNegativeBinomial, Mixture, PointMass
+from validation import Case
+from validation._run.one_case import check_twin_density
 
 
 def log_density(model, **point):
@@ -49,3 +52,10 @@ def test_a_long_censored_time_keeps_its_density():
     model = pp_models.gamma_exponential(2, 3, y=[5000], censored=[1])
     expected = stats.gamma.logpdf(1, 2, scale=1 / 3) - 5000
     assert log_density(model, lam_log__=0.0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("theta", [0, 1])
+@pytest.mark.parametrize("y", [[0, 0], [0, 2]])
+def test_a_point_mass_at_an_end_of_the_negative_binomial(theta, y):
+    prior = Mixture([PointMass(BetaNegativeBinomial, theta=theta), BetaNegativeBinomial(2, 3)])
+    assert check_twin_density(Case(prior, y, r=1.3), seed=0).verdict == "pass"

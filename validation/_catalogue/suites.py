@@ -25,6 +25,8 @@ class Item:
     case: Case
     sampler: str = "auto"
     spelling: Spelling = Spelling.PLAIN  # of the twin that the samplers get
+    alone: bool = False  # the sampler gives its own evidence or none, and SMC does not step in
+    timed: bool = False
 
 
 @dataclass(frozen=True)

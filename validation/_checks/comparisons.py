@@ -81,6 +81,16 @@ def _quantities(
         yield f"weight of component {index}", np.exp(log_weight), partial(weight, index)
 
 
+def largest_error(posterior: Prior, sampled: Side) -> float | None:
+    """Of any coordinate's mean or sd, in exact sds."""
+    means, sds = (_exact.columns(moment, 0) for moment in (posterior.mean(), posterior.sd()))
+    errors = [
+        float(max(abs(draws.mean() - means[label]), abs(draws.std() - sds[label])) / sds[label])
+        for label, draws in sampled.coordinates.items()
+    ]
+    return max(filter(np.isfinite, errors), default=None)
+
+
 def marginals(posterior: Prior, sampled: Side) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
     ends = _exact.columns(posterior.quantile([0.001, 0.05, 0.95, 0.999]), 1)

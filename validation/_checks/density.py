@@ -28,7 +28,7 @@ _FAR_SDS = np.array([-100.0, -20.0, -6.0, 6.0, 20.0, 100.0])
 
 
 @dataclass(frozen=True)
-class _Residuals:
+class Residuals:
     point: Named
     residual: Array  # the model's log joint, less the exact one
     slack: Array  # how much of that rounding can explain
@@ -41,8 +41,8 @@ def check_density(target: "BatchedModel", case: Case, rng: np.random.Generator) 
 
 def check_chart(chart: Chart, case: Case, rng: np.random.Generator) -> Result:
     with np.errstate(all="ignore"):
-        typical = _typical_points(case, rng)
-        points = join([typical, *_other_points(case, typical, rng)])
+        typical = typical_points(case, rng)
+        points = join([typical, *other_points(case, typical, rng)])
         values = chart.values(points)
         unreachable = np.isnan(flatten(values)).any(1) & rounding.is_resolved(case, points)
         if unreachable.any():
@@ -50,10 +50,10 @@ def check_chart(chart: Chart, case: Case, rng: np.random.Generator) -> Result:
             return failed(
                 f"The model's posterior differs from the exact one: it rules out {place}."
             )
-        return _judge(_residuals(chart, case, join([values, _far_values(values, rng)])))
+        return judge(_residuals(chart, case, join([values, _far_values(values, rng)])))
 
 
-def _judge(found: _Residuals) -> Result:
+def judge(found: Residuals) -> Result:
     residual, slack = found.residual, found.slack
     usable = np.isfinite(slack)
     wrong = usable & ~(np.abs(residual) <= slack)
@@ -78,8 +78,7 @@ def _judge(found: _Residuals) -> Result:
             "The model's posterior differs from the exact one: it has "
             f"{problem.get(residual[index], 'a NaN density')} at {where(found.point, index)}."
         )
-    best = int(slack.argmin())
-    drift = np.where(usable, np.abs(residual - residual[best]) - slack - slack[best], -np.inf)
+    best, drift = _drift(residual, slack)
     if drift.max() <= 0:
         return failed(
             "The model's posterior is right, but its evidence is not: the log density is "
@@ -95,6 +94,24 @@ def _judge(found: _Residuals) -> Result:
     )
 
 
+def offset(residual: Array, slack: Array) -> float | None:
+    """The residual if it is constant, 0 if rounding explains it, and None if it varies."""
+    usable = np.isfinite(slack)
+    if not usable.any() or not np.isfinite(residual[usable]).all():
+        return None
+    if np.all(np.abs(residual[usable]) <= slack[usable]):
+        return 0.0
+    best, drift = _drift(residual, slack)
+    return float(residual[best]) if drift.max() <= 0 else None
+
+
+def _drift(residual: Array, slack: Array) -> tuple[int, Array]:
+    """The sharpest point, and by how much more than rounding each differs from it."""
+    best = int(slack.argmin())
+    beyond = np.abs(residual - residual[best]) - slack - slack[best]
+    return best, np.where(np.isfinite(slack), beyond, -np.inf)
+
+
 def failed(message: str) -> Result:
     return Result(check="density", verdict=Verdict.FAIL, message=message, fault="model")
 
@@ -105,12 +122,12 @@ def hidden_by_rounding(resolution: float) -> Result:
     return Result(check="density", verdict=Verdict.INCONCLUSIVE, message=f"{message} {advice}")
 
 
-def _typical_points(case: Case, rng: np.random.Generator) -> Named:
+def typical_points(case: Case, rng: np.random.Generator) -> Named:
     log_weights, slabs = zip(*_exact.slabs(case.posterior), strict=True)
     return Mixture(slabs, softmax(log_weights)).sample(_DRAWS, rng)
 
 
-def _other_points(case: Case, typical: Named, rng: np.random.Generator) -> list[Named]:
+def other_points(case: Case, typical: Named, rng: np.random.Generator) -> list[Named]:
     """Posterior draws alone miss the tails, and the components that the data have ruled out."""
     priors, posteriors = _exact.slabs(case.prior), _exact.slabs(case.posterior)
     each = max(2, _DRAWS // len(priors))
@@ -135,7 +152,7 @@ def _far_values(values: Named, rng: np.random.Generator) -> Named:
     }
 
 
-def _residuals(chart: Chart, case: Case, values: Named) -> _Residuals:
+def _residuals(chart: Chart, case: Case, values: Named) -> Residuals:
     point = chart.point(values)
     exact = _exact.log_density(case.posterior, point)
     log_jacobian, model = chart.log_jacobian(values), chart.log_joint(values)
@@ -143,4 +160,4 @@ def _residuals(chart: Chart, case: Case, values: Named) -> _Residuals:
     residual[np.isneginf(model) & np.isneginf(exact)] = 0.0
     slack = rounding.slack(case, point, exact)
     usable = rounding.is_resolved(case, point) & np.isfinite(log_jacobian)
-    return _Residuals(point, residual, np.where(usable & ~np.isnan(slack), slack, np.inf))
+    return Residuals(point, residual, np.where(usable & ~np.isnan(slack), slack, np.inf))

@@ -1,16 +1,19 @@
 """Read the draws that a user hands over, and find those that cannot be right at any length."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from analytic import InputError, Prior
 from validation import _exact
 from validation._checks.sides import FLOAT64, Precision, on_a_spike
 from validation._checks.verdicts import Reading
 from validation._exact import Array, Named
+from validation._expressions import evaluate
 
+_FUNCTIONS = np.exp, np.log, np.sqrt, expit
 # Wide enough for draws that were saved with six digits.
 _SUPPORT_SLACK = 1e-4
 _SIX_DIGITS = 5.1e-6
@@ -19,27 +22,68 @@ _HALF_A_SIXTH_DIGIT = 5e-7
 _STUCK_FROM = 500
 
 
-def read_draws(draws: Any, posterior: Prior) -> tuple[Named, Precision]:
-    """Arrays of chains × draws × shape, and how they were rounded."""
-    source = getattr(draws, "posterior", draws)
-    if not isinstance(source, Mapping):
-        raise InputError("draws", "must map each parameter to an array, or be an ArviZ object")
-    arrays = {}
-    for name, parameter in _exact.parameters(posterior).items():
-        if name not in source:
-            raise InputError(name, f"is not among the draws ({', '.join(map(str, source))})")
-        given = source[name]
+class Arrays(Mapping[str, Array]):
+    """Draws as plain arrays, with any labelled chain and draw axes first."""
+
+    def __init__(self, source: Mapping[str, Any]) -> None:
+        self._source = source
+
+    def __getitem__(self, name: str) -> Array:
+        given = self._source[name]
+        if "sample" in getattr(given, "dims", ()):  # as ArviZ's extract() stacks them
+            given = given.unstack("sample")
         if {"chain", "draw"} <= set(getattr(given, "dims", ())):
             given = given.transpose("chain", "draw", ...)
-        values = _exact.numbers(name, given)
-        arrays[name] = values[None] if values.ndim == 1 + len(parameter.shape) else values
-        if arrays[name].ndim < 2 or arrays[name].shape[2:] != parameter.shape or not values.size:
-            expected = ", ".join(["chains", "draws", *map(str, parameter.shape)])
+        return _exact.numbers(name, given)
+
+    def __contains__(self, name: object) -> bool:
+        return name in set(self._source)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._source)
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+
+@np.errstate(all="ignore")
+def select(
+    source: Mapping[str, Any],
+    shapes: Mapping[str, tuple[int, ...]],
+    pieces: Mapping[str, list[str]] | None = None,
+) -> Named:
+    """Arrays of chains × draws × shape."""
+    arrays = {}
+    for name, shape in shapes.items():
+        parts = [
+            np.asarray(evaluate(piece, Arrays(source), _FUNCTIONS, "the draws", drawn=True))
+            for piece in (pieces[name] if pieces else [name])
+        ]
+        values = _joined(name, parts) if parts[1:] else parts[0]
+        if values.ndim == 3 and values.shape[2] == 1 and not shape:
+            values = values[..., 0]
+        arrays[name] = values[None] if values.ndim == 1 + len(shape) else values
+        if arrays[name].ndim < 2 or arrays[name].shape[2:] != shape or not values.size:
+            expected = ", ".join(["chains", "draws", *map(str, shape)])
             raise InputError(name, f"has shape {values.shape}; expected ({expected})")
     if len({values.shape[:2] for values in arrays.values()}) > 1:
         sizes = ", ".join(f"{name} has {v.shape[0]} × {v.shape[1]}" for name, v in arrays.items())
         raise InputError("draws", f"must have as many of each parameter; {sizes}")
-    return _snapped(arrays, posterior), _precision(arrays, posterior)
+    return arrays
+
+
+def _joined(name: str, parts: list[Array]) -> Array:
+    parts = [np.atleast_2d(part) for part in parts]
+    if len({part.shape[:2] for part in parts}) > 1:
+        raise InputError(
+            name, f"is made of unequal parts: {', '.join(str(p.shape) for p in parts)}"
+        )
+    return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
+
+
+def as_drawn(draws: Named, posterior: Prior) -> tuple[Named, Precision]:
+    """The draws, back on any point mass, and how they were rounded."""
+    return _snapped(draws, posterior), _precision(draws, posterior)
 
 
 @np.errstate(all="ignore")

@@ -5,10 +5,11 @@ correct models.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtri, logsumexp, ndtr, stdtr, stdtrit
+from scipy.special import chdtri, logsumexp, ndtr, ndtri, stdtr, stdtrit
 
 from analytic import InputError
 from validation import _exact
@@ -30,10 +31,11 @@ def check_evidence(
     log_evidences: ArrayLike,
     case: Case,
     *,
+    error: float | None = None,
     tolerance: float = TOLERANCE,
     false_alarm: float = FALSE_ALARM,
 ) -> Result:
-    """Judge estimates of the log evidence, one from each independent run.
+    """Judge estimates of the log evidence, one from each independent run, or one with its `error`.
 
     The verdict is `pass` if their error is shown to be within `tolerance` nats, `fail` if it is
     shown to be beyond, and otherwise `inconclusive`.
@@ -43,15 +45,62 @@ def check_evidence(
     if runs.ndim != 1 or runs.size == 0:
         raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
     _exact.positive("tolerance", tolerance)
-    return decide(
-        "evidence", lambda _, level: read_evidence(runs, case, level, tolerance), false_alarm
+    if error is None:
+        read = partial(read_evidence, runs, case.log_evidence)
+    elif runs.size > 1 or np.ndim(error):
+        raise InputError("error", "goes with a single value; repeated runs show their own")
+    else:
+        se = float(_exact.positive("error", error))
+        read = partial(_read_with_error, float(runs[0]), se, case.log_evidence)
+    return decide("evidence", lambda _, level: read(level, tolerance), false_alarm)
+
+
+def read_evidence(runs: Array, exact: float, level: float, tolerance: float = TOLERANCE) -> Reading:
+    listed = [float(run) if np.isfinite(run) else None for run in runs]
+    details = {"log_evidences": listed, "error": None if None in listed else runs.mean() - exact}
+    return replace(_read(runs, exact, level, tolerance), details=details)
+
+
+def _read_with_error(
+    value: float, se: float, exact: float, level: float, tolerance: float
+) -> Reading:
+    """The standard error is taken on trust, and the estimate to be normal."""
+    if not np.isfinite(value):
+        return Reading(0.0, finding="The log evidence is NaN or infinite.")
+    error, excused = value - exact, min(se**2 / 2, _MOST_EXCUSED)
+    nearest, farthest = max(error, -error - excused), max(-error, error + excused)
+    bound = farthest + ndtri(1 - DOUBT) * se
+    return _reading(
+        2 * float(ndtr((tolerance - nearest) / se)),
+        error,
+        bound,
+        tolerance,
+        tolerance + excused + float(ndtri(_POWER) - ndtri(level / 2)) * se,
+        f"{value:.3f} ± {se:.2g}, as stated; exact {exact:.3f}",
+        "Make the estimate more precise.",
     )
 
 
-def read_evidence(runs: Array, case: Case, level: float, tolerance: float = TOLERANCE) -> Reading:
-    listed = [float(run) if np.isfinite(run) else None for run in runs]
-    return replace(
-        _read(runs, case.log_evidence, level, tolerance), details={"log_evidences": listed}
+def _reading(
+    p_value: float,
+    error: float,
+    bound: float,
+    tolerance: float,
+    would_catch: float,
+    summary: str,
+    advice: str,
+) -> Reading:
+    return Reading(
+        p_value=min(1.0, p_value),
+        sharp=bool(bound <= tolerance),
+        finding=f"The log evidence is {abs(error):.3g} nats too {'high' if error > 0 else 'low'} "
+        f"({summary}).",
+        assurance=f"The log evidence is right to within {bound:.2g} nats ({summary}). "
+        f"An error of {would_catch:.2g} nats would have failed.",
+        shortfall=f"The error is not shown to be within or beyond {tolerance:g} nats ({summary}). "
+        f"{advice}",
+        would_catch=would_catch,
+        details={"error": error},
     )
 
 
@@ -61,7 +110,7 @@ def _read(runs: Array, exact: float, level: float, tolerance: float) -> Reading:
     errors = runs - exact
     mean = float(errors.mean())
     if runs.size < 2:
-        advice = "but one run has no error bar. Give 16 independent runs."
+        advice = "but one run has no error bar. Give its error, or 16 independent runs."
         return Reading(1.0, shortfall=f"The log evidence is off by {mean:+.3g} nats, {advice}")
     rounding = _SAME * max(1.0, abs(exact))
     if np.ptp(runs) == 0 and rounding < abs(mean) <= tolerance:
@@ -82,21 +131,11 @@ def _read(runs: Array, exact: float, level: float, tolerance: float) -> Reading:
     excused = runs.size * se**2 * freedom / chdtri(freedom, 1 - level / 2) / 2
     would_catch = tolerance + max(log_of_mean - mean, float(excused)) + float(margin) * se
     summary = f"{runs.mean():.3f} ± {se:.3f} over {runs.size} runs; exact {exact:.3f}"
-    doubt = f"The error is not shown to be within or beyond {tolerance:g} nats"
+    advice = "Use more runs, and more particles in each."
     if np.ptp(runs) > _DISAGREEMENT:
-        doubt = (
-            f"The runs disagree, with errors from {errors.min():+.3g} to {errors.max():+.3g} nats"
-        )
-    return Reading(
-        p_value=min(1.0, p_value),
-        sharp=bool(bound <= tolerance),
-        finding=f"The log evidence is {abs(mean):.3g} nats too {'high' if mean > 0 else 'low'} "
-        f"({summary}).",
-        assurance=f"The log evidence is right to within {bound:.2g} nats ({summary}). "
-        f"An error of {would_catch:.2g} nats would have failed.",
-        shortfall=f"{doubt} ({summary}). Use more runs, and more particles in each.",
-        would_catch=would_catch,
-    )
+        spread = f"from {errors.min():+.3g} to {errors.max():+.3g} nats"
+        advice = f"The runs disagree, with errors {spread}. {advice}"
+    return _reading(p_value, mean, bound, tolerance, would_catch, summary, advice)
 
 
 def _chance_of_noise(shortfall: float, se: float, runs: int) -> float:

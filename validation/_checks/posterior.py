@@ -8,14 +8,12 @@ import numpy as np
 
 from analytic import PointMass, Predictive, Prior
 from validation import _exact
-from validation._case import Case, require_case
 from validation._checks import comparisons, dependence, sides, tails
 from validation._checks import draws as hygiene
 from validation._checks.scores import Score, Scorer, effective_size, legendre
 from validation._checks.sides import Precision, Side
-from validation._checks.verdicts import DOUBT, FALSE_ALARM, Reading, decide, require_seed
+from validation._checks.verdicts import DOUBT, Reading
 from validation._exact import Array, Named
-from validation._results import Result
 
 TOLERANCE = 0.25
 _SHORTEST_CHAIN = 50
@@ -43,29 +41,6 @@ class Predicted:
     exact: Predictive
 
 
-def check_draws(
-    draws: Any,
-    case: Case,
-    *,
-    tolerance: float = TOLERANCE,
-    false_alarm: float = FALSE_ALARM,
-    seed: int = 0,
-) -> Result:
-    """Judge draws: an ArviZ object, or a mapping from parameter to chains × draws × shape.
-
-    Correct draws `fail` at a rate of at most `false_alarm`. They `pass` only if they would have
-    shown a shift of `tolerance` posterior sds. `seed` is for the exact side's draws.
-    """
-    require_case(case)
-    require_seed(seed)
-    arrays, precision = hygiene.read_draws(draws, case.posterior)
-    _exact.positive("tolerance", tolerance)
-    # A stream of its own, in case the user's draws came from the same seed.
-    rng = np.random.default_rng([seed, *b"exact side"])
-    check = PosteriorCheck(case.posterior, tolerance, precision)
-    return decide("posterior", lambda _, level: check.read(arrays, level, rng), false_alarm)
-
-
 @dataclass(frozen=True)
 class PosteriorCheck:
     posterior: Prior
@@ -91,7 +66,10 @@ class PosteriorCheck:
             levels = sides.exact_levels(self.posterior, draws, self.precision, rng)
             reading = self._audit(exact) or self._judge(sampled, exact, levels, level, rng)
             reading = replace(reading, assurance=reading.assurance + self._heavy_tails())
-            details: dict[str, Any] = {"marginals": comparisons.marginals(self.posterior, sampled)}
+            details = reading.details | {
+                "marginals": comparisons.marginals(self.posterior, sampled),
+                "error": comparisons.largest_error(self.posterior, sampled),
+            }
             if sampled.log_density.shape[1] >= _SHORTEST_CHAIN:
                 predictive = predicted.exact if predicted else None
                 details["comparisons"] = comparisons.compare(
@@ -173,6 +151,7 @@ class PosteriorCheck:
             shortfall=self._shortfall(sampled, would_catch, effort),
             would_catch=would_catch,
             fault="model" if draws_look_right else "inference",
+            details={"effective_size": slowest},
         )
 
     def _slowest(self, sampled: Side, levels: Named) -> float:

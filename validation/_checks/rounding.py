@@ -47,6 +47,16 @@ def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:
     return _FLOOR + _EPSILON * (_ROUNDINGS + 10 * _condition(case, point)) * size
 
 
+def derived(case: Case, point: Named) -> Array | float:
+    """More, for a share that the model may have worked out as what the others leave."""
+    shares = [
+        np.abs(point[name]).reshape(len(point[name]), -1).min(1)
+        for name, parameter in _exact.parameters(case.prior).items()
+        if parameter.support in ("unit", "simplex")
+    ]
+    return 8 * _EPSILON * (10 + _log_gamma_size(case)) / np.min(shares, axis=0) if shares else 0.0
+
+
 def _last_digit(case: Case, point: Named, exact: Array) -> Array:
     """Both sides see θ only to its last digit, so allow for what moving that digit would do."""
     moved = np.zeros(exact.shape)

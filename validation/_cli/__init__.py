@@ -9,8 +9,11 @@ import typer
 
 from analytic import InputError
 from validation._cli.choose import choose
+from validation._cli.draws import draws
+from validation._cli.evidence import SETTINGS, evidence
 from validation._cli.exact import exact
 from validation._cli.listing import list_choices
+from validation._cli.model import model
 from validation._cli.run import run
 from validation._cli.selftest import selftest
 from validation._cli.shared import Exit
@@ -24,6 +27,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command()(model)
+app.command()(draws)
+app.command(context_settings=SETTINGS)(evidence)
 app.command()(exact)
 app.command()(choose)
 app.command("list")(list_choices)

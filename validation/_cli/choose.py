@@ -8,7 +8,16 @@ import numpy as np
 import typer
 
 from validation._checks.verdicts import FALSE_ALARM, require_rate
-from validation._cli.shared import Effort, Exit, FalseAlarm, Jobs, Seed, run_with_progress, stdout
+from validation._cli.shared import (
+    AsJson,
+    Effort,
+    Exit,
+    FalseAlarm,
+    Jobs,
+    Seed,
+    run_with_progress,
+    stdout,
+)
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
 from validation._results import Choice, Estimate, worst
@@ -32,7 +41,7 @@ def choose(
     jobs: Jobs = 2,
     effort: Effort = 1,
     false_alarm: FalseAlarm = FALSE_ALARM,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Print Bayes factors and model probabilities, exact and by SMC."""
     require_rate(false_alarm, "--false-alarm")

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from analytic import InputError
 from validation._catalogue.entry import Spelling
 from validation._catalogue.suites import CORE, Item, find_suite
 from validation._catalogue.twins import require_spelling, require_within_reach
@@ -21,9 +20,10 @@ from validation._cli.shared import (
     stdout,
 )
 from validation._files.case_file import load_case, within
-from validation._samplers import SAMPLERS
+from validation._samplers import find_sampler
 
 _MOST_EXAMPLES = 100_000
+_SECONDS_PER_EFFORT = 600
 
 
 def run(
@@ -33,8 +33,12 @@ def run(
     ] = None,
     suite: Annotated[str | None, typer.Option(help="A suite from `crosscheck list`.")] = None,
     sampler: Annotated[
-        str, typer.Option(help="A sampler from `crosscheck list`, for the posterior check.")
-    ] = "auto",
+        list[str] | None,
+        typer.Option(
+            help="One from `crosscheck list`, or your own as MODULE:FUNCTION or FILE.py:FUNCTION. "
+            "Repeat it for a scoreboard. [default: auto]"
+        ),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = 2,
     out: Annotated[Path, typer.Option(help="The report's folder.")] = Path("crosscheck-report"),
@@ -65,12 +69,16 @@ def run(
         Spelling, typer.Option(help="How the twin of a case file is written, for the samplers.")
     ] = Spelling.PLAIN,
     false_alarm: FalseAlarm = FALSE_ALARM,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(min=1, help="Seconds for one sampler on one case. [default: 600 × effort]"),
+    ] = None,
 ) -> None:
     """Run the density, posterior and evidence checks, and write a report."""
     require_rate(false_alarm, "--false-alarm")
-    if sampler != "auto" and sampler not in SAMPLERS:
-        choices = ", ".join(["auto", *SAMPLERS])
-        raise InputError("--sampler", f"{sampler!r} is unknown; choose from {choices}")
+    samplers = list(dict.fromkeys(sampler or ["auto"]))
+    for name in set(samplers) - {"auto"}:
+        find_sampler(name)
     items = [_load(file, spelling) for file in files or ()]
     scope = CORE
     if suite is not None or not items:
@@ -78,8 +86,10 @@ def run(
         items += chosen.items()
         scope = chosen.scope
         examples = chosen.examples if examples is None else examples
-        search = chosen.search if search is None else search
-        hunt = chosen.hunt if hunt is None else hunt
+        # The searches test the twins and SMC, and say nothing of the samplers on trial.
+        on_trial = len(samplers) > 1 or ":" in samplers[0]
+        search = chosen.search * (not on_trial) if search is None else search
+        hunt = chosen.hunt * (not on_trial) if hunt is None else hunt
 
     with hypothesis_in_scratch():
         from validation._report.folder import require_writable, write_report
@@ -89,7 +99,10 @@ def run(
 
         require_writable(out)
         items += [Item(case) for case in generate_cases(examples or 0, seed, scope)]
-        plan = Plan(items, search or 0, sampler, seed, false_alarm, effort, hunt or 0, scope)
+        seconds = time_limit or _SECONDS_PER_EFFORT * effort
+        plan = Plan(
+            items, search or 0, samplers, seed, false_alarm, effort, hunt or 0, scope, seconds
+        )
         report = write_report(plan.report(run_with_progress(plan.jobs(), jobs)), out)
     print_report(report, out, stdout())
     raise typer.Exit(Exit[report.verdict.name])

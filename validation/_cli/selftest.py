@@ -29,10 +29,11 @@ def selftest(
 
 
 def print_trials(trials: list["Trial"], explain: bool, console: Console) -> Verdict:
-    grid = table("wrong", "bug", "caught by", "corrected twin")
+    grid = table("wrong", "bug", "caught by", "cause named", "corrected twin")
     for trial in trials:
         caught = ", ".join(result.check for result in trial.caught_by)
-        grid.add_row(trial.kind, trial.name, caught or "[bold red]MISSED", badge(trial.twin))
+        named = "yes" if any(result.cause for result in trial.caught_by) else ""
+        grid.add_row(trial.kind, trial.name, caught or "[bold red]MISSED", named, badge(trial.twin))
     console.print(grid)
 
     for trial in trials:
@@ -42,7 +43,7 @@ def print_trials(trials: list["Trial"], explain: bool, console: Console) -> Verd
             lines = [f"with the bug: {result}" for result in trial.caught_by or trial.wrong]
             lines += [f"corrected: {result}" for result in trial.corrected if not result]
             for line in lines:
-                console.print(plain(f"      {line}"), soft_wrap=True)
+                console.print(plain(f"      {' '.join(line.splitlines())}"), soft_wrap=True)
 
     verdict = worst(trial.verdict for trial in trials)
     tally = (

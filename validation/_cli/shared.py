@@ -5,13 +5,17 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from enum import IntEnum
+from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, TypeVar
+from typing import Annotated, NoReturn, TypeVar
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from analytic import InputError
+from validation._report.terminal import print_outcome
+from validation._results import Assessment, Result
 from validation._run.workers import Job, run_jobs
 from validation._samplers import MOST_EFFORT
 
@@ -32,6 +36,30 @@ Effort = Annotated[
     int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
 ]
 FalseAlarm = Annotated[float, typer.Option(help="How often correct code may fail the whole run.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
+CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.")]
+Params = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=YOURS", help="What a parameter is: theta=p, or 'sigma2=sd**2'."),
+]
+
+
+def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    found = {}
+    for text in texts or ():
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value) or name in found:
+            raise InputError(option, f"{text!r} must be NAME=VALUE, once for each name")
+        found[name] = value
+    return found
+
+
+def conclude(found: Assessment | Result, as_json: bool) -> NoReturn:
+    if as_json:
+        print(found.model_dump_json(indent=2))
+    else:
+        print_outcome(found, stdout())
+    raise typer.Exit(Exit[found.verdict.name])
 
 
 def stdout() -> Console:

@@ -8,7 +8,8 @@ import csv
 import io
 import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +23,7 @@ MOST_BYTES = 50_000_000
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 100
 _WORDS = {"true": "1", "false": "0"}
+_NON_FINITE = {w: float(w) for w in ("nan", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity")}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 # Reads as a thousand and more under one convention, and as about one under the other.
 _MAYBE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -29,20 +31,50 @@ _MAYBE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 Row = tuple[int, list[str]]  # with its line number
 
 
-def read_columns(path: Path, names: list[str], decimal: str | None = None) -> dict[str, Array]:
-    text = read_text(path, MOST_BYTES)
-    try:
-        separator, header, rows = _find_header(text, names)
-        body = list(_body(rows, header, separator))
-        _refuse_commented_rows(body)
-        cells = {name: _cells(name, header, body) for name in names}
-        mark = decimal or _decimal_mark(cells, separator)
+@dataclass(frozen=True)
+class Table:
+    """Its methods raise `ValueError`."""
+
+    separator: str
+    header: list[str]
+    body: list[Row]
+
+    def texts(self, name: str) -> list[str]:
+        return [cell for _, cell in _cells(name, self.header, self.body)]
+
+    def numbers(
+        self, names: list[str], decimal: str | None = None, non_finite: bool = False
+    ) -> dict[str, Array]:
+        cells = {name: _cells(name, self.header, self.body) for name in names}
+        mark = decimal or _decimal_mark(cells, self.separator)
+        special = _NON_FINITE if non_finite else {}
         return {
-            name: np.array([_number(name, line, cell, mark) for line, cell in column])
+            name: np.array(
+                [special.get(c.lower()) or _number(name, line, c, mark) for line, c in column]
+            )
             for name, column in cells.items()
         }
-    except (ValueError, csv.Error) as error:
+
+
+def read_columns(
+    path: Path, names: list[str], decimal: str | None = None, non_finite: bool = False
+) -> dict[str, Array]:
+    text = read_text(path, MOST_BYTES)
+    try:
+        return find_table(text, names).numbers(names, decimal, non_finite)
+    except ValueError as error:
         raise InputError(str(path), str(error)) from None
+
+
+def find_table(text: str, names: list[str], name_of: Callable[[str], str] = str) -> Table:
+    """`name_of` gives the name that a header's cell stands for."""
+    try:
+        separator, header, rows = _find_header(text, names, name_of)
+        body = list(_body(rows, header, separator))
+    except csv.Error as error:
+        raise ValueError(str(error)) from None
+    _refuse_commented_rows(body)
+    return Table(separator, header, body)
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
@@ -58,22 +90,24 @@ def _key(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def _find_header(text: str, names: list[str]) -> tuple[str, list[str], Iterator[Row]]:
+def _find_header(
+    text: str, names: list[str], name_of: Callable[[str], str]
+) -> tuple[str, list[str], Iterator[Row]]:
     wanted = {_key(name) for name in names}
     closest: tuple[tuple[int, int], list[str]] = (-1, 0), []
     for separator in _SEPARATORS:
         rows = _rows(text, separator)
-        for _, cells in islice(rows, _HEADER_WITHIN):
+        for _, cells in islice((row for row in rows if row[1]), _HEADER_WITHIN):
             if cells and cells[0].startswith("#") and _key(cells[0]) not in wanted:
                 # A header written as a comment: "# id y x"
                 rest = cells[0][1:].strip()
                 cells = [rest, *cells[1:]] if rest or separator != " " else cells[1:]
-            keys = {_key(cell) for cell in cells}
+            keys = {_key(name_of(cell)) for cell in cells}
             if wanted <= keys:
                 return separator, cells, rows
             if (fit := (len(wanted & keys), len(cells))) > closest[0] and separator != " ":
                 closest = fit, cells
-    missing = [name for name in names if _key(name) not in {_key(cell) for cell in closest[1]}]
+    missing = [name for name in names if _key(name) not in {_key(name_of(c)) for c in closest[1]}]
     found = reprlib.Repr()
     found.maxlist = 20
     raise ValueError(f"has no column {(missing or names)[0]!r}; found {found.repr(closest[1])}")

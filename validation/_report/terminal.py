@@ -8,8 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from validation._files.text import printable
-from validation._report import words
-from validation._results import CheckName, Report, Verdict
+from validation._report import scoreboard, words
+from validation._report.numbers import like, with_error
+from validation._results import Assessment, CheckName, Report, Result, Verdict
 
 _STYLES = {
     Verdict.PASS: "green",
@@ -40,18 +41,49 @@ def table(*columns: str) -> Table:
     return grid
 
 
-def print_report(report: Report, folder: Path, console: Console) -> None:
+def print_outcome(found: Assessment | Result, console: Console) -> None:
+    first, *rest = str(found).removeprefix(found.verdict.upper()).split("\n")
+    console.print(headline(found.verdict) + plain(first), soft_wrap=True)
+    for line in rest:
+        console.print(plain(line), soft_wrap=True)
+
+
+def print_moments(result: Result, console: Console) -> None:
+    grid = table("quantity", "exact", "draws")
+    for row in result.comparisons[:_MOST_ROWS]:
+        exact = "does not exist" if row.exact is None else like(row.exact, row.sampler)
+        grid.add_row(plain(row.quantity), exact, with_error(row.sampler))
+    console.print(grid, "")
+
+
+def _print_scoreboard(rows: list[scoreboard.Row], console: Console) -> None:
+    grid = table(*scoreboard.COLUMNS)
+    for column in grid.columns[3:]:
+        column.justify = "right"
+    for before, row in zip([None, *rows], rows, strict=False):
+        case = "" if before and before.case == row.case else row.case
+        grid.add_row(plain(case), plain(row.sampler), badge(row.verdict), *row.figures)
+    console.print(grid)
+
+
+def _print_grid(report: Report, console: Console) -> None:
     grid = table("case", *get_args(CheckName), "sampler")
     shown = report.cases if len(report.cases) <= _MOST_ROWS else words.worst_first(report)
     for result in shown[:_MOST_ROWS]:
         checks = {check.check: check for check in result.checks}
         verdicts = (badge(checks[c].verdict) if c in checks else "" for c in get_args(CheckName))
         sampler = checks["posterior"].sampler if "posterior" in checks else ""
-        grid.add_row(plain(result.name), *verdicts, sampler)
+        grid.add_row(plain(result.name), *verdicts, plain(sampler or ""))
     console.print(grid)
     if len(shown) > _MOST_ROWS:
         console.print(f"and {len(shown) - _MOST_ROWS:,} more")
 
+
+def print_report(report: Report, folder: Path, console: Console) -> None:
+    if rows := scoreboard.rows(report):
+        _print_scoreboard(rows, console)
+    else:
+        _print_grid(report, console)
     # Soft wrapping keeps a replay command on one line, to be copied.
     for result in words.worst_first(report):
         if not result.verdict:

@@ -1,8 +1,9 @@
 """One case through all three checks."""
 
 import hashlib
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,19 +24,22 @@ from validation._catalogue.twins import (
     twin_points,
 )
 from validation._checks.density import check_density
+from validation._checks.draws import as_drawn, select
 from validation._checks.evidence import read_evidence
-from validation._checks.posterior import PosteriorCheck, Predicted
+from validation._checks.posterior import TOLERANCE, PosteriorCheck, Predicted
 from validation._checks.spikes import check_spiked_density
 from validation._checks.verdicts import Reading, decide
 from validation._exact import Named
 from validation._files.case_file import case_document
+from validation._files.user_code import describe
 from validation._results import CaseResult, CheckName, Result, Verdict, worst
-from validation._samplers import MOST_EFFORT, SAMPLERS, Sampled, Sampler
+from validation._samplers import MOST_EFFORT, SAMPLERS, Effort, Sampled, Sampler, find_sampler
 
 if TYPE_CHECKING:
     from validation._samplers.model import BatchedModel
 
 ROUNDS = 3
+_WARM_UP = Effort(2, 10)  # so that a first compile is not timed
 
 Loader = Callable[[Case], "BatchedModel"]
 
@@ -49,27 +53,34 @@ def stream(seed: int, case: Case, purpose: str) -> np.random.Generator:
     return np.random.default_rng([seed, int(digest.hexdigest(), 16)])
 
 
-def choose_sampler(case: Case, name: str) -> Sampler:
+def choose_sampler(case: Case, name: str, field: str = "--sampler") -> Sampler:
     if name == "auto":
         # A mixture's posterior may have separate modes, between which NUTS does not move.
         name = "nutpie" if is_single(case.prior) and FAMILIES[case.family].smooth else "smc"
-    return SAMPLERS[name]
+    return find_sampler(name, field)
 
 
-def check_item(item: Item, seed: int, false_alarm: float, effort: int = 1) -> CaseResult:
+def check_item(
+    item: Item, seed: int, false_alarm: float, effort: int = 1, sampler: Sampler | None = None
+) -> CaseResult:
     """`false_alarm` is this case's share of the budget."""
-    case, sampler = item.case, choose_sampler(item.case, item.sampler)
+    case, sampler = item.case, sampler or choose_sampler(item.case, item.sampler)
     load = partial(load_twin, spelling=item.spelling)
-    sampling = Sampling(case, sampler, seed, false_alarm / 2, load, effort)
+    sampling = Sampling(case, sampler, seed, false_alarm / 2, load, effort, item.timed)
     density = check_twin_density(case, seed)
-    sampled = [sampling.posterior(), sampling.evidence()]
+    sampled = [(sampling.posterior(), sampler)]
+    if sampling.has_evidence:
+        sampled.append((sampling.evidence(), sampler))
+    elif sampler.name in SAMPLERS and not item.alone:
+        by = sampler if sampler.faults_of == "smc" else SAMPLERS["smc"]
+        sampled.append((replace(sampling, sampler=by).evidence(), by))
     causes = [
-        known_cause(case, item.spelling, SAMPLERS[str(check.sampler)].particles)
-        for check in sampled
-        if density and not check and check.fault in (None, "inference")
+        known_cause(case, item.spelling, by.faults_of == "smc")
+        for check, by in sampled
+        if by.faults_of and density and not check and check.fault in (None, "inference")
     ]
     cause = " ".join(dict.fromkeys(filter(None, causes))) or None
-    result = summarise(case.name, [density, *sampled], case)
+    result = summarise(case.name, [density, *(check for check, _ in sampled)], case)
     return result.model_copy(update={"known_cause": cause, "spelling": item.spelling.value})
 
 
@@ -93,7 +104,7 @@ def check_twin_density(case: Case, seed: int) -> Result:
 
 @dataclass(frozen=True)
 class Sampling:
-    """The posterior check and the evidence check. Where both use SMC they share its runs."""
+    """The posterior check and the evidence check of one sampler, which share its runs."""
 
     case: Case
     sampler: Sampler
@@ -101,41 +112,58 @@ class Sampling:
     false_alarm: float  # for each of the two
     load: Loader = load_twin
     effort: int = 1
-    _runs: dict[tuple[str, int], Sampled] = field(default_factory=dict)
+    timed: bool = False
+    _runs: dict[int, Sampled] = field(default_factory=dict, init=False)
+    _seconds: dict[int, float] = field(default_factory=dict, init=False)
+
+    @property
+    def has_evidence(self) -> bool:
+        """Known once it has run."""
+        return any(run.log_evidences is not None for run in self._runs.values())
 
     def posterior(self) -> Result:
         case = self.case
-        check = PosteriorCheck(case.posterior, particles=self.sampler.particles)
+        shapes = {name: p.shape for name, p in _exact.parameters(case.prior).items()}
 
         def read(attempt: int, level: float) -> Reading:
-            draws = self._sample(self.sampler, attempt).draws
+            draws = self._sample(attempt).draws
             rng = stream(self.seed, case, f"posterior {attempt}")
-            ours = {name: draws[name] for name in _exact.parameters(case.prior)}
-            return check.read(ours, level, rng, lambda: _predict(self.load, case, draws, rng))
+            ours, precision = as_drawn(select(draws, shapes), case.posterior)
+            check = PosteriorCheck(case.posterior, TOLERANCE, precision, self.sampler.particles)
+            # With point masses the model has more variables, which a sampler need not return.
+            whole = not _exact.spikes(case.prior) or set(self.load(case).names) <= set(draws)
+            predict = partial(_predict, self.load, case, draws, rng) if whole else None
+            return check.read(ours, level, rng, predict)
 
-        return self._judge("posterior", read, self.sampler)
+        result = self._judge("posterior", read)
+        if not (self.timed and result.effective_size):
+            return result
+        speed = result.effective_size / self._seconds[result.rounds - 1]
+        return result.model_copy(update={"effective_draws_per_second": speed})
 
     def evidence(self) -> Result:
-        smc = self.sampler if self.sampler.particles else SAMPLERS["smc"]
-
         def read(attempt: int, level: float) -> Reading:
-            runs = np.asarray(self._sample(smc, attempt).log_evidences)
-            return read_evidence(runs, self.case, level)
+            runs = np.asarray(self._sample(attempt).log_evidences)
+            return read_evidence(runs, self.case.log_evidence, level)
 
-        return self._judge("evidence", read, smc)
+        return self._judge("evidence", read)
 
-    def _sample(self, sampler: Sampler, attempt: int) -> Sampled:
-        if (key := (sampler.name, attempt)) not in self._runs:
-            rng = stream(self.seed, self.case, f"{sampler.name} {attempt}")
-            effort = sampler.effort(attempt, self.effort)
-            self._runs[key] = sampler.sample(self.load(self.case), effort, rng)
-        return self._runs[key]
+    def _sample(self, attempt: int) -> Sampled:
+        if attempt not in self._runs:
+            # By the function's name alone, so that a failure replays wherever its file lies.
+            purpose = f"{self.sampler.name.rpartition(':')[2]} {attempt}"
+            rng, target = stream(self.seed, self.case, purpose), self.load(self.case)
+            if self.timed and not attempt and not self.sampler.particles:
+                self.sampler.sample(target, _WARM_UP, np.random.default_rng(0))
+            start = time.perf_counter()
+            effort = self.sampler.effort(attempt, self.effort)
+            self._runs[attempt] = self.sampler.sample(target, effort, rng)
+            self._seconds[attempt] = time.perf_counter() - start
+        return self._runs[attempt]
 
-    def _judge(
-        self, check: CheckName, read: Callable[[int, float], Reading], sampler: Sampler
-    ) -> Result:
+    def _judge(self, check: CheckName, read: Callable[[int, float], Reading]) -> Result:
         result = guarded(check, lambda: decide(check, read, self.false_alarm, ROUNDS))
-        update = {"sampler": sampler.name, "false_alarm": self.false_alarm}
+        update = {"sampler": self.sampler.name, "false_alarm": self.false_alarm}
         if result.verdict is Verdict.INCONCLUSIVE and self.effort < MOST_EFFORT:
             more = min(4 * self.effort, MOST_EFFORT)
             update["message"] = f"{result.message} For more draws, pass --effort {more}."
@@ -160,8 +188,8 @@ def _predict(load: Loader, case: Case, draws: Named, rng: np.random.Generator) -
 def guarded(check: CheckName, run: Callable[[], Result]) -> Result:
     try:
         return run()
-    except Exception as error:  # a crash costs this check alone
-        return could_not_run(check, f"{type(error).__name__}: {error}")
+    except (Exception, SystemExit) as error:  # a crash costs this check alone
+        return could_not_run(check, describe(error))
 
 
 def could_not_run(check: CheckName, cause: str) -> Result:

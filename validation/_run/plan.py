@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
+from math import inf
 
 from validation import _exact
 from validation._catalogue.suites import CORE, Item, Scope
@@ -31,17 +32,19 @@ _PACKAGES = (
 class Plan:
     items: list[Item]
     search: int  # generated cases for the density check, for each family and form
-    sampler: str
+    samplers: list[str]  # with more than one, the run is a scoreboard
     seed: int
     false_alarm: float
     effort: int = 1
     hunt: int = 0  # generated cases to try in each hunt
     scope: Scope = CORE
+    time_limit: float = inf  # in seconds, for one sampler on one case
 
     def jobs(self) -> list[Job[CaseResult]]:
         # The density check is exact, so the sampled cases share the whole budget.
         families, forms = self.scope.families, self.scope.forms
-        share = self.false_alarm / max(1, len(self.items) + len(forms) * bool(self.hunt))
+        entries = [(item, sampler) for item in self.items for sampler in self.samplers]
+        share = self.false_alarm / max(1, len(entries) + len(forms) * bool(self.hunt))
         hunts = [
             Job(
                 partial(hunt, families, form, self.hunt, self.seed, share, self.effort),
@@ -49,7 +52,7 @@ class Plan:
             )
             for form in (forms if self.hunt else ())
         ]
-        sampled = [self._sampling_job(item, share) for item in self.items]
+        sampled = [self._sampling_job(item, sampler, share) for item, sampler in entries]
         searches = [
             Job(
                 partial(search_density, family, form, self.search, self.seed),
@@ -65,30 +68,39 @@ class Plan:
         return Report(
             verdict=worst(result.verdict for result in results),
             seed=self.seed,
-            sampler=self.sampler,
+            sampler=", ".join(self.samplers),
             effort=self.effort,
             false_alarm=self.false_alarm,
             versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
             cases=_with_distinct_names(results),
         )
 
-    def _sampling_job(self, item: Item, share: float) -> Job[CaseResult]:
-        asked = item.sampler if self.sampler == "auto" else self.sampler
-        sampler = choose_sampler(item.case, asked)
+    def _sampling_job(self, item: Item, asked: str, share: float) -> Job[CaseResult]:
+        sampler = choose_sampler(item.case, item.sampler if asked == "auto" else asked)
         compiles: Hashable = None
         if not sampler.particles:
             shapes = (parameter.shape for parameter in _exact.parameters(item.case.prior).values())
             compiles = sampler.name, item.case.family, type(item.case.prior), item.spelling, *shapes
-        item = replace(item, sampler=sampler.name)
-        run = partial(check_item, item, self.seed, share, self.effort)
-        return Job(run, partial(_lost_case, item, share), compiles)
+        is_contest = len(self.samplers) > 1
+        item = replace(item, sampler=sampler.name, alone=is_contest, timed=is_contest)
+        run = partial(_check, item, self.seed, share, self.effort)
+        return Job(run, partial(_lost_case, item, share), compiles, self.time_limit)
+
+
+def _check(item: Item, seed: int, share: float, effort: int) -> CaseResult:
+    return _entered(item, check_item(item, seed, share, effort))
+
+
+def _entered(item: Item, result: CaseResult) -> CaseResult:
+    contest = {"name": f"{result.name}, by {item.sampler}", "contest": result.name}
+    return result.model_copy(update=contest) if item.alone else result
 
 
 def _lost_case(item: Item, share: float, cause: str) -> CaseResult:
     lost = could_not_run("posterior", cause)
     settings = {"sampler": item.sampler, "false_alarm": share / 2}
     result = summarise(item.case.name, [lost.model_copy(update=settings)], item.case)
-    return result.model_copy(update={"spelling": item.spelling.value})
+    return _entered(item, result.model_copy(update={"spelling": item.spelling.value}))
 
 
 def _lost_search(name: str, check: CheckName, cause: str) -> CaseResult:

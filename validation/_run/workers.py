@@ -9,17 +9,20 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from dataclasses import dataclass
+from math import inf
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 # With this many jobs waiting for one compiled model, a second compile pays for itself.
 _WORTH_A_COMPILE = 20
+_LOOK_EVERY = 0.5  # seconds
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Job(Generic[T]):
     run: Callable[[], T]  # is pickled
     if_lost: Callable[[str], T]  # what to report instead, given the cause
     compiles: Hashable = None
+    time_limit: float = inf  # in seconds
+
+
+def out_of_time(seconds: float) -> str:
+    return f"It was stopped at the time limit of {seconds:g} s."
 
 
 def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Generator[tuple[int, T], None, None]:
@@ -43,9 +51,14 @@ def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Generator[tuple[int, T], N
                 if lane not in busy and (queue := _next_queue(queues, lane, lanes)):
                     index = queue.popleft()
                     running[lane.submit(jobs[index])] = lane, index
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            done = wait(running, _LOOK_EVERY, FIRST_COMPLETED).done
+            late = [future for future, (lane, _) in running.items() if lane.is_late]
+            for future in dict.fromkeys([*done, *late]):
                 lane, index = running.pop(future)
-                if (error := future.exception()) is None:
+                if not future.done():
+                    lane.stop()
+                    yield index, jobs[index].if_lost(out_of_time(jobs[index].time_limit))
+                elif (error := future.exception()) is None:
                     yield index, future.result()
                 else:
                     lane.stop()
@@ -62,11 +75,22 @@ class _Lane:
         self.compiled: set[Hashable] = set()
         self._pool: ProcessPoolExecutor | None = None
         self._processes: set[multiprocessing.process.BaseProcess] = set()
+        self._started: Future[None] | None = None
+        self._time_limit, self._deadline = inf, inf
+
+    @property
+    def is_late(self) -> bool:
+        # The clock starts once the worker has, since importing PyMC is not the job's doing.
+        if self._deadline == inf and self._started and self._started.done():
+            self._deadline = time.monotonic() + self._time_limit
+        return time.monotonic() > self._deadline
 
     def submit(self, job: Job[T]) -> Future[T]:
         others = set(multiprocessing.active_children())
         spawn = multiprocessing.get_context("spawn")
         self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare_worker)
+        self._started = self._pool.submit(time.sleep, 0)
+        self._time_limit, self._deadline = job.time_limit, inf
         future = self._pool.submit(job.run)
         self._processes |= set(multiprocessing.active_children()) - others
         if job.compiles is not None:

@@ -8,6 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
+from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import Variable
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
@@ -15,6 +16,8 @@ from pytensor.tensor.random.type import RandomGeneratorType
 
 from validation._exact import Array, Named
 from validation._samplers.graphs import BatchedFunction, batch_like, without_compiler
+
+Function = Callable[..., list[Array]]
 
 
 class BatchedModel:
@@ -40,6 +43,18 @@ class BatchedModel:
     def log_densities(self, values: Named) -> list[Array]:
         """The log prior, Jacobian included, and the log likelihood, split as SMC splits them."""
         return self._log_densities(*self._in_order(values))
+
+    def gradient(self, values: Named) -> list[Array]:
+        """Of the log density, by each free variable."""
+        return self._gradient(*self._in_order(values))
+
+    def compiled_function(self, what: str) -> Function:
+        """`log_densities` or `gradient`, compiled for one point at a time."""
+        if what not in self.compiled:
+            graphs = self._gradients if what == "gradient" else self._parts
+            options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+            self.compiled[what] = pm.compile(self._values, graphs, mode="NUMBA", **options)
+        return self.compiled[what]
 
     def constrain(self, values: Named) -> Named:
         """The free variables, and each `Deterministic` too."""
@@ -76,43 +91,62 @@ class BatchedModel:
         """One observation for each point. The data must hold the conditions of just one."""
         return self._draw_observed(rng, *self._in_order(point))[0]
 
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of the free variables, on their own scale."""
+        drawn = self.draw_prior(1, np.random.default_rng(0))
+        return {name: values.shape[1:] for name, values in drawn.items()}
+
+    def _function(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Function:
+        return BatchedFunction(inputs, outputs)
+
     def _in_order(self, named: Named) -> list[Array]:
         return [named[name] for name in self.names]
 
     @cached_property
-    def _log_densities(self) -> BatchedFunction:
+    def _parts(self) -> list[Variable]:
         with without_compiler():
-            return BatchedFunction(self._values, [self.model.varlogp, self.model.datalogp])
+            return [self.model.varlogp, self.model.datalogp]
+
+    @cached_property
+    def _gradients(self) -> list[Variable]:
+        with without_compiler():
+            return pt.grad(rewrite_pregrad(self._parts[0] + self._parts[1]), self._values)
+
+    @cached_property
+    def _log_densities(self) -> Function:
+        return self._function(self._values, self._parts)
+
+    @cached_property
+    def _gradient(self) -> Function:
+        return self._function(self._values, self._gradients)
 
     @cached_property
     def _constrained(self) -> list[Variable]:
         return self.model.replace_rvs_by_values(self.model.free_RVs + self.model.deterministics)
 
     @cached_property
-    def _constrain(self) -> BatchedFunction:
-        return BatchedFunction(self._values, self._constrained)
+    def _constrain(self) -> Function:
+        return self._function(self._values, self._constrained)
 
     @cached_property
-    def _unconstrain(self) -> BatchedFunction:
+    def _unconstrain(self) -> Function:
         rvs, transforms = self.model.free_RVs, self.model.rvs_to_transforms
         inputs = [rv.type() for rv in rvs]
         outputs = [
             point if transforms[rv] is None else transforms[rv].forward(point, *rv.owner.inputs)
             for rv, point in zip(rvs, inputs, strict=True)
         ]
-        return BatchedFunction(
-            inputs, vectorize_graph(outputs, dict(zip(rvs, inputs, strict=True)))
-        )
+        return self._function(inputs, vectorize_graph(outputs, dict(zip(rvs, inputs, strict=True))))
 
-    def _pull_back(self, of: Sequence[str], by: Sequence[str]) -> BatchedFunction:
+    def _pull_back(self, of: Sequence[str], by: Sequence[str]) -> Function:
         outputs = [self._constrained[self.reported.index(name)] for name in of]
         selectors = [output.type() for output in outputs]
         selected = sum(pt.sum(o * s) for o, s in zip(outputs, selectors, strict=True))
         gradients = pt.grad(selected, [self._values[self.names.index(name)] for name in by])
-        return BatchedFunction([*self._values, *selectors], gradients)
+        return self._function([*self._values, *selectors], gradients)
 
     @cached_property
-    def _draw_prior(self) -> Callable[..., list[Array]]:
+    def _draw_prior(self) -> Function:
         size = pt.lscalar("size")
         drawn: dict[Variable, Variable] = {}
         for rv in self.model.free_RVs:
@@ -124,7 +158,7 @@ class BatchedModel:
         return _random_function([size], list(drawn.values()))
 
     @cached_property
-    def _draw_observed(self) -> Callable[..., list[Array]]:
+    def _draw_observed(self) -> Function:
         (observed,) = self.model.observed_RVs
         op, node = observed.owner.op, observed.owner
         one = op(*op.dist_params(node))  # with no size, which would not vectorise
@@ -140,7 +174,7 @@ def _given(rv: Variable, drawn: dict[Variable, Variable], size: Variable) -> Var
     return pm.Mixture.dist(weights, components if components[1:] else components[0], size=(size,))
 
 
-def _random_function(inputs: list[Variable], outputs: list[Variable]) -> Callable[..., list[Array]]:
+def _random_function(inputs: list[Variable], outputs: list[Variable]) -> Function:
     with without_compiler():
         function = pm.compile(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
     generators = [v for v in function.get_shared() if isinstance(v.type, RandomGeneratorType)]

@@ -10,13 +10,13 @@ from validation._samplers import Effort, Sampled
 from validation._samplers.graphs import without_compiler
 from validation._samplers.model import BatchedModel
 
-_TUNE = 1000
+TUNE = 1000
 
 
 def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
     import nutpie
 
-    key = "nutpie", *(values.shape for values in target.draw_prior(1, rng).values())
+    key = "nutpie", *target.shapes().values()
     if key not in target.compiled:
         # Only the starting point goes without a compiler; nutpie takes the density to Numba.
         with without_compiler():
@@ -29,7 +29,7 @@ def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator
         compiled,
         chains=effort.chains,
         draws=effort.draws,
-        tune=_TUNE,
+        tune=TUNE,
         cores=1,
         seed=int(rng.integers(2**62)),
         save_warmup=False,
@@ -45,7 +45,7 @@ def sample_pymc(target: BatchedModel, effort: Effort, rng: np.random.Generator) 
             nuts_sampler="pymc",
             chains=effort.chains,
             draws=effort.draws,
-            tune=_TUNE,
+            tune=TUNE,
             cores=1,
             random_seed=rng,
             compile_kwargs={"mode": "NUMBA"},

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-from pymc.smc.kernels import IMH
+from pymc.smc import kernels
 
 from validation._exact import Array, Named
 from validation._samplers import Effort, Sampled
@@ -18,9 +18,12 @@ from validation._samplers.nuts import from_trace
 _MOST_STAGES = 500
 
 
-def sample_stock(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+def sample_stock(
+    kernel: str, target: BatchedModel, effort: Effort, rng: np.random.Generator
+) -> Sampled:
     trace = pm.sample_smc(
         effort.draws,
+        getattr(kernels, kernel),
         model=target.model,
         chains=effort.chains,
         cores=1,
@@ -38,14 +41,16 @@ def final_log_evidences(trace: Any) -> Array:
     return np.array([np.hstack(list(chain)).astype(float)[-1] for chain in chains])
 
 
-def sample_batched(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+def sample_batched(
+    kernel: str, target: BatchedModel, effort: Effort, rng: np.random.Generator
+) -> Sampled:
     if any(initval is not None for initval in target.model.rvs_to_initial_values.values()):
         # PyMC starts such a variable at its initval, not at a prior draw; that must show.
-        return sample_stock(target, effort, rng)
-    if "smc" not in target.compiled:
-        target.compiled["smc"] = BatchedIMH(target)
+        return sample_stock(kernel, target, effort, rng)
+    if kernel not in target.compiled:
+        target.compiled[kernel] = {"IMH": BatchedIMH, "MH": BatchedMH}[kernel](target)
     runs = [
-        target.compiled["smc"].run(target.unconstrain(target.draw_prior(effort.draws, run)), run)
+        target.compiled[kernel].run(target.unconstrain(target.draw_prior(effort.draws, run)), run)
         for run in rng.spawn(effort.chains)
     ]
     return Sampled(
@@ -54,8 +59,8 @@ def sample_batched(target: BatchedModel, effort: Effort, rng: np.random.Generato
     )
 
 
-class BatchedIMH(IMH):
-    """PyMC's default kernel. Tempering, resampling and mutation are all inherited."""
+class _Batched(kernels.SMC_KERNEL):
+    """Tempering, resampling and mutation are all inherited."""
 
     def __init__(self, target: BatchedModel) -> None:
         with without_compiler():
@@ -97,6 +102,14 @@ class BatchedIMH(IMH):
             name: (part.round() if name in self._target.discrete else part).reshape(-1, *shape)
             for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
         }
+
+
+class BatchedIMH(_Batched, kernels.IMH):
+    pass
+
+
+class BatchedMH(_Batched, kernels.MH):
+    pass
 
 
 def _row_by_row(

@@ -19,10 +19,10 @@ from analytic import (
 )
 from validation._case import Case
 from validation._catalogue.twins import twin_arguments
-from validation._checks.density import check_density
 from validation._exact import Array
+from validation._models.check import check_model
 from validation._results import Result
-from validation._run.one_case import Sampling, guarded, stream
+from validation._run.one_case import Sampling
 from validation._samplers import SAMPLERS
 from validation._samplers.model import BatchedModel
 from validation._zoo import Specimen
@@ -52,9 +52,8 @@ def _check(build: Builder, case: Case, bug: bool, seed: int, false_alarm: float)
             build(bug, **twin_arguments(case))
         return BatchedModel(model)
 
-    rng = stream(seed, case, "density")
     sampling = Sampling(case, SAMPLERS["smc"], seed, false_alarm / 2, load)
-    density = guarded("density", lambda: check_density(load(case), case, rng))
+    (density,) = check_model(load(case).model, case, seed=seed).checks
     return [density, sampling.posterior(), sampling.evidence()]
 
 

@@ -1,0 +1,59 @@
+"""`crosscheck draws`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from validation._checks.posterior import TOLERANCE
+from validation._checks.user_draws import check_draws
+from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._cli.shared import (
+    AsJson,
+    CaseFile,
+    FalseAlarm,
+    Params,
+    Seed,
+    conclude,
+    pairs,
+    stdout,
+)
+from validation._files.case_file import load_case
+from validation._report.terminal import print_moments
+
+
+def draws(
+    case: CaseFile,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="CSV (CmdStan's too), NetCDF or npz.")
+    ],
+    param: Params = None,
+    weights: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The column of importance weights, or `none`."),
+    ] = None,
+    log_weights: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column of their logs.")
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(help="The shift, in posterior sds, that a pass must rule out.")
+    ] = TOLERANCE,
+    seed: Seed = 0,
+    false_alarm: FalseAlarm = FALSE_ALARM,
+    as_json: AsJson = False,
+) -> None:
+    """Check draws that were made anywhere against the exact posterior."""
+    require_rate(false_alarm, "--false-alarm")
+    found = check_draws(
+        files,
+        load_case(case),
+        params=pairs("--param", param),
+        weights=weights,
+        log_weights=log_weights,
+        tolerance=tolerance,
+        false_alarm=false_alarm,
+        seed=seed,
+    )
+    if found.comparisons and not as_json:
+        print_moments(found, stdout())
+    conclude(found, as_json)

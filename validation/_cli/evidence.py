@@ -1,0 +1,50 @@
+"""`crosscheck evidence`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from analytic import InputError
+from validation._checks.evidence import TOLERANCE, check_evidence
+from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._cli.shared import AsJson, CaseFile, FalseAlarm, conclude
+from validation._files.case_file import load_case
+from validation._files.tables import read_columns
+
+# Without this, a negative number would be taken for an option.
+SETTINGS = {"ignore_unknown_options": True}
+
+
+def evidence(
+    case: CaseFile,
+    values: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="VALUE...", help="The log evidence of each independent run, or a table of them."
+        ),
+    ],
+    error: Annotated[
+        float | None, typer.Option(help="The standard error of a single value.")
+    ] = None,
+    column: Annotated[str, typer.Option(help="The table's column.")] = "log_evidence",
+    tolerance: Annotated[
+        float, typer.Option(help="The error, in nats, that a pass must rule out.")
+    ] = TOLERANCE,
+    false_alarm: FalseAlarm = FALSE_ALARM,
+    as_json: AsJson = False,
+) -> None:
+    """Check estimates of the log evidence that were made anywhere."""
+    require_rate(false_alarm, "--false-alarm")
+    runs = [run for value in values for run in _runs(value, column)]
+    options = {"tolerance": tolerance, "false_alarm": false_alarm}
+    conclude(check_evidence(runs, load_case(case), error=error, **options), as_json)
+
+
+def _runs(value: str, column: str) -> list[float]:
+    try:
+        return [float(value.replace("−", "-"))]
+    except ValueError:
+        if value.startswith("-"):
+            raise InputError(value, "is neither a number nor an option") from None
+        return read_columns(Path(value), [column], non_finite=True)[column].tolist()

@@ -1,0 +1,161 @@
+"""The change of variables between a block's unconstrained space and the case's parameters."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from scipy.special import logit
+
+from validation import _exact
+from validation._checks.chart import flatten, size
+from validation._exact import Array, Named
+from validation._models.groups import Groups
+from validation._models.space import NotApplicable, Space
+from validation._samplers.blocks import NoGradient
+
+_NEWTON_STEPS = 40
+_FRACTIONS = 0.25 ** np.arange(8)
+# In posterior sds, or in logs. A row need only be near, since the check goes back from it.
+_NEAR = 1e-3
+_MOST_NUMBERS = 2_000_000  # in the Jacobians of one batch of points
+
+
+@dataclass(frozen=True)
+class Change:
+    space: Space
+    groups: Groups
+    free: dict[str, str]  # the free variable that a parameter is, if it simply is one
+
+    @property
+    def is_direct(self) -> bool:
+        own = sorted(self.free.values())
+        return len(own) == len(self.groups.parameters) and own == sorted(self.space.shapes)
+
+    @property
+    def dimension(self) -> int:
+        each = (
+            len(_exact.indices(p.shape)) - (p.support == "simplex")
+            for p in self.groups.parameters.values()
+        )
+        return len(self.groups.cases) * sum(each)
+
+    def point(self, rows: Array) -> Named:
+        outputs = self.space.outputs(rows)
+        return {n: v.reshape(len(rows), *self.groups.shape(n)) for n, v in outputs.items()}
+
+    def log_jacobian(self, rows: Array) -> tuple[Array, Array]:
+        """The sign and the log. The transforms' own `log_jac_det` is under test, so is not used."""
+        signs, logs = [], []
+        for part in self._batches(rows):
+            keep, turns = self._independent(self.point(part))
+            square = self._square_jacobian(part, keep)
+            scales = np.maximum(np.abs(square).max(-1, keepdims=True), 1e-300)
+            sign, log = np.linalg.slogdet(square / scales)
+            signs.append(sign * turns)
+            logs.append(log + np.log(scales).sum((1, 2)))
+        return np.concatenate(signs), np.concatenate(logs)
+
+    def rows(self, point: Named, units: Named, starts: Array) -> tuple[Array, Array]:
+        """The row for each point, and whether it was found."""
+        target = self.space.target
+        if self.is_direct:
+            values = self.space.values(np.zeros((size(point), self.space.size)))
+            for name, own in self.free.items():
+                values[own] = point[name].reshape(-1, *target.shapes()[own])
+            rows = self.space.rows(target.unconstrain(values))
+            return rows, ~np.isnan(rows).any(1)
+
+        def miss(wanted: Array, at: Named) -> tuple[Array, Array]:
+            return self._miss(at, _taken(point, wanted), _taken(units, wanted))
+
+        count, from_starts = size(point), self.point(starts)
+        pairs = np.arange(count).repeat(len(starts)), np.tile(np.arange(len(starts)), count)
+        distances = miss(pairs[0], _taken(from_starts, pairs[1]))[1].reshape(count, -1)
+        rows, distance = starts[distances.argmin(1)], distances.min(1)
+        active = np.flatnonzero(np.isfinite(distance) & (distance > _NEAR))
+        for _ in range(_NEWTON_STEPS):
+            if not active.size:
+                break
+            here = self.point(rows[active])
+            steps = self._steps(rows[active], miss(active, here)[0])
+            trials = rows[active, None] + _FRACTIONS[:, None] * steps[:, None]
+            there = self.point(trials.reshape(-1, self.space.size))
+            after = miss(active.repeat(len(_FRACTIONS)), there)[1].reshape(len(active), -1)
+            better = after.min(1) < distance[active]
+            active, best = active[better], after.argmin(1)[better]
+            rows[active], distance[active] = trials[better, best], after[better, best]
+            active = active[distance[active] > _NEAR]
+        return rows, distance <= _NEAR
+
+    def _steps(self, rows: Array, tangents: Array) -> Array:
+        steps = []
+        for part, tangent in zip(self._batches(rows), self._batches(tangents), strict=True):
+            keep = self._independent(self.point(part))[0]
+            square = np.nan_to_num(self._square_jacobian(part, keep), posinf=0, neginf=0)
+            square[np.linalg.slogdet(square)[0] == 0] = np.eye(self.space.size)
+            steps.append(np.linalg.solve(square, tangent[keep].reshape(len(part), -1, 1))[..., 0])
+        return np.concatenate(steps)
+
+    def _miss(self, here: Named, wanted: Named, units: Named) -> tuple[Array, Array]:
+        """The direction and the distance, on a scale on which most maps are nearly straight."""
+        tangents, misses = {}, {}
+        for name, parameter in self.groups.parameters.items():
+            a, b = here[name], wanted[name]
+            if parameter.support == "covariance":
+                tangents[name], misses[name] = _between_matrices(a, b)
+            elif parameter.support == "real":
+                tangents[name], misses[name] = b - a, (b - a) / units[name]
+            elif parameter.support == "unit":
+                misses[name] = logit(b) - logit(a)
+                tangents[name] = a * (1 - a) * misses[name]
+            else:
+                misses[name] = np.log(b) - np.log(a)
+                on_simplex = parameter.support == "simplex"
+                common = (a * misses[name]).sum(-1, keepdims=True) if on_simplex else 0
+                tangents[name] = a * (misses[name] - common)
+        distance = np.linalg.norm(flatten(misses), axis=1)
+        return flatten(tangents), np.where(np.isnan(distance), np.inf, distance)
+
+    def _independent(self, point: Named) -> tuple[Array, Array]:
+        """Which entries are coordinates, and what that choice does to a determinant's sign."""
+        keep, turns = {}, np.ones(size(point))
+        for name, parameter in self.groups.parameters.items():
+            keep[name] = np.ones(point[name].shape, dtype=bool)
+            if parameter.support == "simplex":
+                # One is redundant. The largest is the one whose derivative cancels.
+                largest = np.nan_to_num(point[name]).argmax(-1, keepdims=True)
+                np.put_along_axis(keep[name], largest, False, -1)
+                turns *= (-1.0) ** largest.sum((1, 2))
+            elif parameter.support == "covariance":
+                keep[name] = np.triu(keep[name])
+        return flatten(keep), turns
+
+    def _square_jacobian(self, rows: Array, keep: Array) -> Array:
+        target = self.space.target
+        try:
+            matrices = target.jacobian(
+                self.space.values(rows), list(target.outputs.values()), target.continuous
+            )
+        except (*NoGradient, NotImplementedError):
+            raise NotApplicable("the map to the parameters has no derivative") from None
+        return matrices[keep].reshape(len(rows), -1, self.space.size)
+
+    def _batches(self, rows: Array) -> list[Array]:
+        entries = sum(prod(self.groups.shape(name)) for name in self.groups.parameters)
+        each = max(1, _MOST_NUMBERS // entries**2)
+        return np.split(rows, range(each, len(rows), each))
+
+
+def _taken(point: Named, index: Array) -> Named:
+    return {name: values[index] for name, values in point.items()}
+
+
+def _between_matrices(a: Array, b: Array) -> tuple[Array, Array]:
+    def applied(function: np.ufunc, matrices: Array) -> Array:
+        values, vectors = np.linalg.eigh(np.nan_to_num(matrices, posinf=0, neginf=0))
+        return vectors * function(values)[..., None, :] @ vectors.swapaxes(-1, -2)
+
+    root = applied(np.sqrt, a)
+    inverse = applied(np.reciprocal, root)
+    miss = applied(np.log, inverse @ b @ inverse)
+    return root @ miss @ root, miss

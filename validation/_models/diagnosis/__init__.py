@@ -1,0 +1,51 @@
+"""Say what is wrong with a model.
+
+Every statement is a density that was compared with the model's at all of the probe's points, and
+agreed to within rounding. What may have led to it is put as a question.
+"""
+
+from dataclasses import dataclass
+
+from validation._models.diagnosis.constants import name_constant
+from validation._models.diagnosis.finding import Finding, Strength
+from validation._models.diagnosis.likelihood import explain_likelihood
+from validation._models.diagnosis.prior import explain_prior
+from validation._models.probe import Probe, Split
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    text: str
+    cause: str | None  # only if it accounts for the whole difference
+
+
+def diagnose(probe: Probe) -> Diagnosis:
+    constant = probe.offset(probe.residual, 0 * probe.residual)
+    each = [
+        (split, explain_prior(probe, split.log_prior), explain_likelihood(probe, split))
+        for split in probe.splits()
+    ]
+    split, *findings = max(each, key=lambda found: found[1].strength + found[2].strength)
+    if constant and min(finding.strength for finding in findings) < Strength.EXACT:
+        # Both parts may be off by constants, or vary, and still add up to a known one.
+        if named := name_constant(probe.groups, constant, probe.part_slack.min()):
+            return Diagnosis(named, named)
+        if any(finding.varies for finding in findings):
+            return Diagnosis("", None)
+    findings.sort(key=lambda finding: finding.strength is not Strength.AGREES)
+    if findings[1].strength is Strength.AGREES:  # too small an error to find in the parts
+        return Diagnosis("", None)
+    text = " ".join([*_counted(probe, split), *(finding.text for finding in findings)])
+    return Diagnosis(text, text if _is_whole(findings) else None)
+
+
+def _is_whole(findings: list[Finding]) -> bool:
+    return all(finding.strength >= Strength.SHAPE for finding in findings)
+
+
+def _counted(probe: Probe, split: Split) -> list[str]:
+    return [
+        f"The Potential {name} is counted with the "
+        f"{'prior' if name in split.potentials else 'likelihood'}."
+        for name in probe.change.space.target.potentials
+    ]

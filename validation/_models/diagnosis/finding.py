@@ -1,0 +1,55 @@
+"""What can be said of one part of a model, and the words for numbers."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from validation._exact import Array
+
+
+class Strength(IntEnum):
+    NONE = 0  # it differs, and nothing is known of how
+    CONSTANT = 1  # it is off by a constant that has no name
+    SHAPE = 2  # it is another known density, but for a constant
+    EXACT = 4  # it is another known density
+    AGREES = 5
+
+
+@dataclass(frozen=True)
+class Finding:
+    strength: Strength
+    text: str
+    varies: bool = True
+
+
+# A power of the right value, what to call it, and the keys to which that slip can happen.
+POWERS = [
+    (2.0, "{}²", "a variance passed as an sd?", {"sigma0", "sigma"}),
+    (0.5, "√{}", "an sd passed as a variance?", {"sigma0", "sigma"}),
+    (-2.0, "1/{}²", "a precision passed as an sd?", {"sigma0", "sigma"}),
+    (-0.5, "1/√{}", "an sd passed as a precision?", {"sigma0", "sigma"}),
+    (-1.0, "1/{}", "a scale passed as a rate?", {"rate"}),
+    (-1.0, "1/{}", "a rate passed as a scale?", {"scale"}),
+]
+
+
+def hint(key: str, found: Array, expected: Array) -> str:
+    if np.ndim(expected) >= 2 and np.shape(expected)[-1] == np.shape(expected)[-2]:
+        inverted = np.allclose(found @ expected, np.eye(expected.shape[-1]), atol=1e-6)
+        return " That is its inverse: a precision and a covariance confused?" * inverted
+    for power, form, question, keys in POWERS:
+        if key in keys and np.allclose(found, np.asarray(expected) ** power, 1e-6, 0):
+            return f" {show(found)} is {form.format(show(expected))}: {question}"
+    return ""
+
+
+def show(values: ArrayLike, digits: int = 6) -> str:
+    return np.array2string(
+        np.asarray(values, dtype=float),
+        max_line_width=10**6,
+        separator=", ",
+        threshold=12,
+        formatter={"float_kind": lambda number: f"{number:.{digits}g}"},
+    ).replace("\n", "")

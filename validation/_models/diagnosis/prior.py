@@ -1,0 +1,139 @@
+"""Which prior a model has, if not the case's."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.special import softmax
+
+from analytic import InputError, Mixture, Prior
+from validation import _exact
+from validation._exact import Array
+from validation._models.diagnosis.finding import Finding, Strength, hint, show
+from validation._models.probe import Probe
+
+_MOST_COORDINATES = 30
+_POINTS_PER_COORDINATE = 2
+_MOST_STEPS = 40
+
+Member = Callable[[Array], Prior]
+
+
+def explain_prior(probe: Probe, found: Array) -> Finding:
+    prior = probe.groups.cases[0].prior
+    if (constant := probe.offset(found, probe.exact_prior)) == 0:
+        return Finding(Strength.AGREES, "The prior agrees.", varies=False)
+    if constant is not None:
+        total = f"{np.exp(constant):.6g}" if abs(constant) < 700 else f"exp({constant:.6g})"
+        question = " Do its weights sum to 1?" * isinstance(prior, Mixture)
+        text = f"The prior is not normalised: it integrates to {total}.{question}"
+        return Finding(Strength.SHAPE, text, varies=False)
+
+    slip, exactly = _jacobian_slip(probe, found)
+    is_bounded = all(p.support in ("unit", "simplex") for p in probe.groups.parameters.values())
+    if not is_bounded and not slip and probe.offset(found, np.zeros(found.shape)) is not None:
+        return Finding(Strength.SHAPE, f"The prior is flat; the case says {prior}.")
+    member, constant = _fit(probe, found)
+    if member and constant == 0:
+        also = f" The same comes of a Jacobian that is {slip}." * exactly
+        return Finding(Strength.EXACT, _compared(member, prior, "") + also)
+    if exactly:
+        return Finding(Strength.EXACT, f"The prior is off by just the Jacobian, which is {slip}.")
+    if member:
+        question = f" Is a Jacobian {slip}?" * bool(slip)
+        return Finding(Strength.SHAPE, _compared(member, prior, ", but for a constant") + question)
+    if slip:
+        text = f"But for a constant, the prior is off by just the Jacobian, which is {slip}."
+        return Finding(Strength.SHAPE, text)
+    return Finding(Strength.NONE, "The prior differs.")
+
+
+def _jacobian_slip(probe: Probe, found: Array) -> tuple[str, bool]:
+    """Of the whole change of variables, of PyMC's transforms, or of the user's own step."""
+    space = probe.change.space
+    transforms = space.target.own_log_jacobian(space.values(probe.rows))
+    near = "", False
+    for jacobian in [probe.log_jacobian, probe.log_jacobian - transforms, transforms]:
+        for sign, slip in [(-1, "missing"), (1, "counted twice")]:
+            if (constant := probe.offset(found, probe.exact_prior + sign * jacobian)) == 0:
+                return slip, True
+            if constant is not None:
+                near = slip, False
+    return near
+
+
+def _fit(probe: Probe, found: Array) -> tuple[Prior | None, float | None]:
+    """Another member of the family, and the constant by which the model differs from it."""
+    prior = probe.groups.cases[0].prior
+    usable = np.isfinite(probe.part_slack)
+    if (
+        any(case.prior != prior for case in probe.groups.cases)
+        or not np.isfinite(found[usable]).all()
+    ):
+        return None, None
+    point, wanted = {name: v[usable] for name, v in probe.point.items()}, found[usable]
+    weights = 1 / (1 + np.abs(wanted - np.median(wanted)) + 1e6 * probe.part_slack[usable])
+
+    def misfit(vector: Array, member: Member) -> Array:
+        with suppress(InputError):
+            miss = _exact.log_density(member(vector), point).sum(1) - wanted
+            if np.isfinite(miss).all():
+                return weights * (miss - np.average(miss, weights=weights**2))
+        return np.full(len(wanted), 1e100)
+
+    for member, count in _members(prior):
+        if count <= min(_MOST_COORDINATES, len(wanted) / _POINTS_PER_COORDINATE):
+            with suppress(InputError, ValueError, np.linalg.LinAlgError):
+                exact = {"xtol": 1e-14, "ftol": 1e-14, "gtol": None, "max_nfev": _MOST_STEPS}
+                fitted = member(least_squares(misfit, np.zeros(count), args=[member], **exact).x)
+                expected = _exact.log_density(fitted, probe.point).sum(1)
+                if (constant := probe.offset(found, expected)) is not None:
+                    return fitted, constant
+    return None, None
+
+
+def _members(prior: Prior) -> list[tuple[Member, int]]:
+    """Ways to vary a prior, the simplest first, each with its number of coordinates."""
+    log_weights, leaves = zip(*_exact.leaves(prior), strict=True)
+    each = [_exact.variation(leaf) for leaf in leaves]
+    if not isinstance(prior, Mixture):
+        return each
+    ends = np.cumsum([len(leaves) - 1, *(count for _, count in each)])
+
+    def mixture(vector: Array) -> Prior:
+        steps, *rest = np.split(vector, ends[:-1])
+        varied = [member(part) for (member, _), part in zip(each, rest, strict=True) if part.size]
+        return Mixture(varied or leaves, softmax(np.append(0, steps) + log_weights))
+
+    return [(mixture, int(count)) for count in (ends[0], ends[-1]) if count]
+
+
+def _compared(member: Prior, prior: Prior, caveat: str) -> str:
+    if isinstance(member, Mixture):
+        log_weights, leaves = zip(*_exact.leaves(prior), strict=True)
+        if member.components != leaves:
+            return f"The prior matches {member}{caveat}; the case says {prior}."
+        weights = np.exp(log_weights)
+        swapped = " Are they swapped?" * np.allclose(np.sort(member.weights), np.sort(weights))
+        has, says = show(member.weights), show(weights)
+        return f"The prior has the weights {has}{caveat}; the case says {says}.{swapped}"
+
+    expected, scales = _exact.hyperparameters(prior), _exact.scales(prior)
+    found = {
+        key: np.where(np.abs(v - expected[key]) <= 1e-7 * scales[key], expected[key], v)
+        for key, v in _exact.hyperparameters(member).items()
+    }
+    found = {
+        key: np.where(np.abs(v) <= 1e-7 * scales[key], 0, v) if key == "mu0" else v
+        for key, v in found.items()
+    }
+    changed = [key for key in found if not np.array_equal(found[key], expected[key])] or [*found]
+    digits = 6 if all(show(found[key]) != show(expected[key]) for key in changed) else 9
+    whole = ", ".join(f"{key}={show(value, digits)}" for key, value in found.items())
+    says = ", ".join(f"{key}={show(expected[key], digits)}" for key in changed)
+    hints = "".join(hint(key, found[key], expected[key]) for key in changed)
+    if len(changed) == 2 and show(found[changed[0]]) == show(expected[changed[1]]):
+        hints += " Are they swapped?" * (show(found[changed[1]]) == show(expected[changed[0]]))
+    label = str(prior).partition("(")[0]
+    return f"The prior matches {label}({whole}){caveat}; the case says {says}.{hints}"

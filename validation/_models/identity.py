@@ -1,0 +1,144 @@
+"""The density check of a user's model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from validation import _exact
+from validation._checks import density, rounding
+from validation._checks.chart import flatten, join, size, where
+from validation._exact import Array, Named
+from validation._models.change import Change
+from validation._models.diagnosis import diagnose
+from validation._models.groups import Groups
+from validation._models.mapping import Reading
+from validation._models.probe import Probe
+from validation._models.space import NotApplicable, Space
+from validation._results import Result, Verdict
+
+# This far below the peak, a density that is worked out without logs has underflowed.
+_UNDERFLOW = 600
+_WHOLE_LINE = np.sinh(np.linspace(-40, 40, 161))[:, None]
+
+
+@dataclass(frozen=True)
+class Identity:
+    result: Result
+    constant: float = 0.0  # that was accepted
+    prior_potentials: tuple[str, ...] = ()
+
+
+@np.errstate(all="ignore")
+def check_identity(
+    reading: Reading, groups: Groups, accept_constant: bool, rng: np.random.Generator
+) -> Identity:
+    """Raises `NotApplicable` if a right model need not obey the identity."""
+    change = Change(Space(replace(reading.block, widen=True).build()), groups, reading.free)
+    _require_a_chart(reading, change)
+    typical, near, far = groups.points(rng)
+    wanted, spread = join([typical, near, far]), change.space.spread(rng)
+    starts = np.vstack([spread, _WHOLE_LINE]) if change.dimension == 1 else spread
+    rows, found = change.rows(wanted, _units(typical, wanted), starts)
+    lost = ~found & groups.is_resolved(wanted)
+    lost[size(typical) + size(near) :] &= change.is_direct
+    if lost.any():
+        return Identity(_unreached(change, wanted, lost))
+    # A map such as x² shows its other branch in the mirror.
+    mirrored = rows[: 0 if change.is_direct else size(typical)]
+    probe = _probe(change, np.vstack([rows, spread, -mirrored]), size(typical))
+
+    residual, slack = probe.residual, probe.slack
+    constant = density.offset(residual, slack)
+    result = density.judge(density.Residuals(_shown(probe.point), residual, slack))
+    diagnosis = diagnose(probe) if result.verdict is Verdict.FAIL else None
+    if constant and accept_constant:
+        widened = slack + slack.min()
+        result = density.judge(density.Residuals(probe.point, residual - constant, widened))
+        caveat = f"Its log evidence is off by {constant:+.6g}, which was accepted."
+        result = _with(result, f"{caveat} {diagnosis.text if diagnosis else ''}".strip())
+    elif diagnosis:
+        advice = "If only the posterior matters, pass accept_constant=True (--accept-constant)."
+        result = _with(result, diagnosis.text, advice if constant else "")
+        result = result.model_copy(update={"cause": diagnosis.cause})
+    if result:
+        result = _as_written(reading, probe, size(typical), result)
+    return Identity(result, (constant or 0.0) * accept_constant, probe.prior_potentials())
+
+
+def _with(result: Result, *lines: str) -> Result:
+    return result.model_copy(update={"message": "\n".join(filter(None, [result.message, *lines]))})
+
+
+def _require_a_chart(reading: Reading, change: Change) -> None:
+    if any(_exact.spikes(case.prior) for case in change.groups.cases):
+        raise NotApplicable("the case has a point mass")
+    for rv in reading.block.free_behind(*reading.block.outputs.values()):
+        if rv.dtype != "float64":
+            kind = "discrete" if "int" in rv.dtype else f"in {rv.dtype}"
+            raise NotApplicable(f"a parameter depends on {rv.name}, which is {kind}")
+    if change.space.size != change.dimension:
+        names = ", ".join(change.space.shapes)
+        raise NotApplicable(
+            f"the model has {change.space.size} free dimensions ({names}), and the case "
+            f"{change.dimension}. If the rest are not part of the case, fix them with `given`"
+        )
+
+
+def _units(typical: Named, wanted: Named) -> Named:
+    """The posterior's spread, and more for a point that lies far from it."""
+    quantiles = {name: np.quantile(v, [0.16, 0.5, 0.84], axis=0) for name, v in typical.items()}
+    return {n: high - low + np.abs(wanted[n] - mid) for n, (low, mid, high) in quantiles.items()}
+
+
+def _shown(point: Named) -> Named:
+    return {name: v[:, 0] if v.shape[1] == 1 else v for name, v in point.items()}
+
+
+def _unreached(change: Change, wanted: Named, lost: Array) -> Result:
+    if not change.is_direct and change.dimension == 1:
+        # On a line, the ends of the range show whether the search failed, or the model.
+        reach, first = flatten(change.point(_WHOLE_LINE))[:, 0], flatten(wanted)[:, 0]
+        lost = lost & ((first < np.nanmin(reach)) | (first > np.nanmax(reach)))
+    if not lost.any() or not (change.is_direct or change.dimension == 1):
+        raise NotApplicable("the map to the parameters could not be inverted")
+    place = where(_shown(wanted), int(lost.argmax()))
+    cause = f"its prior rules out {place}"
+    result = density.failed(f"The model's posterior differs from the exact one: {cause}.")
+    return result.model_copy(update={"cause": f"{cause.capitalize()}."})
+
+
+def _probe(change: Change, rows: Array, typical: int) -> Probe:
+    groups, point = change.groups, change.point(rows)
+    signs, log_jacobian = change.log_jacobian(rows)
+    model, exact = change.space.log_density(rows), groups.log_joint(point)
+    resolved = groups.is_resolved(point)
+    slack = groups.slack(point)
+    if not change.is_direct:
+        slack = slack + sum(rounding.derived(case, own) for case, own in groups.each(point))
+        counted = resolved & np.isfinite(model) & (slack < density.TOLERANCE)
+        if len(set(signs[counted & ~np.isnan(signs)])) > 1:
+            raise NotApplicable("several values of the model's variables give the same parameters")
+    negligible = exact < np.nanmax(exact[:typical]) - _UNDERFLOW
+    slack = np.where(negligible, np.where(model > -np.inf, np.maximum(slack, 1), np.inf), slack)
+    # Outside the support the exact density is nothing, and the model's must be too.
+    slack = np.where(np.isneginf(exact), 1e-7, slack)
+    usable = resolved & np.isfinite(log_jacobian) & ~np.isnan(slack)
+    return Probe(change, rows, point, log_jacobian, model, np.where(usable, slack, np.inf))
+
+
+def _as_written(reading: Reading, probe: Probe, typical: int, result: Result) -> Result:
+    """The model is right in 64 bits. The arithmetic that PyMC really does must not spoil it."""
+    written = Space(reading.block.build())
+    if not written.target.was_narrow:
+        return result
+    usable = np.isfinite(probe.slack) & np.isfinite(probe.log_joint)
+    usable[typical:] &= not usable[:typical].any()
+    error = np.abs(written.log_density(probe.rows[usable]) - probe.log_joint[usable])
+    if np.median(error) <= density.TOLERANCE:
+        return result
+    cause = (
+        "PyMC holds small literals in 8 or 32 bits, where these overflow or lose their digits. "
+        "Pass them as float64, as in np.float64(100)."
+    )
+    start = f"The model is right on paper, but its log density is off by {np.median(error):.3g}."
+    return density.failed(f"{start}\n{cause}").model_copy(update={"cause": cause})

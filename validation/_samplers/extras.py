@@ -1,0 +1,108 @@
+"""Samplers from other packages. emcee and dynesty are written as a user's would be."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from validation._exact import Array, Named
+from validation._samplers import Effort, Sampled
+from validation._samplers.model import BatchedModel
+from validation._samplers.nuts import TUNE
+from validation._samplers.protocol import SamplerRun, Target
+
+_START_CANDIDATES = 100
+
+
+def numpyro(model: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+    from numpyro.infer import MCMC, NUTS
+
+    def chains(log_density: Callable[..., Any], keys: Any, starts: Array) -> Any:
+        mcmc = MCMC(
+            NUTS(potential_fn=lambda x: -log_density(x)),
+            num_warmup=TUNE,
+            num_samples=effort.draws,
+            num_chains=effort.chains,
+            chain_method="vectorized",
+            progress_bar=False,
+        )
+        mcmc.run(keys[0], init_params=starts)
+        return mcmc.get_samples(group_by_chain=True)
+
+    return _with_jax(model, effort, rng, chains)
+
+
+def blackjax(model: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+    import jax
+    from blackjax import nuts, window_adaptation
+
+    def chains(log_density: Callable[..., Any], keys: Any, starts: Array) -> Any:
+        def chain(key: Any, start: Any) -> Any:
+            tuning, drawing = jax.random.split(key)
+            (state, tuned), _ = window_adaptation(nuts, log_density).run(tuning, start, TUNE)
+
+            def step(state: Any, key: Any) -> tuple[Any, Any]:
+                state, _ = nuts(log_density, **tuned).step(key, state)
+                return state, state.position
+
+            return jax.lax.scan(step, state, jax.random.split(drawing, effort.draws))[1]
+
+        return jax.jit(jax.vmap(chain))(keys, starts)
+
+    return _with_jax(model, effort, rng, chains)
+
+
+def _with_jax(
+    model: BatchedModel, effort: Effort, rng: np.random.Generator, chains: Callable[..., Any]
+) -> Sampled:
+    import jax
+    from pymc.sampling.jax import get_jaxified_graph
+
+    target = Target(model, effort.draws)
+    pieces = [model.model.rvs_to_values[model.model[name]] for name in model.names]
+    graph = get_jaxified_graph(pieces, [model.model.logp()])
+    keys = jax.random.split(jax.random.PRNGKey(int(rng.integers(2**31))), effort.chains)
+    starts = _starts(target, effort.chains, rng)
+    rows = chains(lambda x: graph(*target._unravel(x).values())[0], keys, starts)
+    return Sampled(target.constrain(np.asarray(rows)))
+
+
+def _starts(target: Target, count: int, rng: np.random.Generator) -> Array:
+    """Prior draws, but not those that the data all but rule out."""
+    rows = target.draw_prior(count * _START_CANDIDATES, rng).reshape(count, -1, target.size)
+    best = np.nan_to_num(target.log_likelihood(rows), nan=-np.inf).argmax(1)
+    return rows[np.arange(count), best]
+
+
+def emcee(target: Target, seed: int) -> Named:
+    from emcee import EnsembleSampler, State
+
+    walkers = max(16, 4 * target.size)
+    starts = _starts(target, walkers, np.random.default_rng(seed))
+    sampler = EnsembleSampler(walkers, target.size, target.log_density, vectorize=True)
+    state = State(starts, random_state=np.random.RandomState(seed).get_state())
+    sampler.run_mcmc(state, TUNE + target.draws)
+    return target.constrain(sampler.get_chain(discard=TUNE).swapaxes(0, 1))
+
+
+def dynesty(target: Target, seed: int) -> SamplerRun:
+    """It needs a prior on the unit cube. A Cauchy stands in, and is divided out again."""
+    from dynesty import NestedSampler
+
+    rng = np.random.default_rng(seed)
+    low, centre, high = np.quantile(target.draw_prior(1000, rng), [0.25, 0.5, 0.75], axis=0)
+    width = (high - low) / 2
+
+    def from_cube(u: Array) -> Array:
+        return centre + width * np.tan(np.pi * (u - 0.5))
+
+    def log_ratio(x: Array) -> float:
+        log_cauchy = -np.log(np.pi * width * (1 + ((x - centre) / width) ** 2)).sum()
+        return float(target.log_density(x) - log_cauchy)
+
+    sampler = NestedSampler(log_ratio, from_cube, target.size, target.draws // 2, rstate=rng)
+    sampler.run_nested(dlogz=0.1, print_progress=False)
+    found = sampler.results
+    order = rng.permutation(len(found.samples))  # they come sorted by likelihood
+    draws = target.constrain(found.samples[order])
+    return SamplerRun(draws, found.logz[-1], log_weights=found.logwt[order])

@@ -1,0 +1,48 @@
+"""Redo a graph's arithmetic in 64 bits.
+
+PyTensor holds the literal `3` in 8 bits and `3.0` in 32, and then takes their logs to seven
+digits. No sampler would notice, but the density check would.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pytensor.tensor as pt
+from pytensor.graph import Variable
+from pytensor.graph.op import HasInnerGraph
+from pytensor.graph.traversal import toposort
+from pytensor.tensor import TensorConstant
+
+_WIDER = {"int8": "int64", "int16": "int64", "float32": "float64"}
+
+
+def is_narrow(outputs: Sequence[Variable]) -> bool:
+    """Whether any step is taken in fewer bits."""
+    made = (variable for node in toposort(outputs) for variable in node.outputs)
+    return any(getattr(variable, "dtype", None) == "float32" for variable in made)
+
+
+def rebuild(
+    outputs: Sequence[Variable], known: dict[Variable, Variable], widen: bool
+) -> list[Variable]:
+    """A copy of the graph, in which what is `known` is replaced. The copies join `known`."""
+
+    def copy(old: Variable) -> Variable:
+        if widen and isinstance(old, TensorConstant) and old.dtype in _WIDER:
+            return pt.constant(old.data.astype(_WIDER[old.dtype]))
+        return known.get(old, old)
+
+    for node in toposort(outputs, blockers=known):
+        inputs, new = [copy(old) for old in node.inputs], None
+        if widen and not isinstance(node.op, HasInnerGraph):
+            with suppress(TypeError, ValueError, AssertionError):  # an op with fixed types
+                new = node.clone_with_new_inputs(inputs, strict=False)
+        new = new or node.clone_with_new_inputs(
+            [_as_type_of(old, given) for old, given in zip(node.inputs, inputs, strict=True)]
+        )
+        known.update(zip(node.outputs, new.outputs, strict=True))
+    return [copy(output) for output in outputs]
+
+
+def _as_type_of(old: Variable, new: Variable) -> Variable:
+    return new.astype(old.dtype) if hasattr(old, "dtype") and new.dtype != old.dtype else new
