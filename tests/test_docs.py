@@ -16,7 +16,13 @@ def blocks(page, language):
 
 
 @pytest.mark.filterwarnings("ignore:The optimum lies at infinity")
-@pytest.mark.parametrize("page", ["README.md", "docs/analytic.md", "docs/model-choice.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        *(f"docs/{n}.md" for n in ["analytic", "model-choice", "own-model", "own-sampler"]),
+    ],
+)
 def test_the_python_examples(page, capsys):
     code = "".join(blocks(page, "python"))
     assert code
