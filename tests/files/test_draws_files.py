@@ -86,8 +86,9 @@ def test_cmdstans_warm_up_is_left_out(saved, options):
 def test_cmdstans_own_files(real_data):
     files = sorted((real_data / "cmdstan").glob("*.csv"))
     y = [0, 1, 0, 0, 0, 0, 0, 0, 0, 1]
-    assert "4 × 100 draws" in check_draws(files, Case(BetaBernoulli(1, 1), y)).message
-    assert check_draws(files, Case(BetaBernoulli(1, 1), y), tolerance=1).verdict == "pass"
+    right = check_draws(files, Case(BetaBernoulli(1, 1), y))
+    assert (right.verdict, "4 × 100 draws" in right.message) == ("inconclusive", True)
+    assert right.comparisons[0].sampler.value == pytest.approx(3 / 12, abs=0.02)
     assert check_draws(files, Case(BetaBernoulli(9, 1), y)).verdict == "fail"
 
 

@@ -68,6 +68,8 @@ def read_columns(
 
 def find_table(text: str, names: list[str], name_of: Callable[[str], str] = str) -> Table:
     """`name_of` gives the name that a header's cell stands for."""
+    if not text.strip():
+        raise ValueError("is empty")
     try:
         separator, header, rows = _find_header(text, names, name_of)
         body = list(_body(rows, header, separator))
@@ -87,7 +89,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 
 def _key(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(name.casefold().replace("_", " ").split())
 
 
 def _find_header(
@@ -116,7 +118,11 @@ def _find_header(
 def _body(rows: Iterator[Row], header: list[str], separator: str) -> Iterator[Row]:
     width = len(header)
     for line, cells in rows:
-        if not any(cells) or cells == header or (cells[0].startswith("# ") and len(cells) != width):
+        if (
+            not any(cells)
+            or cells in (header, ["```"])
+            or (cells[0].startswith("# ") and len(cells) != width)
+        ):
             continue
         # Where spaces separate, a short row does not show which of its cells is missing.
         if any(cells[width:]) or (separator == " " and len(cells) < width):
@@ -140,7 +146,7 @@ def _cells(name: str, header: list[str], body: list[Row]) -> list[tuple[int, str
     if len(matches) > 1:
         raise ValueError(f"has {len(matches)} columns named {name!r}")
     if not body:
-        raise ValueError("has a header but no rows; for no data, write y = []")
+        raise ValueError("has a header but no rows; a case with no data has y = []")
     return [(line, cells[matches[0]] if matches[0] < len(cells) else "") for line, cells in body]
 
 

@@ -1,0 +1,46 @@
+"""Files as a release wrote or read them must open whole. Each folder is one format version."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from validation import load_case
+from validation._files.case_file import parse_case
+from validation._results import Report
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_a_nested_mixture_with_a_point_mass_and_steps():
+    case = load_case(STORED / "1/nested.toml")
+    fair = stats.binom.pmf([5, 2], [20, 4], 0.5).prod()
+    coins = [
+        stats.betabinom.pmf(5, 20, a, b) * stats.betabinom.pmf(2, 4, a + 5, b + 15)
+        for a, b in [(10, 20), (20, 10)]
+    ]
+    assert (case.name, case.steps) == ("a point mass beside two coins", (1,))
+    assert case.log_evidence == pytest.approx(np.log(0.75 * fair + 0.25 * np.mean(coins)))
+
+
+def test_a_case_with_a_table():
+    x = np.array([[1, 0.5], [1, -1], [1, 2]])
+    marginal = stats.multivariate_normal(x @ [0.1, 0.4], x @ [[4, 1], [1, 2]] @ x.T + np.eye(3) / 4)
+    expected = marginal.logpdf([1, -0.3, 2.2])
+    assert load_case(STORED / "1/line.toml").log_evidence == pytest.approx(expected)
+
+
+def test_a_saved_failure():
+    saved, given = (load_case(STORED / f"1/{name}.toml") for name in ("saved-failure", "vague"))
+    assert repr(saved) == repr(given)
+
+
+@pytest.mark.parametrize("file", STORED.glob("*/report.json"), ids=lambda file: file.parent.name)
+def test_a_report(file):
+    text = file.read_text("utf-8")
+    report = Report.model_validate_json(text)
+    assert json.loads(report.model_dump_json(exclude_unset=True)) == json.loads(text)
+    for result in report.cases:
+        assert parse_case(result.case).log_evidence == pytest.approx(result.log_evidence)
