@@ -52,7 +52,7 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read):
         ("y,y,sigma\n1,2,3\n", "2 columns named 'y'"),
         ("id,y,sigma\n1,2,1\n#3,400,1\n", "line 3 may be data or a comment"),
         ("y,sigma\n", "no rows"),
-        ("", "no column 'y'"),
+        ("", "is empty"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(read, text, message):
