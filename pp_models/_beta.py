@@ -53,7 +53,7 @@ def beta_negative_binomial(
         theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         failures = counts("y", y)
         if mixture.get("points"):
-            # A point mass may lie at 1, where PyMC 5 gives −inf, or at 0, where it gives NaN.
+            # A point mass may lie at 1, where PyMC 5 gives −inf, or at 0, where it can be NaN.
             theta = pt.where(pt.any(failures), theta, pt.minimum(theta, np.nextafter(1, 0)))
             theta = pt.where(theta > 0, theta, -1)
         pm.NegativeBinomial("observed", n=reals("r", r), p=theta, observed=failures)

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from analytic import InputError
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -13,7 +15,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
-    ast.USub: operator.neg,
 }
 _FUNCTIONS = "exp", "log", "sqrt", "expit"
 
@@ -79,7 +80,7 @@ def evaluate(
             return variables[name]
         match node:
             case ast.Constant(int() | float() as number):
-                return float(number)
+                return np.float64(number)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](value(left), value(right))
             case ast.UnaryOp(ast.USub(), operand):

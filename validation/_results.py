@@ -109,7 +109,8 @@ class Assessment(_Record):
         return bool(self.verdict)
 
     def __str__(self) -> str:
-        return f"{self.verdict.upper()}  {self.name}: {self.message}".replace("\n", "\n      ")
+        gap = ": " if len(self.checks) == 1 else "\n"
+        return f"{self.verdict.upper()}  {self.name}{gap}{self.message}".replace("\n", "\n      ")
 
 
 class Replay(_Record):

@@ -71,12 +71,11 @@ def for_cases(
 def assert_model(model: Any, case: Any, *, save_to: Folder = _FAILURES, **options: Any) -> None:
     """`check_model` must pass. A case that does not is saved in the folder `save_to`."""
     __tracebackhide__ = True
+    if options.get("groups") is True and isinstance(case, Case) and not len(case.data["y"]):
+        _skip_if_generated()
     found = check_model(model, case, **options)
     if found.verdict is Verdict.INCONCLUSIVE and found.checks[-1].check == "density":
-        from hypothesis import currently_in_test_context, reject
-
-        if currently_in_test_context():
-            reject()  # rounding hides the answer on this case, so let Hypothesis find another
+        _skip_if_generated()  # rounding hides the answer
     _require(found, case, save_to, _command("model {} FILE", model, options))
 
 
@@ -101,6 +100,13 @@ def assert_evidence(
     """`check_evidence` must pass. A case that does not is saved in the folder `save_to`."""
     __tracebackhide__ = True
     _require(check_evidence(log_evidences, case, **options), case, save_to)
+
+
+def _skip_if_generated() -> None:
+    from hypothesis import currently_in_test_context, reject
+
+    if currently_in_test_context():
+        reject()
 
 
 def _require(

@@ -105,6 +105,12 @@ def coin(alpha=2, y=4):
     return model
 
 
+def in_minibatches():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu"), observed=pm.Minibatch(np.ones(4), batch_size=2))
+    return model
+
+
 def test_a_mapping_is_never_chosen_by_which_one_passes():
     with coin() as model:
         pm.Deterministic("q", 1 - model["p"])
@@ -126,6 +132,8 @@ def test_a_mapping_is_never_chosen_by_which_one_passes():
         (coin, {"given": {"p": [1, 2]}}, "given.p: has shape"),
         (coin, {"given": {"p": 0.5}}, "none that is free"),
         (coin, {"groups": [1, 2]}, "a label for each of 1"),
+        (coin, {"groups": [np.nan]}, "a label for each of 1"),
+        (in_minibatches, {}, "random minibatch"),
         (lambda: 3, {}, "must be a pm.Model"),
         (lambda alpha, trials: 3, {}, "takes trials, but a case has alpha, beta, y, n"),
     ],

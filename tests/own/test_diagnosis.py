@@ -4,12 +4,15 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from pymc.distributions.transforms import Interval
+from scipy import stats
 
 from analytic import (
     BetaBernoulli,
     BetaBinomial,
     GammaExponential,
     GammaPoisson,
+    InverseGammaNormal,
     Mixture,
     MultivariateNormalMean,
     NormalInverseGamma,
@@ -170,6 +173,33 @@ def test_a_range_that_is_too_short_fails_though_the_density_is_right_within_it()
         pm.Poisson("y", lam, observed=[1, 0, 3])
 
     assert "rules out lam" in diagnosed(build, EVENTS).cause
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bound_that_cuts_off_a_little_of_the_tail_fails(seed):
+    def build():
+        pm.Gamma("lam", 3, 5, default_transform=Interval(0.005, None))
+
+    assert stats.gamma.cdf(0.005, 3, scale=1 / 5) < 1e-5
+    assert "rules out" in diagnosed(build, Case(GammaPoisson(3, 5), []), seed=seed).cause
+
+
+def test_a_prediction_whose_parameters_can_be_invalid_fails():
+    def build():
+        lam = pm.Gamma("lam", 3, 5)
+        pm.Poisson("y", lam, observed=[1, 0, 3])
+        pm.Binomial("next", 10, lam)
+
+    assert "no mass at lam = 1." in diagnosed(build, EVENTS).message
+
+
+def test_the_reading_whose_likelihood_agrees_is_the_one_diagnosed():
+    def build():
+        pm.Normal("y", 0, tau=pm.Gamma("tau", 3, 1 / 4), observed=Y)
+
+    found = diagnosed(build, Case(InverseGammaNormal(3, 4), Y, mu=0))
+    assert found.params == {"sigma2": "1/tau"}
+    assert found.cause.startswith("The likelihood agrees. The prior matches")
 
 
 @pytest.mark.parametrize(("alpha", "accepted"), [(2, "pass"), (2.001, "fail")])

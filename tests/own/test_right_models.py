@@ -4,6 +4,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from pymc.distributions.transforms import Interval
 from pymc.logprob.transforms import Transform
 from pytensor.compile.ops import wrap_py
 
@@ -11,10 +12,12 @@ from analytic import (
     BetaBinomial,
     DirichletMultinomial,
     GammaPoisson,
+    InverseGammaNormal,
     LinearRegression,
     Mixture,
     NormalInverseGamma,
     NormalNormal,
+    UniformPareto,
 )
 from validation import Case, check_model
 from validation._catalogue.entry import Spelling
@@ -158,6 +161,22 @@ def sd_for_variance_and_non_centred(slip):
 def precision_for_variance(slip):
     tau = pm.Gamma("tau", 3 + slip, 4)
     pm.Normal("y", pm.Normal("m", 1, tau=2 * tau), tau=tau, observed=Y)
+
+
+@model(Case(InverseGammaNormal(3, 4), Y, mu=0))
+def a_name_that_python_reserves(slip):
+    pm.Normal("y", 0, tau=pm.Gamma("lambda", 3 + slip, 4), observed=Y)
+
+
+@model(MEAN)
+def short_data_with_a_gap(slip):
+    pm.Normal("y", pm.Normal("m", 1 + slip, 3), 2, observed=np.float32([*Y, np.nan]))
+
+
+@model(Case(UniformPareto(3, 2), Y))
+def a_range_that_starts_at_the_data(slip):
+    upper = pm.Pareto("upper", 3, 2, default_transform=Interval(4 + slip, None))
+    pm.Uniform("y", 0, upper, observed=Y)
 
 
 @model(DIE)

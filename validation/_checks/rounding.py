@@ -48,13 +48,15 @@ def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:
 
 
 def derived(case: Case, point: Named) -> Array | float:
-    """More, for a share that the model may have worked out as what the others leave."""
+    """More, for a share that may be what the others leave, or a matrix that may be an inverse."""
     shares = [
         np.abs(point[name]).reshape(len(point[name]), -1).min(1)
         for name, parameter in _exact.parameters(case.prior).items()
         if parameter.support in ("unit", "simplex")
     ]
-    return 8 * _EPSILON * (10 + _log_gamma_size(case)) / np.min(shares, axis=0) if shares else 0.0
+    small = (10 + _log_gamma_size(case)) / np.min(shares, axis=0) if shares else 0.0
+    singular = sum(_condition_of(values) ** 3 for values in point.values() if values.ndim == 3)
+    return 8 * _EPSILON * (small + singular)
 
 
 def _last_digit(case: Case, point: Named, exact: Array) -> Array:

@@ -14,7 +14,8 @@ from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
 from validation._files.case_file import load_case
 from validation._files.user_code import describe, load_object
-from validation._models.check import build_model, check_model
+from validation._models.builder import build_model
+from validation._models.check import check_model
 
 
 def model(

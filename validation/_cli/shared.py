@@ -31,7 +31,9 @@ class Exit(IntEnum):
 
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-Jobs = Annotated[int, typer.Option(min=1, help="Worker processes; each takes 1 GB, and more in a long run.")]
+Jobs = Annotated[
+    int, typer.Option(min=1, help="Worker processes; each takes 1 GB, and more in a long run.")
+]
 Effort = Annotated[
     int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
 ]

@@ -1,7 +1,7 @@
 """The change of variables between a block's unconstrained space and the case's parameters."""
 
 from dataclasses import dataclass
-from math import prod
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -10,14 +10,13 @@ from validation import _exact
 from validation._checks.chart import flatten, size
 from validation._exact import Array, Named
 from validation._models.groups import Groups
-from validation._models.space import NotApplicable, Space
-from validation._samplers.blocks import NoGradient
+from validation._models.jacobian import Jacobian
+from validation._models.space import Space
 
 _NEWTON_STEPS = 40
 _FRACTIONS = 0.25 ** np.arange(8)
 # In posterior sds, or in logs. A row need only be near, since the check goes back from it.
 _NEAR = 1e-3
-_MOST_NUMBERS = 2_000_000  # in the Jacobians of one batch of points
 
 
 @dataclass(frozen=True)
@@ -45,15 +44,11 @@ class Change:
 
     def log_jacobian(self, rows: Array) -> tuple[Array, Array]:
         """The sign and the log. The transforms' own `log_jac_det` is under test, so is not used."""
-        signs, logs = [], []
-        for part in self._batches(rows):
-            keep, turns = self._independent(self.point(part))
-            square = self._square_jacobian(part, keep)
-            scales = np.maximum(np.abs(square).max(-1, keepdims=True), 1e-300)
-            sign, log = np.linalg.slogdet(square / scales)
-            signs.append(sign * turns)
-            logs.append(log + np.log(scales).sum((1, 2)))
-        return np.concatenate(signs), np.concatenate(logs)
+        keep, turns = self._independent(self.point(rows))
+        squares = self._jacobian.squares(rows, keep)
+        scales = np.maximum(np.abs(squares).max(-1, keepdims=True), 1e-300)
+        signs, logs = np.linalg.slogdet(squares / scales)
+        return signs.prod(1) * turns, logs.sum(1) + np.log(scales).sum((1, 2, 3))
 
     def rows(self, point: Named, units: Named, starts: Array) -> tuple[Array, Array]:
         """The row for each point, and whether it was found."""
@@ -87,14 +82,18 @@ class Change:
             active = active[distance[active] > _NEAR]
         return rows, distance <= _NEAR
 
+    @cached_property
+    def _jacobian(self) -> Jacobian:
+        return Jacobian(self.space, self.groups)
+
     def _steps(self, rows: Array, tangents: Array) -> Array:
-        steps = []
-        for part, tangent in zip(self._batches(rows), self._batches(tangents), strict=True):
-            keep = self._independent(self.point(part))[0]
-            square = np.nan_to_num(self._square_jacobian(part, keep), posinf=0, neginf=0)
-            square[np.linalg.slogdet(square)[0] == 0] = np.eye(self.space.size)
-            steps.append(np.linalg.solve(square, tangent[keep].reshape(len(part), -1, 1))[..., 0])
-        return np.concatenate(steps)
+        (entries, columns), keep = self._jacobian.layout, self._independent(self.point(rows))[0]
+        squares = np.nan_to_num(self._jacobian.squares(rows, keep), posinf=0, neginf=0)
+        squares[np.linalg.slogdet(squares)[0] == 0] = np.eye(squares.shape[-1])
+        wanted = tangents[:, entries][keep[:, entries]].reshape(*squares.shape[:-1], 1)
+        steps = np.empty(rows.shape)
+        steps[:, columns] = np.linalg.solve(squares, wanted)[..., 0]
+        return steps
 
     def _miss(self, here: Named, wanted: Named, units: Named) -> tuple[Array, Array]:
         """The direction and the distance, on a scale on which most maps are nearly straight."""
@@ -129,21 +128,6 @@ class Change:
             elif parameter.support == "covariance":
                 keep[name] = np.triu(keep[name])
         return flatten(keep), turns
-
-    def _square_jacobian(self, rows: Array, keep: Array) -> Array:
-        target = self.space.target
-        try:
-            matrices = target.jacobian(
-                self.space.values(rows), list(target.outputs.values()), target.continuous
-            )
-        except (*NoGradient, NotImplementedError):
-            raise NotApplicable("the map to the parameters has no derivative") from None
-        return matrices[keep].reshape(len(rows), -1, self.space.size)
-
-    def _batches(self, rows: Array) -> list[Array]:
-        entries = sum(prod(self.groups.shape(name)) for name in self.groups.parameters)
-        each = max(1, _MOST_NUMBERS // entries**2)
-        return np.split(rows, range(each, len(rows), each))
 
 
 def _taken(point: Named, index: Array) -> Named:

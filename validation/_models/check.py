@@ -1,8 +1,7 @@
 """`check_model`: the density check, and the samplers where it is asked for or cannot serve."""
 
-import inspect
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +9,8 @@ import numpy as np
 
 from analytic import InputError
 from validation._case import Case
-from validation._catalogue.entry import Quantity
-from validation._catalogue.families import FAMILIES
-from validation._catalogue.twins import twin_arguments
 from validation._checks.verdicts import FALSE_ALARM, require_rate, require_seed
+from validation._models.builder import build_model
 from validation._models.groups import Groups, read_groups
 from validation._results import Assessment, Result, Verdict, worst
 from validation._run.one_case import could_not_run
@@ -56,21 +53,11 @@ def check_model(
 
     from validation._models.mapping import read_model
     from validation._models.sampling import ModelSampling
-    from validation._samplers.blocks import has_own_random
 
     reading, identity = _first_to_pass(
         [*read_model(built, exact, params, given)], exact, accept_constant, seed
     )
-    notes = [f"Took {name} to be the model's {reading.words[name]}." for name in reading.inferred]
-    if reading.inferred and not (isinstance(identity, str) or identity.result):
-        notes[-1] += " If that is wrong, give params (--param)."
-
-    notes += [
-        f"The density of {rv.name} is checked, but not its random function."
-        for rv in built.observed_RVs
-        if has_own_random(rv)
-    ]
-
+    notes = _notes(reading, is_doubtful=not isinstance(identity, str) and not identity.result)
     if isinstance(identity, str):
         notes.append(f"The model was sampled, since the density check does not apply: {identity}.")
         block = replace(reading.block, initvals=False)
@@ -102,56 +89,21 @@ def check_model(
     )
 
 
-def build_model(model: Any, case: Case | Sequence[Case]) -> Any:
-    import pymc as pm
-
-    built = model if isinstance(model, pm.Model) or not callable(model) else _call(model, case)
-    if not isinstance(built, pm.Model):
-        found = type(built).__name__
-        raise InputError(
-            "model", f"must be a pm.Model, or a function that returns one; got {found}"
-        )
-    return built
-
-
-def _call(build: Callable[..., Any], case: Case | Sequence[Case]) -> Any:
-    """Give a function what its arguments name: `case`, `prior`, or the keys of a case file."""
-    numbers = _numbers(case) if isinstance(case, Case) else {}
-    offered = numbers | {"case": case, "prior": getattr(case, "prior", None)}
-    own = inspect.signature(build).parameters.values()
-    named = [p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
-    arguments = {p.name: offered[p.name] for p in named if p.name in offered}
-    missing = [p.name for p in named if p.default is p.empty and p.name not in offered]
-    if len(missing) == 1 and not arguments:
-        return build(case)
-    if missing:
-        raise InputError("model", f"takes {missing[0]}, but a case has {', '.join(offered)}")
-    return build(**(numbers if any(p.kind is p.VAR_KEYWORD for p in own) else {}) | arguments)
-
-
-def _numbers(case: Case) -> dict[str, Any]:
-    entry = FAMILIES[case.family]
-    whole = [k for k, kind in entry.design.items() if kind in (Quantity.TRIALS, Quantity.FLAG)]
-    whole += ["y"] * entry.discrete
-    return {
-        key: np.array(values, dtype=np.int64 if key in whole else float)[()]
-        for key, values in twin_arguments(case).items()
-    }
-
-
 def _first_to_pass(
     readings: list["Reading"], groups: Groups, accept_constant: bool, seed: int
 ) -> tuple["Reading", "Identity | str"]:
-    """Or else the plainest. Text says why the identity does not apply."""
+    """Or else the one that is best understood. Text says why the identity does not apply."""
     from validation._models.identity import Identity, check_identity
     from validation._models.space import NotApplicable
 
-    tried: list[tuple[Reading, Identity | str]] = []
+    tried: list[tuple[Reading, Identity]] = []
     for reading in readings:
         try:
             identity = check_identity(reading, groups, accept_constant, np.random.default_rng(seed))
         except NotApplicable as reason:
-            return (tried or [(reading, str(reason))])[0]
+            if not tried:
+                return reading, str(reason)
+            continue
         except InputError:
             raise
         except Exception as error:
@@ -159,7 +111,24 @@ def _first_to_pass(
         if identity.result:
             return reading, identity
         tried.append((reading, identity))
-    return tried[0]
+    return max(tried, key=lambda pair: pair[1].understood)
+
+
+def _notes(reading: "Reading", is_doubtful: bool) -> list[str]:
+    from validation._samplers.blocks import has_own_random
+
+    block, model = reading.block, reading.block.model
+    notes = [f"Took {name} to be the model's {reading.words[name]}." for name in reading.inferred]
+    if notes and is_doubtful:
+        notes[-1] += " If that is wrong, give params (--param)."
+    kept = {*block.terms, *block.given}
+    if others := [v.name for v in [*model.basic_RVs, *model.potentials] if v not in kept]:
+        notes.append(f"Left out, with no bearing on the case's parameters: {', '.join(others)}.")
+    return notes + [
+        f"The density of {rv.name} is checked, but not its random function."
+        for rv in model.observed_RVs
+        if has_own_random(rv)
+    ]
 
 
 def _cautions(reading: "Reading", potentials: Sequence[str], sure: bool = True) -> list[str]:

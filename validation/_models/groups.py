@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from analytic import InputError
+from analytic import InputError, Prior
 from validation import _exact
 from validation._case import Case, require_case
 from validation._checks import density, rounding
@@ -17,6 +17,7 @@ from validation._checks.chart import join, size
 from validation._exact import Array, Named, Parameter
 
 MOST_GROUPS = 500
+_EDGES = [1e-9, 1e-4, 1 - 1e-4, 1 - 1e-9]
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Groups:
         for case in self.cases:
             typical = density.typical_points(case, rng)
             *near, from_prior, from_posterior = density.other_points(case, typical, rng)
+            near += [_edges(prior, typical) for prior in (case.prior, case.posterior)]
             far = join([from_prior, from_posterior, {n: v[:1] for n, v in typical.items()}])
             for kind, points in zip(kinds, [typical, join(near), far], strict=True):
                 kind.append(points)
@@ -74,6 +76,33 @@ class Groups:
 
     def _sum(self, point: Named, function: Callable[[Case, Named], Array]) -> Array:
         return np.sum([function(case, own) for case, own in self.each(point)], axis=0)
+
+
+def _edges(prior: Prior, typical: Named) -> Named:
+    """One parameter at a time, in the outermost tails, where a bound may cut it."""
+    leaf = max(_exact.slabs(prior), key=lambda pair: pair[0])[1]
+    has_matrix = any(p.support == "covariance" for p in _exact.parameters(leaf).values())
+    # A matrix's quantiles are integrals, and too slow.
+    ends = {} if has_matrix else leaf.quantile(_EDGES)
+    parts = []
+    for name, parameter in _exact.parameters(leaf).items():
+        usual = typical[name][0]
+        if parameter.support == "simplex":
+            # Row k has face k at its edge, and the others in their usual proportions.
+            others = np.where(np.eye(len(usual)), 0, leaf.mean()[name])
+            edge = ends[name][[0, -1], :, None]
+            mixed = edge * np.eye(len(usual)) + (1 - edge) * others / others.sum(1, keepdims=True)
+            values = mixed.reshape(-1, len(usual))
+        elif parameter.support == "covariance":
+            values = np.multiply.outer([0.01, 100], usual)
+        else:
+            spread = np.multiply.outer([-6, 6], typical[name].std(0))
+            values = ends.get(name, usual + spread)
+            if usual.size > 1:  # and with neighbours at opposite ends, against an order
+                odd = np.arange(usual.size) % 2
+                values = np.vstack([values, np.where([odd, 1 - odd], values[0], values[-1])])
+        parts.append({n: v[[0] * len(values)] for n, v in typical.items()} | {name: values})
+    return join(parts)
 
 
 def _side_by_side(groups: list[Named], rng: np.random.Generator) -> Named:
@@ -106,10 +135,17 @@ def read_groups(case: Case | Sequence[Case], labels: Any) -> Groups:
 
 def _split(case: Any, labels: Any) -> list[Any]:
     count = len(case.data["y"])
-    labels = np.arange(count) if labels is True else np.asarray(labels)
-    if labels.shape != (count,) or not count:
+    if not count:
+        raise InputError("groups", "the case has no observations to split")
+    try:
+        labels = np.arange(count) if labels is True else np.asarray(labels)
+        distinct = np.unique(labels)
+        is_sound = labels.shape == (count,) and np.all(labels == labels)
+    except (TypeError, ValueError):
+        is_sound = False
+    if not is_sound:
         raise InputError("groups", f"must be True, or a label for each of {count} observations")
-    _require_few(len(distinct := np.unique(labels)))
+    _require_few(len(distinct))
     return [
         Case(case.prior, name=case.name, **{k: v[labels == label] for k, v in case.data.items()})
         for label in distinct

@@ -1,10 +1,14 @@
 """The density check of a user's model."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from analytic import InputError
 from validation import _exact
+from validation._case import Case
 from validation._checks import density, rounding
 from validation._checks.chart import flatten, join, size, where
 from validation._exact import Array, Named
@@ -26,6 +30,7 @@ class Identity:
     result: Result
     constant: float = 0.0  # that was accepted
     prior_potentials: tuple[str, ...] = ()
+    understood: int = 0  # of a failure: how much of the model the diagnosis explains
 
 
 @np.errstate(all="ignore")
@@ -39,7 +44,12 @@ def check_identity(
     wanted, spread = join([typical, near, far]), change.space.spread(rng)
     starts = np.vstack([spread, _WHOLE_LINE]) if change.dimension == 1 else spread
     rows, found = change.rows(wanted, _units(typical, wanted), starts)
-    lost = ~found & groups.is_resolved(wanted)
+    exact = groups.log_joint(wanted)
+    lost = (
+        ~found
+        & groups.is_resolved(wanted)
+        & (exact > np.nanmedian(exact[: size(typical)]) - _UNDERFLOW * len(groups.cases))
+    )
     lost[size(typical) + size(near) :] &= change.is_direct
     if lost.any():
         return Identity(_unreached(change, wanted, lost))
@@ -47,6 +57,7 @@ def check_identity(
     mirrored = rows[: 0 if change.is_direct else size(typical)]
     probe = _probe(change, np.vstack([rows, spread, -mirrored]), size(typical))
 
+    probe = _with_short_data(probe)
     residual, slack = probe.residual, probe.slack
     constant = density.offset(residual, slack)
     result = density.judge(density.Residuals(_shown(probe.point), residual, slack))
@@ -62,7 +73,10 @@ def check_identity(
         result = result.model_copy(update={"cause": diagnosis.cause})
     if result:
         result = _as_written(reading, probe, size(typical), result)
-    return Identity(result, (constant or 0.0) * accept_constant, probe.prior_potentials())
+    accepted = (constant or 0.0) * accept_constant
+    return Identity(
+        result, accepted, probe.prior_potentials(), diagnosis.strength if diagnosis else 0
+    )
 
 
 def _with(result: Result, *lines: str) -> Result:
@@ -97,14 +111,15 @@ def _shown(point: Named) -> Named:
 def _unreached(change: Change, wanted: Named, lost: Array) -> Result:
     if not change.is_direct and change.dimension == 1:
         # On a line, the ends of the range show whether the search failed, or the model.
-        reach, first = flatten(change.point(_WHOLE_LINE))[:, 0], flatten(wanted)[:, 0]
+        line = np.vstack([_WHOLE_LINE, _WHOLE_LINE**17])
+        reach, first = flatten(change.point(line))[:, 0], flatten(wanted)[:, 0]
         lost = lost & ((first < np.nanmin(reach)) | (first > np.nanmax(reach)))
     if not lost.any() or not (change.is_direct or change.dimension == 1):
         raise NotApplicable("the map to the parameters could not be inverted")
     place = where(_shown(wanted), int(lost.argmax()))
     cause = f"its prior rules out {place}"
     result = density.failed(f"The model's posterior differs from the exact one: {cause}.")
-    return result.model_copy(update={"cause": f"{cause.capitalize()}."})
+    return result.model_copy(update={"cause": f"The{cause.removeprefix('its')}."})
 
 
 def _probe(change: Change, rows: Array, typical: int) -> Probe:
@@ -124,6 +139,25 @@ def _probe(change: Change, rows: Array, typical: int) -> Probe:
     slack = np.where(np.isneginf(exact), 1e-7, slack)
     usable = resolved & np.isfinite(log_jacobian) & ~np.isnan(slack)
     return Probe(change, rows, point, log_jacobian, model, np.where(usable, slack, np.inf))
+
+
+def _with_short_data(probe: Probe) -> Probe:
+    """Against the case's data in 32 bits, if that is how the model holds them."""
+    error = abs(probe.residual[probe.slack.argmin()])
+    if not error < density.TOLERANCE or density.offset(probe.residual, probe.slack) == 0:
+        return probe
+    keys = list(probe.groups.cases[0].data)
+    for short in [keys, *([key] for key in keys)]:
+        with suppress(InputError):
+            groups = probe.groups.with_data(partial(_in_32_bits, short))
+            other = replace(probe, change=replace(probe.change, groups=groups))
+            if density.offset(other.residual, other.slack) == 0:
+                return other
+    return probe
+
+
+def _in_32_bits(keys: list[str], case: Case) -> Named:
+    return {key: case.data[key].astype(np.float32) for key in keys}
 
 
 def _as_written(reading: Reading, probe: Probe, typical: int, result: Result) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -21,8 +21,13 @@ from validation._samplers.blocks import Block, Shape, is_allowed, shape_of
 
 _FUNCTIONS = pt.exp, pt.log, pt.sqrt, pt.sigmoid
 # What a variable may be, when it has a parameter's support but neither its name nor its density.
-_OTHER_READINGS = {"sigma2": ["{}**2", "1/{}"]}
-_FROM_THE_REAL_LINE = {"positive": ["exp({})"], "unit": ["expit({})"]}
+_OTHER_READINGS = {"sigma2": ["{}**2", "1/{}"], "lam": ["1/{}"], "cov": ["inverse({})"]}
+_FROM_THE_REAL_LINE = {"positive": ["exp({})", "exp(2*{})"], "unit": ["expit({})"]}
+
+
+class _Piece(NamedTuple):
+    name: str
+    variable: Variable
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,10 @@ def read_model(model: pm.Model, groups: Groups, params: object, given: object) -
     inferred = [name for name in groups.parameters if name not in pieces]
     taken = [piece for each in pieces.values() for piece in each if isinstance(piece, str)]
     spare = {name: v for name, v in open_ones.items() if name not in taken}
+    # A prediction or an imputed value is no candidate, unless there is no other.
+    spare = {
+        n: v for n, v in spare.items() if whole.free_behind(v).isdisjoint(whole.unused)
+    } or spare
     for more in _infer(Block(model, spare, fixed), groups, inferred) if inferred else [{}]:
         chosen = {name: pieces.get(name) or [more[name]] for name in groups.parameters}
         joined = {name: _joined(each, variables) for name, each in chosen.items()}
@@ -85,6 +94,8 @@ def _joined(pieces: list[Any], variables: Mapping[str, Variable]) -> Variable:
     found = [
         evaluate(piece, variables, _FUNCTIONS, "the model's variables")
         if isinstance(piece, str)
+        else piece.variable
+        if isinstance(piece, _Piece)
         else piece
         for piece in pieces
     ]
@@ -135,7 +146,7 @@ def _require_open(block: Block, words: dict[str, str]) -> None:
             raise InputError(f"given.{variable.name}", f"depends on {names}; give that instead")
 
 
-def _infer(spare: Block, groups: Groups, wanted: list[str]) -> list[dict[str, str]]:
+def _infer(spare: Block, groups: Groups, wanted: list[str]) -> list[dict[str, _Piece]]:
     """By shape and support alone. Trying each variable in turn could pass by a wrong one."""
     shapes = {name: shape_of(variable) for name, variable in spare.outputs.items()}
     fitting = {
@@ -146,7 +157,7 @@ def _infer(spare: Block, groups: Groups, wanted: list[str]) -> list[dict[str, st
     seen = (
         Space(Block(spare.model, fitting, spare.given).build()).allowed_outputs() if fitting else {}
     )
-    options: list[list[str]] = []
+    options: list[list[_Piece]] = []
     for name in wanted:
         shape, support = groups.shape(name), groups.parameters[name].support
         supports = {
@@ -160,11 +171,16 @@ def _infer(spare: Block, groups: Groups, wanted: list[str]) -> list[dict[str, st
         names, forms = next(((n, f) for n, f in found if n), (list(supports), ["{}"]))
         if len(names) != 1:
             raise InputError(name, _no_single_choice(name, names, shapes, groups))
-        short = names[0].rpartition("::")[2]
-        options.append([f.format(names[0] if f == "{}" else short) for f in forms])
-    if len({each[0] for each in options}) < len(options):
+        options.append([_in_form(form, names[0], fitting[names[0]]) for form in forms])
+    if len({each[0].name for each in options}) < len(options):
         raise InputError("params", f"say which variables are {' and '.join(wanted)}")
     return [dict(zip(wanted, each, strict=True)) for each in product(*options)]
+
+
+def _in_form(form: str, name: str, variable: Variable) -> _Piece:
+    if form.startswith("inverse"):
+        return _Piece(form.format(name), pt.linalg.inv(variable))
+    return _Piece(form.format(name), evaluate(form.format("x"), {"x": variable}, _FUNCTIONS, ""))
 
 
 def _support(values: Array) -> str:
@@ -179,8 +195,7 @@ def _support(values: Array) -> str:
 
 def _no_single_choice(name: str, names: list[str], shapes: dict[str, Shape], groups: Groups) -> str:
     if names:
-        example = f"params={{{name!r}: {names[-1]!r}}} (--param {name}={names[-1]})"
-        return f"could be the model's {' or '.join(names)}. Say which, as in {example}"
+        return f"could be the model's {' or '.join(names)}. Say what it is, with params (--param)"
     has = ", ".join(f"{own} {shape}" for own, shape in shapes.items()) or "none that is free"
     problem = f"no variable has its shape, {_shown(groups.shape(name))}; the model has {has}"
     advice = ". params (--param) takes a name, an expression or a list of them"

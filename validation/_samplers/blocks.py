@@ -10,12 +10,13 @@ from functools import cached_property
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
+from pymc.distributions.distribution import support_point
 from pymc.distributions.transforms import _default_transform
+from pymc.logprob.utils import CheckParameterValue
 from pymc.pytensorf import constant_fold
 from pytensor.graph import Variable
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, toposort
 
 from validation._exact import Array, Named
 from validation._samplers.graphs import BatchedFunction, without_compiler
@@ -25,6 +26,8 @@ from validation._samplers.widening import is_narrow, rebuild
 Shape = tuple[int, ...]
 
 _OUTPUT = "crosscheck_{}"
+_MAYBE_IMPROPER = "Flat", "Custom", "Partial", "ICAR", "Simulator"
+VALIDITY = "crosscheck_validity_"
 
 
 def shape_of(variable: Variable) -> Shape:
@@ -58,17 +61,26 @@ class Block:
         return (set(behind) & set(self.model.free_RVs)) - fixed
 
     @cached_property
+    def unused(self) -> list[Variable]:
+        """Those on which nothing depends, such as a prediction. Each integrates to 1."""
+        model = self.model
+        parents = [each for rv in model.basic_RVs for each in rv.owner.inputs]
+        used = self.free_behind(*parents, *model.potentials, *self.outputs.values())
+        return [
+            rv
+            for rv in model.free_RVs
+            if rv not in used and self.free_behind(rv) and _is_normalised(model, rv)
+        ]
+
+    @cached_property
     def terms(self) -> list[Variable]:
         """The random variables and potentials whose log densities are added up."""
         model = self.model
         needs = {rv: self.free_behind(rv, *rv.owner.inputs) for rv in model.basic_RVs}
         needs |= {potential: self.free_behind(potential) for potential in model.potentials}
         wanted = self.free_behind(*self.outputs.values())
-        # A variable on which nothing depends, such as a prediction, integrates to 1.
-        for rv in reversed(model.free_RVs):
-            unused = rv not in wanted and sum(rv in each for each in needs.values()) == 1
-            if unused and rv in needs[rv] and _is_normalised(model, rv):
-                del needs[rv]
+        for rv in self.unused:
+            del needs[rv]
         if not self.given:
             return list(needs)
         while more := {v for each in needs.values() if each & wanted for v in each} - wanted:
@@ -107,6 +119,11 @@ class Block:
                     if isinstance(start, Variable)
                     else start,
                 )
+        for rv in self.unused:
+            # It integrates to 1 only where its parameters are valid.
+            if (parents := self.free_behind(*rv.owner.inputs)) and parents <= set(self.terms):
+                valid = _is_valid(rebuild([rv], known, self.widen)[0])
+                pm.Potential(VALIDITY + rv.name, pt.where(valid, 0.0, -np.inf), model=new)
         for name, output in self.outputs.items():
             pm.Deterministic(_OUTPUT.format(name), rebuild([output], known, self.widen)[0], new)
         return BlockModel(new, {name: _OUTPUT.format(name) for name in self.outputs}, self.widen)
@@ -122,19 +139,39 @@ def is_allowed(model: pm.Model, rv: Variable, value: Array) -> bool:
     """As far as the variable's transform can tell, without its parents."""
     if (transform := model.rvs_to_transforms.get(rv)) is None:
         return True
-    unconstrained = transform.forward(pt.constant(value), *rv.owner.inputs)
+    unconstrained = transform.forward(pt.constant(value, dtype="float64"), *rv.owner.inputs)
     if not set(ancestors([unconstrained])).isdisjoint(model.free_RVs):
         return True
     with np.errstate(all="ignore"):
-        return not np.isnan(value_of(unconstrained)).any()
+        back = value_of(transform.backward(unconstrained, *rv.owner.inputs))
+        return bool(
+            np.isfinite(value_of(unconstrained)).all() and np.allclose(back, value, 1e-3, 0)
+        )
+
+
+def _is_valid(rv: Variable) -> Variable:
+    with without_compiler():
+        log_density = pm.logp(rv, support_point(rv), warn_rvs=False)
+    checks = [
+        n
+        for n in toposort([log_density], blockers=rv.owner.inputs)
+        if isinstance(n.op, CheckParameterValue)
+    ]
+    return pt.all(
+        [np.array(True), *(pt.as_tensor(c).all() for node in checks for c in node.inputs[1:])]
+    )
 
 
 def _is_normalised(model: pm.Model, rv: Variable) -> bool:
     """Known to be: one of PyMC's own proper distributions, with its usual transform."""
     op = type(rv.owner.op)
-    usual = type(model.rvs_to_transforms[rv]) is type(_default_transform(rv.owner.op, rv))
+    its, default = (
+        (type(transform), getattr(getattr(transform, "args_fn", None), "__code__", None))
+        for transform in (model.rvs_to_transforms[rv], _default_transform(rv.owner.op, rv))
+    )
+    usual = its == default
     own = op.__module__.startswith(("pymc.", "pytensor."))
-    return usual and own and not any(word in op.__name__ for word in ("Flat", "Custom"))
+    return usual and own and not any(word in op.__name__ for word in _MAYBE_IMPROPER)
 
 
 class _AnyFunction:
@@ -151,8 +188,15 @@ class _AnyFunction:
             with suppress(Exception):
                 return self._batched(*points)
         with without_compiler(), np.errstate(all="ignore"):
-            rows = [self._single(*point) for point in zip(*points, strict=True)]
-        return [np.array(column) for column in zip(*rows, strict=True)]
+            rows = [self._at(point) for point in zip(*points, strict=True)]
+        good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
+        unknown = [np.full(np.shape(value), np.nan) for value in good]
+        return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
+
+    def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
+        with suppress(np.linalg.LinAlgError):  # far out, a matrix can round to a singular one
+            return self._single(*point)
+        return None
 
     @cached_property
     def _single(self) -> Callable[..., list[Array]]:
@@ -232,6 +276,3 @@ class BlockModel(BatchedModel):
         self, inputs: Sequence[Variable], outputs: Sequence[Variable]
     ) -> Callable[..., list[Array]]:
         return _AnyFunction(inputs, rebuild(outputs, {}, True) if self._widen else outputs)
-
-
-NoGradient = pytensor.gradient.NullTypeGradError, pytensor.gradient.DisconnectedInputError

@@ -63,16 +63,19 @@ class BatchedModel:
     def unconstrain(self, point: Named) -> Named:
         return dict(zip(self.names, self._unconstrain(*self._in_order(point)), strict=True))
 
-    def jacobian(self, values: Named, of: Sequence[str], by: Sequence[str]) -> Array:
-        """∂ point[of] / ∂ values[by], by differentiating the transforms.
+    def jacobian(
+        self, values: Named, of: Sequence[str], by: Sequence[str], sums: Array | None = None
+    ) -> Array:
+        """∂ point[of] / ∂ values[by], or `sums` @ that, by differentiating the transforms.
 
         The transforms' own `log_jac_det` is under test, so it is not used.
         """
         point = self.constrain(values)
         size = len(values[self.names[0]])
         widths = [point[name][0].size for name in of]
-        rows = sum(widths)
-        selectors = np.split(np.tile(np.eye(rows), (size, 1)), np.cumsum(widths)[:-1], axis=1)
+        sums = np.eye(sum(widths)) if sums is None else sums
+        rows = len(sums)
+        selectors = np.split(np.tile(sums, (size, 1)), np.cumsum(widths)[:-1], axis=1)
         if (key := ("pull back", *of, "by", *by)) not in self.compiled:
             self.compiled[key] = self._pull_back(of, by)
         gradients = self.compiled[key](

@@ -11,12 +11,14 @@ from validation._models.diagnosis.finding import Finding, Strength
 from validation._models.diagnosis.likelihood import explain_likelihood
 from validation._models.diagnosis.prior import explain_prior
 from validation._models.probe import Probe, Split
+from validation._samplers.blocks import VALIDITY
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     text: str
     cause: str | None  # only if it accounts for the whole difference
+    strength: int = 0  # how much of the model it explains
 
 
 def diagnose(probe: Probe) -> Diagnosis:
@@ -29,14 +31,15 @@ def diagnose(probe: Probe) -> Diagnosis:
     if constant and min(finding.strength for finding in findings) < Strength.EXACT:
         # Both parts may be off by constants, or vary, and still add up to a known one.
         if named := name_constant(probe.groups, constant, probe.part_slack.min()):
-            return Diagnosis(named, named)
+            return Diagnosis(named, named, Strength.AGREES + Strength.EXACT)
         if any(finding.varies for finding in findings):
             return Diagnosis("", None)
     findings.sort(key=lambda finding: finding.strength is not Strength.AGREES)
     if findings[1].strength is Strength.AGREES:  # too small an error to find in the parts
         return Diagnosis("", None)
     text = " ".join([*_counted(probe, split), *(finding.text for finding in findings)])
-    return Diagnosis(text, text if _is_whole(findings) else None)
+    strength = sum(finding.strength for finding in findings)
+    return Diagnosis(text, text if _is_whole(findings) else None, strength)
 
 
 def _is_whole(findings: list[Finding]) -> bool:
@@ -48,4 +51,5 @@ def _counted(probe: Probe, split: Split) -> list[str]:
         f"The Potential {name} is counted with the "
         f"{'prior' if name in split.potentials else 'likelihood'}."
         for name in probe.change.space.target.potentials
+        if not name.startswith(VALIDITY)
     ]

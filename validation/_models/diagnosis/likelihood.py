@@ -63,8 +63,9 @@ def _candidates(probe: Probe, found: Array, power: float) -> Iterator[Candidate]
         return lambda: groups.with_data(change).log_likelihood(probe.point)
 
     yield from _own_data(probe)
-    if np.isfinite(power):
-        yield _counted(power).capitalize(), lambda: power * probe.exact_likelihood
+    repeated = _counted(power).capitalize(), lambda: power * probe.exact_likelihood
+    if power.is_integer():
+        yield repeated
     for name, parameter in groups.parameters.items():
         for use, words in [_COMPLEMENT] if parameter.support == "unit" else _USES.get(name, []):
             used = probe.point | {name: use(probe.point[name])}
@@ -77,6 +78,7 @@ def _candidates(probe: Probe, found: Array, power: float) -> Iterator[Candidate]
             yield text, of(partial(_altered, key, alter))
     for part, words in [(slice(1, None), "first"), (slice(-1), "last")]:
         yield f"The likelihood leaves out the {words} observation.", of(partial(_some, part))
+    yield repeated
 
 
 def _altered(key: str, alter: Callable[[Array], Array], case: Case) -> Named:
@@ -101,7 +103,7 @@ def _power(probe: Probe, found: Array) -> float:
     if usable.sum() < 3 or np.ptp(exact[usable]) < 100 * probe.part_slack.min():
         return np.nan
     slope = float(np.polyfit(exact[usable], found[usable], 1, w=1 / probe.part_slack[usable])[0])
-    return float(round(slope)) if abs(slope - round(slope)) < 1e-9 else slope
+    return float(np.round(slope)) if abs(slope - np.round(slope)) < 1e-9 else slope
 
 
 def _counted(power: float) -> str:
