@@ -4,10 +4,19 @@ import pytensor.tensor as pt
 import pytest
 from scipy import stats
 
-from analytic import BetaBinomial, DirichletMultinomial, GammaPoisson, NormalNormal
+from analytic import (
+    BetaBinomial,
+    DirichletMultinomial,
+    GammaPoisson,
+    Mixture,
+    NormalInverseWishart,
+    NormalNormal,
+    PointMass,
+)
 from validation import Case, check_model
 from validation._catalogue.twins import load_twin
 from validation._checks.density import check_density
+from validation._run.one_case import check_twin_density
 
 COIN = Case(BetaBinomial(2, 5), [4], n=7)
 EVENTS = Case(GammaPoisson(3, 2), [0, 1, 0, 2])
@@ -79,3 +88,13 @@ def test_magnitudes_at_which_rounding_would_hide_an_error_do_not_pass():
     result = check_density(load_twin(case), case, np.random.default_rng(0))
     assert result.verdict == "inconclusive"
     assert "rounding" in result.message
+
+
+@pytest.mark.parametrize("spike", [False, True])
+def test_a_posterior_whose_matrix_rounds_to_a_singular_one_is_not_blamed_on_the_twin(spike):
+    prior = NormalInverseWishart([1, 1, 1], 1, 2.1, np.eye(3))
+    if spike:
+        prior = Mixture([PointMass(NormalInverseWishart, mu=[0, 0, 0], cov=np.eye(3)), prior])
+    result = check_twin_density(Case(prior, [[596423411.4, 401169212.8, 237206459.7]]), seed=0)
+    assert result.verdict == "inconclusive"
+    assert "rounding could hide" in result.message

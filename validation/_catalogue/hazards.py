@@ -101,6 +101,22 @@ def _rare_component(case: Case) -> bool:
     )
 
 
+def _late_winner(case: Case) -> bool:
+    """Fewer than one prior draw in e⁷, about the number of particles, is near the posterior."""
+    for prior, posterior in _components(case) if isinstance(case.prior, Mixture) else ():
+        draws = posterior.sample(32, seed=0)
+        gains = _exact.log_density(posterior, draws) - _exact.log_density(prior, draws)
+        if np.median(gains) > 7:
+            return True
+    return False
+
+
+def _heavy_prior(case: Case) -> bool:
+    """As heavy as a Cauchy, whose middle 99.8% is 350 spreads wide."""
+    ends = ((_unconstrained(p, [0.001, 0.999]), _spread(p)) for _, p in _exact.slabs(case.prior))
+    return any(np.any(high - low > 300 * spread) for (low, high), spread in ends)
+
+
 def _rounds_to_the_boundary(case: Case) -> bool:
     """Whether one draw in a million does, under any component of the prior or the posterior."""
     for _, leaf in _exact.slabs(case.prior) + _exact.slabs(case.posterior):
@@ -165,6 +181,16 @@ HAZARDS = [
         "A component with little prior weight gets too few of SMC's particles. "
         "Run each component on its own.",
         _rare_component,
+    ),
+    Hazard(
+        "A component whose prior draws nearly all fit badly dies out at SMC's first "
+        "temperatures, though it wins in the end. Run each component on its own.",
+        _late_winner,
+    ),
+    Hazard(
+        "A few draws from a prior with no variance swamp the covariance of SMC's proposal. "
+        "Use a lighter tail.",
+        _heavy_prior,
     ),
     Hazard(
         "SMC's default kernel is biased in many dimensions. Use more particles.",

@@ -11,6 +11,7 @@ from analytic import (
     DirichletMultinomial,
     InputError,
     Mixture,
+    NormalInverseGamma,
     NormalNormal,
     PointMass,
 )
@@ -119,6 +120,7 @@ def _stress() -> list[Item]:
     readings = np.random.default_rng(0).normal(3, 1, 20).round(2)
     faces = np.random.default_rng(0).multinomial(100, np.full(20, 0.05))
     rare = Mixture([NormalNormal(0, 1), NormalNormal(30, 1)], [0.9999, 0.0001])
+    broad = Mixture([NormalNormal(0, 1), NormalNormal(0, 8000)])
     return [
         Item(Case(BetaBernoulli(1, 1), [1] * 2 + [0] * 8, name="initval"), "smc", Spelling.INITVAL),
         Item(Case(NormalNormal(0, 1e6), readings, sigma=1, name="very vague prior"), "smc"),
@@ -126,6 +128,8 @@ def _stress() -> list[Item]:
         Item(Case(BetaBinomial(100, 100), [259], n=25_000, name="prior-data conflict"), "smc"),
         Item(Case(DirichletMultinomial([0.5] * 4), [[0, 300, 0, 70]], name="empty faces"), "smc"),
         Item(Case(rare, [30], sigma=1, name="rare component"), "smc"),
+        Item(Case(broad, [12], sigma=1, name="late winner"), "smc"),
+        Item(Case(NormalInverseGamma(0, 1, 0.2, 1), [], name="heavy-tailed prior"), "smc"),
         Item(Case(DirichletMultinomial(np.ones(20)), [faces], name="20 faces"), "smc"),
         Item(Case(BetaBinomial(0.05, 0.05), [20], n=20, name="shapes of 0.05"), "smc"),
         Item(Case(BetaBernoulli(1e6, 0.25), [1], name="mass next to 1"), "smc"),

@@ -48,7 +48,7 @@ class Chart:
         if set(given) == set(self.free):
             values = self.target.unconstrain(self.whole(given))
             return {name: values[name] for name in self.free}
-        start = self.target.unconstrain(self.target.draw_prior(1, np.random.default_rng(0)))
+        start = self.target.zeros()
         values = {name: np.zeros((size(point), *start[name].shape[1:])) for name in self.free}
         for _ in range(_NEWTON_STEPS):
             miss = np.nan_to_num(flatten(point) - flatten(self.point(values)))

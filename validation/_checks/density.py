@@ -117,7 +117,8 @@ def failed(message: str) -> Result:
 
 
 def hidden_by_rounding(resolution: float) -> Result:
-    message = f"At these magnitudes rounding could hide an error of {resolution:.2g} nats."
+    size = f"an error of {resolution:.2g} nats" if np.isfinite(resolution) else "any error"
+    message = f"At these magnitudes rounding could hide {size}."
     advice = "Check the model on smaller numbers."
     return Result(check="density", verdict=Verdict.INCONCLUSIVE, message=f"{message} {advice}")
 

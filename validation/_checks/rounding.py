@@ -35,7 +35,8 @@ def slack(case: Case, point: Named, exact: Array) -> Array:
     moved = _last_digit(case, point, exact) + _near_one(case, point)
     size = np.abs(exact) + abs(case.log_evidence) + _log_gamma_size(case)
     rounding = _EPSILON * (_ROUNDINGS + 10 * _condition(case, point)) * size
-    return _FLOOR + np.where(np.isfinite(exact), rounding + 4 * moved, 0.0)
+    # The exact density is NaN where the posterior's own matrix has rounded to a singular one.
+    return _FLOOR + np.where(np.isinf(exact), 0.0, rounding + 4 * moved)
 
 
 def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:

@@ -40,7 +40,7 @@ def check_spiked_density(target: "BatchedModel", case: Case, rng: np.random.Gene
         starts = np.cumsum(weights) - weights
         hair = np.maximum(_HAIR, _SHORTEST / weights)
         places = starts + weights * np.stack([hair, np.full_like(hair, 0.5), 1 - hair])
-        others = _other_values(target, rng)
+        others = _other_values(target)
         for place in places:
             if problem := _misplaced(target, others, place, points):
                 return failed(f"The model's prior differs from the exact one: {problem}.")
@@ -80,10 +80,9 @@ def _check_slab(
     return check_chart(Chart(target, case.prior, names, held, log_factor), case, rng)
 
 
-def _other_values(target: "BatchedModel", rng: np.random.Generator) -> Named:
+def _other_values(target: "BatchedModel") -> Named:
     """One harmless value of every free variable."""
-    drawn = target.unconstrain(target.draw_prior(1, rng))
-    return {n: np.zeros_like(v) + 0.37 * (n not in target.discrete) for n, v in drawn.items()}
+    return {n: v + 0.37 * (n not in target.discrete) for n, v in target.zeros().items()}
 
 
 def _at(others: Named, places: Array) -> Named:

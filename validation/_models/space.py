@@ -25,11 +25,9 @@ class Space:
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
-        """Of the unconstrained values. A simplex has one fewer than it seems to."""
-        target = self.target
-        ones = {name: np.ones((1, *shape)) for name, shape in target.shapes().items()}
-        values = target.unconstrain(ones) if any(target.shapes().values()) else ones
-        return {name: values[name].shape[1:] for name in target.continuous}
+        """Of the unconstrained values."""
+        zeros = self.target.zeros()
+        return {name: zeros[name].shape[1:] for name in self.target.continuous}
 
     @property
     def size(self) -> int:

@@ -14,12 +14,11 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import support_point
 from pymc.distributions.transforms import _default_transform
 from pymc.logprob.utils import CheckParameterValue
-from pymc.pytensorf import constant_fold
 from pytensor.graph import Variable
 from pytensor.graph.traversal import ancestors, toposort
 
 from validation._exact import Array, Named
-from validation._samplers.graphs import BatchedFunction, without_compiler
+from validation._samplers.graphs import BatchedFunction, shape_graph, value_of, without_compiler
 from validation._samplers.model import BatchedModel
 from validation._samplers.widening import is_narrow, rebuild
 
@@ -31,16 +30,7 @@ VALIDITY = "crosscheck_validity_"
 
 
 def shape_of(variable: Variable) -> Shape:
-    if None not in variable.type.shape:
-        return variable.type.shape
-    with without_compiler():
-        (shape,) = constant_fold([variable.shape], raise_not_constant=False)
-        return tuple(int(side) for side in value_of(shape))
-
-
-def value_of(variable: Variable | Array) -> Array:
-    with without_compiler():
-        return np.asarray(variable.eval() if isinstance(variable, Variable) else variable)
+    return tuple(value_of(shape_graph(variable)).tolist())
 
 
 @dataclass(frozen=True)
@@ -222,9 +212,6 @@ class BlockModel(BatchedModel):
             bare = self._function(self._values, [self.model.varlogp_nojac])
         return self.terms(values)[0] - bare(*self._in_order(values))[0]
 
-    def shapes(self) -> dict[str, Shape]:
-        return self._shapes
-
     def fixed_values(self) -> tuple[float, Named]:
         """The log density and the outputs of a block in which nothing is free."""
         outputs = {name: value_of(self.model[name]) for name in self.outputs.values()}
@@ -253,10 +240,6 @@ class BlockModel(BatchedModel):
     def was_narrow(self) -> bool:
         """Whether the density, as PyMC derives it, takes a step in 32 bits."""
         return is_narrow(self._term_graphs)
-
-    @cached_property
-    def _shapes(self) -> dict[str, Shape]:
-        return {rv.name: shape_of(rv) for rv in self.model.free_RVs}
 
     @cached_property
     def _term_graphs(self) -> list[Variable]:

@@ -14,6 +14,7 @@ import pytensor
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
+from pymc.pytensorf import constant_fold
 from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter
@@ -40,6 +41,19 @@ _CHUNK_NUMBERS = 250_000
 
 def without_compiler() -> AbstractContextManager[Any]:
     return pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
+
+
+def value_of(variable: Variable | Array) -> Array:
+    with without_compiler():
+        return np.asarray(variable.eval() if isinstance(variable, Variable) else variable)
+
+
+def shape_graph(variable: Variable) -> Variable | Array:
+    """One that draws nothing, since not every variable can be drawn."""
+    if None not in variable.type.shape:
+        return np.array(variable.type.shape, dtype=int)
+    with without_compiler():
+        return constant_fold([variable.shape], raise_not_constant=False)[0]
 
 
 def batch_like(variable: Variable) -> Variable:

@@ -15,7 +15,13 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.type import RandomGeneratorType
 
 from validation._exact import Array, Named
-from validation._samplers.graphs import BatchedFunction, batch_like, without_compiler
+from validation._samplers.graphs import (
+    BatchedFunction,
+    batch_like,
+    shape_graph,
+    value_of,
+    without_compiler,
+)
 
 Function = Callable[..., list[Array]]
 
@@ -96,14 +102,23 @@ class BatchedModel:
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of the free variables, on their own scale."""
-        drawn = self.draw_prior(1, np.random.default_rng(0))
-        return {name: values.shape[1:] for name, values in drawn.items()}
+        return {name: tuple(value_of(shape).tolist()) for name, shape in self._shapes.items()}
+
+    def zeros(self) -> Named:
+        """One point in the unconstrained space, where a simplex has one number fewer."""
+        ones = {name: np.ones((1, *shape)) for name, shape in self.shapes().items()}
+        values = self.unconstrain(ones) if any(v.ndim > 1 for v in ones.values()) else ones
+        return {name: np.zeros(each.shape) for name, each in values.items()}
 
     def _function(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Function:
         return BatchedFunction(inputs, outputs)
 
     def _in_order(self, named: Named) -> list[Array]:
         return [named[name] for name in self.names]
+
+    @cached_property
+    def _shapes(self) -> dict[str, Variable | Array]:
+        return {rv.name: shape_graph(rv) for rv in self.model.free_RVs}
 
     @cached_property
     def _parts(self) -> list[Variable]:

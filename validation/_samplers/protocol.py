@@ -32,8 +32,7 @@ class Target:
 
     def __init__(self, batched: "BatchedModel", draws: int) -> None:
         self._batched, self._single_calls = batched, 0
-        start = batched.unconstrain(batched.draw_prior(1, np.random.default_rng(0)))
-        self._shapes = {name: values.shape[1:] for name, values in start.items()}
+        self._shapes = {name: values.shape[1:] for name, values in batched.zeros().items()}
         self._ends = np.cumsum([0, *map(prod, self._shapes.values())]).tolist()
         self.model: Any = batched.model
         self.size: int = self._ends[-1]
