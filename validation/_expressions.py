@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
 }
+_OUTER_COMMA = re.compile(r",(?![^\[\]]*\])")
 _FUNCTIONS = "exp", "log", "sqrt", "expit"
 
 
@@ -31,8 +33,9 @@ def read_params(params: object, parameters: Collection[str]) -> dict[str, list[A
 
 
 def _pieces(given: Any) -> list[Any]:
-    if isinstance(given, str) and isinstance(tree := _parse(given), ast.List | ast.Tuple):
-        given = [ast.unparse(piece) for piece in tree.elts]
+    if isinstance(given, str):
+        listed = given.strip()[1:-1] if given.strip().startswith("[") else given
+        given = [piece.strip() for piece in _OUTER_COMMA.split(listed)]
     pieces = list(given) if isinstance(given, list | tuple) else [given]
     if not pieces:
         raise InputError("params", "has an empty list")
@@ -48,7 +51,7 @@ def _parse(text: str) -> ast.expr | None:
 
 def names_in(text: str) -> list[str]:
     """The variables in an expression. Text that is no expression is a name itself."""
-    tree = _parse(text)
+    tree = _parse(re.sub(r"\[[^\]]*\]", "", text))
     if tree is None or any(isinstance(node, ast.Attribute) for node in ast.walk(tree)):
         return [text]
     return [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n.id not in _FUNCTIONS]
@@ -87,7 +90,8 @@ def evaluate(
                 return -value(operand)
             case ast.Call(ast.Name(function), [argument], []) if function in _FUNCTIONS:
                 return functions[_FUNCTIONS.index(function)](value(argument))
-            case ast.Subscript(whole, index):
+            # A table's own columns say how it counts, so no other index may stand in for them.
+            case ast.Subscript(whole, index) if not _has_columns(ast.unparse(whole), variables):
                 array = value(whole)
                 skipped = max(1, min(2, array.ndim - 1)) if drawn else 0
                 return array[(slice(None),) * skipped + _index(index)]
@@ -101,6 +105,10 @@ def evaluate(
         raise
     except (IndexError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
         raise InputError(text, f"cannot be worked out: {error}") from None
+
+
+def _has_columns(name: str, variables: Collection[str]) -> bool:
+    return any(str(other).startswith(f"{name}[") for other in variables)
 
 
 def _index(node: ast.expr) -> tuple[Any, ...]:

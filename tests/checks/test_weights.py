@@ -28,12 +28,26 @@ def test_weighted_draws(proposal, target, allowed):
     assert "pass" not in allowed or verdicts.count("pass") >= 18
 
 
+def test_copies_of_a_weighted_chain_do_not_pass():
+    draws, logs = weighted(0, (1, 2), size=8000)
+    twice = {"mu": [draws["mu"]] * 2, "log_weights": [logs] * 2}
+    assert "copies" in check_draws(twice, CASE).message
+
+
+def test_resampled_draws_count_for_less():
+    rng = np.random.default_rng(0)
+    results = [
+        check_draws({"mu": rng.choice(rng.normal(size=1000), (4, 1000))}, CASE) for _ in range(20)
+    ]
+    assert all(result.effective_size < 1000 and result.verdict != "fail" for result in results)
+
+
 def test_a_nan_counts_unless_it_has_no_weight():
     draws, logs = weighted(0, (1, 2))
     draws["mu"][0, 0], logs[0, 0] = np.nan, -50
     assert check_draws(draws, CASE, weights=np.exp(logs)).verdict == "fail"
-    logs[0, 0] = -np.inf
-    assert check_draws(draws, CASE, weights=np.exp(logs)).verdict == "pass"
+    logs[0, 0] = -1e300
+    assert check_draws(draws, CASE, log_weights=logs).verdict == "pass"
 
 
 @pytest.mark.parametrize(

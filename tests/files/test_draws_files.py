@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pandas
 import pytest
 import xarray
 
@@ -52,11 +53,22 @@ def saved(tmp_path):
         "chain,theta[0],theta[1],theta[2]\n" + rows(CHAINS),
         "\ufeffRun 3\n\n.chain,Theta.1,Theta.2,Theta.3\r\n" + rows(CHAINS).replace("\n", "\r\n"),
         "chain;theta[1];theta[2];theta[3]\n" + rows(CHAINS).replace(",", ";").replace(".", ","),
+        "chain"
+        + "".join(f",\"('posterior', 'theta[{i}]', 'a')\"" for i in range(3))
+        + "\n"
+        + rows(CHAINS),
         "draw,a::theta[0],a::theta[1],a::theta[2]\n" + rows(ORDER),
         "chain,draw,theta.1,theta.2,theta.3\n"
         + "".join(np.array(rows(CHAINS, ORDER).splitlines(True))[np.argsort(-ORDER, stable=True)]),
     ],
-    ids=["ArviZ", "R on Windows", "decimal commas", "draws count again", "interleaved backwards"],
+    ids=[
+        "ArviZ",
+        "R on Windows",
+        "decimal commas",
+        "to_dataframe",
+        "draws count again",
+        "interleaved backwards",
+    ],
 )
 def test_a_table_gives_the_arrays_result(saved, text):
     assert CLEAN.verdict == "pass"
@@ -119,6 +131,22 @@ def test_params_and_weights_in_a_table(saved):
     assert check_draws(files, case, params=params).verdict == "pass"
     assert check_draws(files, case, params=params, weights="none").verdict == "fail"
     assert check_draws(files, case, params=params | {"sigma2": "sd"}).verdict == "fail"
+
+
+def test_columns_are_named_as_the_file_names_them(saved):
+    files = saved("chain,p.1,p[b],p.3\n" + rows(CHAINS))
+    assert check_draws(files, DIE, params={"theta": "p.1, p[b], p[3]"}) == CLEAN
+    with pytest.raises(InputError, match=r"p\[0\]: is not among"):
+        check_draws(files, DIE, params={"theta": "p[0],p[1],p[2]"})
+
+
+def test_a_data_frame_and_a_subset_of_stacked_draws(saved):
+    (file,) = saved("chain,theta.1,theta.2,theta.3\n" + rows(CHAINS))
+    assert check_draws(pandas.read_csv(file, dtype=str).astype(float), DIE) == CLEAN
+    stacked = xarray.Dataset({"theta": (("chain", "draw", "face"), THETA)}).stack(
+        sample=("chain", "draw")
+    )
+    assert "1 × 999 draws" in check_draws(stacked.isel(sample=slice(999)), DIE).message
 
 
 def test_nan_in_a_file_fails(saved):

@@ -51,6 +51,12 @@ def importance(power=1.0, offset=0.0):
     return sampler
 
 
+def with_a_light_nan(target, seed):
+    run = importance()(target, seed)
+    run.draws["theta"][run.log_weights.argmin()] = np.nan
+    return run
+
+
 def exact(size, alpha=6):
     return lambda _, seed: {"theta": np.random.default_rng(seed).beta(alpha, 8, size)}
 
@@ -65,8 +71,20 @@ def exact(size, alpha=6):
         (exact((4, 500), alpha=7), ["fail"]),
         (lambda target, seed: exact(1000)(target, 0), ["inconclusive"]),
         (lambda target, seed: (exact(1000)(target, seed), np.nan), ["pass", "fail"]),
+        (lambda target, seed: importance()(target, 0), ["inconclusive"] * 2),
+        (with_a_light_nan, ["fail", "pass"]),
     ],
-    ids=["weighted", "weights", "evidence", "one chain", "shifted", "seed ignored", "NaN"],
+    ids=[
+        "weighted",
+        "weights",
+        "evidence",
+        "one chain",
+        "shifted",
+        "no seed",
+        "NaN",
+        "copies",
+        "light NaN",
+    ],
 )
 def test_a_users_sampler(sampler, verdicts):
     found = check_sampler(sampler, COIN)
@@ -77,6 +95,7 @@ def test_a_users_sampler(sampler, verdicts):
     ("sampler", "words"),
     [
         (lambda *_: 1 / 0, "ZeroDivisionError: division by zero (test_samplers.py, line"),
+        (lambda *a: (exact(100)(*a), np.zeros(100)), "give one, or one per chain"),
         (lambda *_: exit(3), "SystemExit"),
         (lambda *_: np.zeros((4, 100)), "return target.constrain(x)"),
         (lambda *_: {"p": np.zeros(100)}, "theta: is not among the draws (p)"),
@@ -86,6 +105,15 @@ def test_a_broken_sampler_is_an_error_with_its_cause(sampler, words):
     found = check_sampler(sampler, COIN)
     assert found.verdict == "error"
     assert words in found.message
+
+
+def test_a_sampler_that_changes_the_model_spoils_no_later_check():
+    def meddles(target, seed):
+        target.model.set_initval(target.model["theta"], 0.5)
+        return exact(1000)(target, seed)
+
+    check_sampler(meddles, COIN)
+    assert list(load_twin(COIN).model.rvs_to_initial_values.values()) == [None]
 
 
 def test_a_time_limit():

@@ -20,6 +20,8 @@ _SIX_DIGITS = 5.1e-6
 _HALF_A_SIXTH_DIGIT = 5e-7
 # A correct chain that repeats 95% of its draws does not stay put this long (0.95^500 < 1e-11).
 _STUCK_FROM = 500
+# Resampling copies many draws. A few piles, as clipping leaves, are an error and excuse nothing.
+_PILES = 10
 
 
 class Arrays(Mapping[str, Array]):
@@ -31,7 +33,8 @@ class Arrays(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         given = self._source[name]
         if "sample" in getattr(given, "dims", ()):  # as ArviZ's extract() stacks them
-            given = given.unstack("sample")
+            apart = given.unstack("sample")
+            given = apart if apart.size == given.size else given.transpose("sample", ...)
         if {"chain", "draw"} <= set(getattr(given, "dims", ())):
             given = given.transpose("chain", "draw", ...)
         return _exact.numbers(name, given)
@@ -59,7 +62,7 @@ def select(
             np.asarray(evaluate(piece, Arrays(source), _FUNCTIONS, "the draws", drawn=True))
             for piece in (pieces[name] if pieces else [name])
         ]
-        values = _joined(name, parts) if parts[1:] else parts[0]
+        values = _joined(name, parts, shape) if parts[1:] else parts[0]
         if values.ndim == 3 and values.shape[2] == 1 and not shape:
             values = values[..., 0]
         arrays[name] = values[None] if values.ndim == 1 + len(shape) else values
@@ -72,13 +75,14 @@ def select(
     return arrays
 
 
-def _joined(name: str, parts: list[Array]) -> Array:
+def _joined(name: str, parts: list[Array], shape: tuple[int, ...]) -> Array:
     parts = [np.atleast_2d(part) for part in parts]
     if len({part.shape[:2] for part in parts}) > 1:
         raise InputError(
             name, f"is made of unequal parts: {', '.join(str(p.shape) for p in parts)}"
         )
-    return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
+    flat = np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
+    return flat.reshape(flat.shape[:2] + shape) if flat.shape[2] == np.prod(shape) else flat
 
 
 def as_drawn(draws: Named, posterior: Prior) -> tuple[Named, Precision]:
@@ -158,6 +162,26 @@ def find_repeated_chain(coordinates: Named) -> Reading | None:
     return None
 
 
+def size_after_resampling(coordinates: Named, levels: Named) -> float:
+    """The effective size, if draws come again far from where they first stood; else infinite.
+
+    Resampling leaves such copies, and no autocorrelation shows them.
+    """
+    rows = np.stack([values.ravel() for values in coordinates.values()], -1)
+    _, which, copies = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
+    # Equal draws are no copies where much of the posterior rounds to them, or lies on them.
+    spreads = np.zeros(len(copies))
+    for u in levels.values():
+        centres = np.bincount(which, u.ravel()) / copies
+        np.maximum.at(spreads, which, np.abs(u.ravel() - centres[which]))
+    no_copy = spreads * len(rows) > 0.1
+    no_copy[np.argsort(np.where(no_copy, 0, -copies))[:_PILES]] = True
+    which = np.where(no_copy[which], len(rows) + np.arange(len(rows)), which)
+    runs = np.diff(np.flatnonzero(np.diff(which, prepend=-1, append=-1)))
+    everywhere, in_a_row = (float(np.sum(each**2.0)) for each in (np.bincount(which), runs))
+    return len(rows) ** 2 / everywhere if everywhere > 1.2 * in_a_row else np.inf
+
+
 def _in_support(values: Array, support: str) -> Array:
     if support == "covariance":
         return _exact.is_covariance(values, -_SUPPORT_SLACK)
@@ -167,5 +191,5 @@ def _in_support(values: Array, support: str) -> Array:
         inside &= (values <= 1).all(-1)
     if support == "simplex":
         with np.errstate(invalid="ignore"):
-            inside &= np.abs(values.sum(-1) - 1) <= _SUPPORT_SLACK
+            inside &= np.abs(values.sum(-1) - 1) <= _SUPPORT_SLACK * values.shape[-1]
     return inside

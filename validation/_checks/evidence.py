@@ -6,9 +6,9 @@ correct models.
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import chdtri, logsumexp, ndtr, ndtri, stdtr, stdtrit
 
 from analytic import InputError
@@ -17,6 +17,7 @@ from validation._case import Case, require_case
 from validation._checks.verdicts import DOUBT, FALSE_ALARM, Reading, decide
 from validation._exact import Array
 from validation._results import Result
+from validation._samplers.traces import smc_log_evidences
 
 TOLERANCE = 0.1
 _POWER = 0.95
@@ -28,7 +29,7 @@ _NORMAL_SCORES = np.linspace(-8, 8, 321)
 
 
 def check_evidence(
-    log_evidences: ArrayLike,
+    log_evidences: Any,
     case: Case,
     *,
     error: float | None = None,
@@ -41,6 +42,11 @@ def check_evidence(
     shown to be beyond, and otherwise `inconclusive`.
     """
     require_case(case)
+    if (
+        hasattr(log_evidences, "posterior")
+        and (log_evidences := smc_log_evidences(log_evidences)) is None
+    ):
+        raise InputError("log_evidences", "must be numbers, or the result of pm.sample_smc")
     runs = np.atleast_1d(_exact.numbers("log_evidences", log_evidences).squeeze())
     if runs.ndim != 1 or runs.size == 0:
         raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")

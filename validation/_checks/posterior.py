@@ -159,6 +159,9 @@ class PosteriorCheck:
         # An antithetic chain is quick in its location, and slow in its distance from the centre.
         sizes = [effective_size(values, "bulk") for values in sampled.coordinates.values()]
         sizes += [effective_size(np.abs(u - 0.5)) for u in levels.values()]
+        if not self.particles:
+            # Halved, because a statistic may be believed to be twice as quick as the slowest.
+            sizes.append(hygiene.size_after_resampling(sampled.coordinates, levels) / 2)
         slowest = float(np.nanmin(sizes))
         on = np.array([p.logpdf(sampled.draws) == 0 for _, p in _exact.spikes(self.posterior)])
         if on.size and on.any(0).mean() > 0.5:

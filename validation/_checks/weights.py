@@ -4,6 +4,8 @@ Resampling would repeat draws, and hide how few there are. Keeping each draw wit
 in proportion to its weight repeats none, so the usual statistics and their errors hold.
 """
 
+import zlib
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -34,25 +36,40 @@ def read_weights(
         raise InputError(field, problem)
     if np.isneginf(logs).all(1).any():
         raise InputError(field, "give no weight at all to one of the chains")
-    return logs
+    # Code often writes −1e300 for the log of nothing.
+    return np.where(np.exp(logs - logs.max(1, keepdims=True)) > 0, logs, -np.inf)
 
 
-def unweighted(draws: Named, log_weights: Array | None, rng: np.random.Generator) -> list[Named]:
+def unweighted(draws: Named, log_weights: Array | None, seed: int) -> list[Named]:
     """Each chain's draws that are kept, in their order."""
-    chains, length = next(iter(draws.values())).shape[:2]
-    kept = np.ones((chains, length), dtype=bool)
-    if log_weights is not None:
-        kept = rng.random(kept.shape) < np.exp(log_weights - log_weights.max(1, keepdims=True))
-    return [{name: values[c, kept[c]] for name, values in draws.items()} for c in range(chains)]
+    chains = [dict(zip(draws, each, strict=True)) for each in zip(*draws.values(), strict=True)]
+    if log_weights is None:
+        return chains
+    kept = [
+        _lots(chain, [seed, 0]) < np.exp(logs - logs.max())
+        for chain, logs in zip(chains, log_weights, strict=True)
+    ]
+    counted = np.array(kept) & (log_weights > -np.inf)
+    return [_taken(chain, rows) for chain, rows in zip(chains, counted, strict=True)]
 
 
-def stacked(chains: list[Named], rng: np.random.Generator) -> Named:
+def stacked(chains: list[Named], seed: int) -> Named:
     """Longer chains lose draws at random, until all are as long as the shortest."""
-    lengths = [len(next(iter(chain.values()))) for chain in chains]
-    ranks = []
-    for chain, length in zip(chains, lengths, strict=True):
-        # A NaN must not be lost on the way.
-        finite = np.all([np.isfinite(v).reshape(length, -1).all(1) for v in chain.values()], 0)
-        ranks.append(np.sort((rng.random(length) + finite).argsort()[: min(lengths)]))
-    pairs = list(zip(chains, ranks, strict=True))
-    return {name: np.stack([chain[name][kept] for chain, kept in pairs]) for name in chains[0]}
+    lots = [_lots(chain, [seed, 1]) for chain in chains]
+    rows = [np.sort(each.argsort()[: min(map(len, lots))]) for each in lots]
+    kept = [_taken(chain, each) for chain, each in zip(chains, rows, strict=True)]
+    return {name: np.stack([chain[name] for chain in kept]) for name in chains[0]}
+
+
+def _lots(chain: Named, seed: list[int]) -> Array:
+    """Low for a draw that is to be kept. No fault may be thinned away.
+
+    So a NaN has the lowest, and chains that are copies get the same lots and stay copies.
+    """
+    values = np.hstack([each.reshape(len(each), -1) for each in chain.values()])
+    lots = np.random.default_rng([*seed, zlib.crc32(values.tobytes())]).random(len(values))
+    return np.where(np.isfinite(values).all(1), lots, -1.0)
+
+
+def _taken(chain: Named, rows: Array) -> Named:
+    return {name: values[rows] for name, values in chain.items()}

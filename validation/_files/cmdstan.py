@@ -17,7 +17,7 @@ def kept_draws(text: str) -> str:
     found = re.findall(r"^\W*(\w+)\s*=\s*(\w+)", "\n".join(comments.values()).lower(), re.MULTILINE)
     settings = dict(reversed(found))
     filled = [i for i, line in enumerate(lines) if i not in comments and line.strip(" \t,;")]
-    header = next((i for i in filled if "lp__" in lines[i].lower()), None)
+    header = next((i for i in filled if "lp__" in lines[i].lower()), min(filled, default=None))
     if header is None:
         raise ValueError("is cut off before its header")
     rows = [i for i in filled if i > header]
@@ -37,7 +37,7 @@ def kept_draws(text: str) -> str:
     else:
         skipped = 0
     draws = rows[skipped:]
-    expected = ceil(_count(settings, "num_samples") / thin)
+    expected = ceil(_count(settings, "num_samples") / thin) if method == "sample" else 0
     is_whole = not (comments and draws) or draws[-1] < len(lines) - 1 or text.endswith("\n")
     if len(draws) - (not is_whole) < expected:
         raise ValueError(

@@ -19,7 +19,9 @@ from validation._files.text import read_text
 MOST_NUMBERS = 20_000_000  # in one variable of a NetCDF or npz file
 _CHAIN = "chain", ".chain", "chain__", "chain_id"
 _ORDER = "draw", ".draw", "draw__", "iteration", ".iteration", "iter", "iter__"
-_INDEXED = re.compile(r"(.+?)(?:\[([\d, ]+)\]|\.(\d+(?:\.\d+)*))", re.ASCII)
+_INDEXED = re.compile(r"(.+?)(?:\[(.+)\]|\.(\d+(?:\.\d+)*)\.?)", re.ASCII)
+_FROM_ARVIZ = re.compile(r"\('(?:posterior', ')?([^']+)'.*\)")  # as to_dataframe() names them
+_LABELLED = (-1,)  # stands for an index that is not a number
 
 
 def read_draws_file(
@@ -27,9 +29,11 @@ def read_draws_file(
 ) -> dict[str, Any]:
     """Every variable's name, and the arrays of those that are asked for."""
     suffix = path.suffix.lower()
+    if suffix in (".npy", ".gz", ".zip", ".xlsx", ".rds", ".pkl"):
+        raise InputError(str(path), "must be an uncompressed text table, a .nc or a .npz file")
     if suffix not in (".nc", ".nc4", ".netcdf", ".cdf", ".npz"):
-        return _read_table(path, names, optional)
-    wanted = {*names, *optional}
+        return read_table(read_text(path, MOST_BYTES), str(path), names, optional)
+    wanted = {*names, *(optional if suffix == ".npz" else _only_logs(optional))}
     try:
         with path.open("rb"):
             return _read_npz(path, wanted) if suffix == ".npz" else _read_netcdf(path, wanted)
@@ -42,6 +46,11 @@ def read_draws_file(
         raise InputError(
             str(path), f"is cut off, or is no {kind} file of numbers: {cause}"
         ) from None
+
+
+def _only_logs(weights: Collection[str]) -> list[str]:
+    """In the output of MCMC, a plain `weight` is one of the model's variables."""
+    return [name for name in weights if "log" in name]
 
 
 def _is_wanted(name: object, wanted: Collection[str]) -> bool:
@@ -82,13 +91,14 @@ def _limited(path: Path, name: object, count: int) -> bool:
 
 def split_name(column: str) -> tuple[str, tuple[int, ...]]:
     """`theta.1`, `theta[1]` and `a::theta[1]` are all ("theta", (1,))."""
+    column = inner[1] if (inner := _FROM_ARVIZ.fullmatch(column)) else column
     found = _INDEXED.fullmatch(column)
     base, digits = (found[1], found[2] or found[3]) if found else (column, "")
-    return base.rpartition("::")[2], tuple(map(int, re.findall(r"\d+", digits)))
+    numbers = tuple(map(int, re.findall(r"\d+", digits)))
+    return base.rpartition("::")[2], _LABELLED if re.search(r"[^\d,. ]", digits) else numbers
 
 
-def _read_table(path: Path, names: Collection[str], optional: Collection[str]) -> Named:
-    text = read_text(path, MOST_BYTES)
+def read_table(text: str, source: str, names: Collection[str], optional: Collection[str]) -> Named:
     try:
         is_stan = cmdstan.is_output(text)
         table = find_table(
@@ -100,9 +110,10 @@ def _read_table(path: Path, names: Collection[str], optional: Collection[str]) -
             raise ValueError("has a header but no draws")
         if len(table.body[-1][1]) < len(table.header):
             raise ValueError(f"is cut off in line {table.body[-1][0]}")
-        return _from_table(table, [*names, *optional])
+        return _from_table(table, [*names, *(_only_logs(optional) if is_stan else optional)])
     except ValueError as error:
-        raise InputError(str(path), str(error)) from None
+        advice = ". If yours has another name, give params (--param)" * ("no column" in str(error))
+        raise InputError(source, f"{error}{advice}") from None
 
 
 def _from_table(table: Table, names: list[str]) -> Named:
@@ -143,6 +154,8 @@ def gather(columns: Named, places: Mapping[str, tuple[str, tuple[int, ...]]]) ->
     """Each column under its own name and as `theta[1]`, and a variable's columns as one array."""
     found, parts = dict(columns), dict[str, dict[tuple[int, ...], Array]]()
     for cell, (name, index) in places.items():
+        if index == _LABELLED:
+            continue
         if index in parts.setdefault(name, {}):
             raise ValueError(f"has two columns for {name}{list(index) or ''}")
         parts[name][index] = found[f"{name}{list(index) or ''}"] = columns[cell]

@@ -164,7 +164,8 @@ class Sampling:
     def _judge(self, check: CheckName, read: Callable[[int, float], Reading]) -> Result:
         result = guarded(check, lambda: decide(check, read, self.false_alarm, ROUNDS))
         update = {"sampler": self.sampler.name, "false_alarm": self.false_alarm}
-        if result.verdict is Verdict.INCONCLUSIVE and self.effort < MOST_EFFORT:
+        is_open = result.verdict is Verdict.INCONCLUSIVE and result.would_catch is not None
+        if is_open and self.effort < MOST_EFFORT:
             more = min(4 * self.effort, MOST_EFFORT)
             update["message"] = f"{result.message} For more draws, pass --effort {more}."
         return result.model_copy(update=update)

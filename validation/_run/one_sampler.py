@@ -18,7 +18,7 @@ from validation._catalogue.twins import require_within_reach
 from validation._checks.verdicts import FALSE_ALARM, require_rate, require_seed
 from validation._results import Assessment, CaseResult
 from validation._run.one_case import check_item, choose_sampler, could_not_run, summarise
-from validation._run.workers import out_of_time
+from validation._run.workers import kill_descendants, out_of_time
 from validation._samplers import from_function, require_effort
 
 # Not multiprocessing, which would run the user's script again and cannot send a closure.
@@ -78,10 +78,14 @@ def _run_apart(run: Callable[[], CaseResult], seconds: float) -> CaseResult:
         file.write_bytes(cloudpickle.dumps(run))
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(p or "." for p in sys.path)}
         command = [sys.executable, "-P", "-c", _CHILD, str(file)]
-        try:
-            if not (status := subprocess.call(command, env=environment, timeout=seconds)):
-                return pickle.loads(file.read_bytes())
-            cause = f"Its process ended with status {status}."
-        except subprocess.TimeoutExpired:
-            cause = out_of_time(seconds)
+        with subprocess.Popen(command, env=environment) as child:
+            try:
+                if not (status := child.wait(seconds)):
+                    return pickle.loads(file.read_bytes())
+                cause = f"Its process ended with status {status}."
+            except subprocess.TimeoutExpired:
+                cause = out_of_time(seconds)
+                kill_descendants(child.pid)
+            finally:
+                child.kill()
     return summarise("", [could_not_run("posterior", cause)])

@@ -14,6 +14,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from typing import Generic, TypeVar
@@ -35,6 +36,16 @@ class Job(Generic[T]):
 
 def out_of_time(seconds: float) -> str:
     return f"It was stopped at the time limit of {seconds:g} s."
+
+
+def kill_descendants(pid: int | None) -> None:
+    """A sampler may have started processes of its own."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
 
 
 def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Generator[tuple[int, T], None, None]:
@@ -99,7 +110,9 @@ class _Lane:
 
     def stop(self) -> None:
         while self._processes:
-            self._processes.pop().kill()
+            process = self._processes.pop()
+            kill_descendants(process.pid)
+            process.kill()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
         self._pool, self.compiled = None, set()

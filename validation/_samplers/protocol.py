@@ -1,7 +1,7 @@
 """What a user's sampler is given, what it returns, and how its runs are gathered."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from validation._checks import draws as hygiene
 from validation._checks import weights as importance
 from validation._exact import Array, Named
 from validation._samplers import Effort, Sampled
+from validation._samplers.traces import smc_log_evidences
 
 if TYPE_CHECKING:
     from validation._samplers.model import BatchedModel
@@ -117,39 +118,47 @@ def sample_with(
     """Call it with fresh seeds until there are enough independent chains and evidences."""
     target = Target(model, effort.draws // 2)
     shapes = {name: v.shape for name, v in target.constrain(np.zeros(target.size)).items()}
+    thinning = int(rng.integers(2**31))
     chains: list[Named] = []
     evidences: list[float] = []
     for runs in range(1, 2 * effort.chains + 1):
         run = _as_run(function(target, int(rng.integers(2**31))))
-        chains += _chains(run, shapes, rng)
-        if run.log_evidence is not None:
-            evidences += _exact.numbers("log_evidence", run.log_evidence).ravel().tolist()
+        chains += (own := _chains(run, shapes, thinning))
+        evidences += _evidences(run, len(own))
         total = sum(len(next(iter(chain.values()))) for chain in chains)
         fewest = min(len(chains), len(evidences) or len(chains))
         # One that ignores `target.draws` is called more often. Weighted draws are fewer.
         plenty = total >= effort.chains * target.draws / 2
         if runs >= _FEWEST_RUNS and fewest >= effort.chains and plenty:
             break
-    return Sampled(importance.stacked(chains, rng), np.array(evidences) if evidences else None)
+    return Sampled(importance.stacked(chains, thinning), np.array(evidences) if evidences else None)
 
 
 def _as_run(returned: Any) -> SamplerRun:
     if isinstance(returned, tuple) and len(returned) == 2:
-        return SamplerRun(*returned)
-    if "log_marginal_likelihood" in getattr(returned, "sample_stats", ()):
-        from validation._samplers.smc import final_log_evidences
+        returned = SamplerRun(*returned)
+    run = returned if isinstance(returned, SamplerRun) else SamplerRun(returned)
+    beside: dict[str, Any] = {"log_evidence": smc_log_evidences(run.draws)}
+    if isinstance(run.draws, dict):
+        beside = {key: run.draws.get(key) for key in ("log_evidence", "log_weights")}
+    return replace(run, **{key: v for key, v in beside.items() if getattr(run, key) is None})
 
-        return SamplerRun(returned, final_log_evidences(returned))
-    return returned if isinstance(returned, SamplerRun) else SamplerRun(returned)
+
+def _evidences(run: SamplerRun, chains: int) -> list[float]:
+    if run.log_evidence is None:
+        return []
+    values = _exact.numbers("log_evidence", run.log_evidence).ravel()
+    if values.size not in (1, chains):
+        raise InputError("log_evidence", f"has {values.size:,} values; give one, or one per chain")
+    # One estimate that is stored with every chain is still one.
+    return np.unique(values).tolist()
 
 
-def _chains(
-    run: SamplerRun, shapes: dict[str, tuple[int, ...]], rng: np.random.Generator
-) -> list[Named]:
+def _chains(run: SamplerRun, shapes: dict[str, tuple[int, ...]], seed: int) -> list[Named]:
     source = getattr(run.draws, "posterior", run.draws)
     if not isinstance(source, Mapping):
         advice = "return target.constrain(x), a mapping from names to draws, or an ArviZ object"
         raise InputError("the sampler", f"returned {type(source).__name__}; {advice}")
     draws = hygiene.select(source, {n: s for n, s in shapes.items() if n in source} or shapes)
     log_weights = importance.read_weights(run.weights, run.log_weights, draws)
-    return importance.unweighted(draws, log_weights, rng)
+    return importance.unweighted(draws, log_weights, seed)

@@ -21,7 +21,9 @@ _kept: dict[Hashable, BatchedModel] = {}
 def reuse(model: pm.Model) -> BatchedModel:
     """The result holds this model's data until the next call."""
     key = tuple(_structure(model))
-    target = _kept.pop(key, None) or BatchedModel(model)
+    target = _kept.pop(key, None)
+    if target is None or tuple(_structure(target.model)) != key:  # a sampler may have changed it
+        target = BatchedModel(model)
     _kept[key] = target
     if len(_kept) > _MOST_KEPT:
         del _kept[next(iter(_kept))]

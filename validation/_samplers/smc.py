@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -13,6 +12,7 @@ from validation._samplers import Effort, Sampled
 from validation._samplers.graphs import without_compiler
 from validation._samplers.model import BatchedModel
 from validation._samplers.nuts import from_trace
+from validation._samplers.traces import smc_log_evidences
 
 # Healthy runs take 1 to 30 stages. The stock loop would go on for up to a million.
 _MOST_STAGES = 500
@@ -31,14 +31,7 @@ def sample_stock(
         progressbar=False,
         compute_convergence_checks=False,
     )
-    return replace(from_trace(target, trace), log_evidences=final_log_evidences(trace))
-
-
-def final_log_evidences(trace: Any) -> Array:
-    """Each chain's evidence is NaN until its last stage, in one of three layouts."""
-    stages = np.asarray(trace.sample_stats["log_marginal_likelihood"])
-    chains = stages.reshape(trace.posterior.sizes["chain"], -1)
-    return np.array([np.hstack(list(chain)).astype(float)[-1] for chain in chains])
+    return replace(from_trace(target, trace), log_evidences=smc_log_evidences(trace))
 
 
 def sample_batched(
