@@ -13,6 +13,7 @@ from analytic._inputs import InputError
 from analytic._inverse_gamma import InverseGammaNormal, LogNormalInverseGamma, NormalInverseGamma
 from analytic._inverse_wishart import InverseWishartNormal, NormalInverseWishart
 from analytic._mixture import Mixture
+from analytic._motif import MotifPosterior, conservation_prior, motif_posterior, motif_prior
 from analytic._multivariate_normal import LinearGaussian, MultivariateNormalMean
 from analytic._normal import NormalNormal
 from analytic._pareto import UniformPareto
@@ -40,6 +41,7 @@ __all__ = [
     "LinearRegression",
     "LogNormalInverseGamma",
     "Mixture",
+    "MotifPosterior",
     "MultivariateNormalMean",
     "NormalInverseGamma",
     "NormalInverseWishart",
@@ -49,7 +51,10 @@ __all__ = [
     "Prior",
     "UniformPareto",
     "bayes_factor",
+    "conservation_prior",
     "fit_prior",
     "fit_weights",
     "model_probabilities",
+    "motif_posterior",
+    "motif_prior",
 ]

@@ -23,6 +23,40 @@ class _Tallies(NamedTuple):
     constant: Number
 
 
+class FloatTallies:
+    """Statistics of data sets that are one row of counts each, in plain floats.
+
+    Each term is worked out once, for all the components of a mixture that have it.
+    """
+
+    def __init__(self, rows: Array, largest_total_alpha: float) -> None:
+        self.totals = np.asfortranarray(rows)  # sums across the faces are then quick
+        self._counts = [*self.totals.T, self.totals.sum(-1)]
+        self._are_few = self._counts[-1].max() + largest_total_alpha <= _special.ORDINARY
+        self._terms: dict[tuple[int, float], Array] = {}
+        self._fits: dict[bytes, Array] = {}
+        if self._are_few:
+            self.constant = -self._log_gamma_ratios([1.0] * len(self._counts))
+        else:
+            self.constant = _special.log_best_multinomial(self.totals[:, None])
+
+    def log_fit(self, alpha: Array) -> Array:
+        if (key := alpha.tobytes()) not in self._fits:
+            self._fits[key] = (
+                self._log_gamma_ratios([*alpha, alpha.sum()])
+                if self._are_few
+                else _special.dirichlet_fit(alpha, self.totals)
+            )
+        return self._fits[key]
+
+    def _log_gamma_ratios(self, starts: list[float]) -> Array:
+        for index, start in enumerate(starts):
+            if (index, start) not in self._terms:
+                self._terms[index, start] = gammaln(start + self._counts[index]) - gammaln(start)
+        *faces, whole = (self._terms[key] for key in enumerate(starts))
+        return sum(faces) - whole
+
+
 class _Dirichlet(Family):
     _label = "Dirichlet"
     _prior_keys: ClassVar[Keys] = {"alpha": POSITIVES}
@@ -49,7 +83,9 @@ class _Dirichlet(Family):
     def _update(self, statistics: _Tallies) -> Numbers:
         return {"alpha": self.alpha + statistics.totals}
 
-    def _log_fit(self, statistics: _Tallies) -> Number:
+    def _log_fit(self, statistics: _Tallies | FloatTallies) -> Number:
+        if isinstance(statistics, FloatTallies):
+            return statistics.log_fit(self.alpha)
         return _special.dirichlet_fit(self.alpha, statistics.totals)
 
     def _log_fit_at(self, statistics: _Tallies, point: Numbers) -> Number:

@@ -90,14 +90,20 @@ def fit_weights(
 
     Groups are as for `fit_prior`. The optimum is global. A best weight of 0 is listed in `limits`.
     """
-    from scipy.optimize import minimize
-
     if not isinstance(mixture, Mixture) or mixture.batch_shape:
         raise InputError("mixture", "must be one Mixture")
     batches = _read_groups(mixture, y, groups, known)
-    shares, totals = log_shares(
-        np.stack([_log_evidences(c, batches) for c in mixture.components], -1)
-    )
+    each = np.stack([_log_evidences(c, batches) for c in mixture.components], -1)
+    best = Mixture(mixture.components, best_weights(each))
+    limits = {f"weights[{k}]": 0.0 for k in np.flatnonzero(best.weights == 0)}
+    return Fit(best, float(_log_evidences(best, batches).sum()), limits)
+
+
+def best_weights(log_evidences: Array) -> Array:
+    """From each group's log evidence under each component."""
+    from scipy.optimize import minimize
+
+    shares, totals = log_shares(log_evidences)
     if np.isneginf(totals).any():
         raise InputError("y", "has a group that is impossible under every component")
     fits = np.exp(shares)
@@ -110,9 +116,7 @@ def fit_weights(
     count = fits.shape[1]
     bounds, options = [(_LEAST_WEIGHT**2, 1)] * count, {"ftol": 0, "gtol": 1e-12}
     found = minimize(cost, np.full(count, 1 / count), jac=True, bounds=bounds, options=options).x
-    best = Mixture(mixture.components, np.where(found > _LEAST_WEIGHT, found, 0))
-    limits = {f"weights[{k}]": 0.0 for k in np.flatnonzero(best.weights == 0)}
-    return Fit(best, float(_log_evidences(best, batches).sum()), limits)
+    return np.where(found > _LEAST_WEIGHT, found, 0)
 
 
 @quietly

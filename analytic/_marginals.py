@@ -34,6 +34,35 @@ class Beta(NamedTuple):
         return found
 
 
+class TwoBetas(NamedTuple):
+    """`weight` of the first, and the rest of the second. All arrays have one shape."""
+
+    weight: Array
+    first: Beta
+    second: Beta
+
+    def cdf(self, x: Array) -> Array:
+        return self.weight * self.first.cdf(x) + (1 - self.weight) * self.second.cdf(x)
+
+    def quantile(self, level: Array) -> Array:
+        from scipy.optimize.elementwise import find_root
+
+        def miss(x: Array, weight: Array, *shapes: Array) -> Array:
+            return TwoBetas(weight, Beta(*shapes[:2]), Beta(*shapes[2:])).cdf(x) - level
+
+        heavier = self.weight > 0.5
+        found = Beta(*np.where(heavier, self.first, self.second)).quantile(level)
+        # Mostly the lighter one is too light to move the quantile.
+        both = np.minimum(self.weight, 1 - self.weight) > 1e-12 * min(level, 1 - level)
+        lighter = Beta(*np.where(heavier, self.second, self.first)[:, both]).quantile(level)
+        ends = np.sort([found[both], lighter], axis=0)
+        arguments = [each[both] for each in (self.weight, *self.first, *self.second)]
+        root = find_root(miss, ends, args=arguments, tolerances={"xrtol": 1e-12})
+        # Rounding can leave a root that lies at the heavier one's end just outside the bracket.
+        found[both] = np.where(root.success, root.x, found[both])
+        return found
+
+
 class Gamma(NamedTuple):
     shape: Array
     rate: Array

@@ -69,7 +69,8 @@ def where(condition: Array, a: Number, b: Number) -> Number:
 def stack(parts: Sequence[Number]) -> Number:
     """Along a new last axis."""
     if not is_rounded(*parts):
-        return np.stack(np.broadcast_arrays(*parts), -1)
+        # With each part in one piece of memory, sums across the parts are quick.
+        return np.moveaxis(np.stack(np.broadcast_arrays(*parts)), 0, -1)
     return Rounded(
         stack([rounded(p).value for p in parts]), stack([rounded(p).error for p in parts])
     )
@@ -116,6 +117,10 @@ def over(top: Number, bottom: Number, otherwise: Any = np.inf) -> Number:
 
 def log_shares(logs: Number) -> tuple[Number, Number]:
     """The log of each term's share along the last axis, and of their total."""
+    if not (is_rounded(logs) or is_precise(logs)) and np.isfinite(top := logs.max(-1)).all():
+        gaps = logs - top[..., None]
+        rest = np.log(np.exp(gaps).sum(-1))
+        return gaps - rest[..., None], top + rest
     is_top = np.arange(logs.shape[-1]) == floats(logs).argmax(-1)[..., None]
     top = where(is_top, logs, 0.0).sum(-1)
     # The top term's own error cancels in its gap. An infinite top is the total.

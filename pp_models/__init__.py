@@ -1,7 +1,7 @@
 """The PyMC twin of each conjugate family, built from plain numbers.
 
 Data and hyperparameters sit in `pm.Data` under their argument names, so `pm.set_data` moves a
-compiled model to another case. Every twin also takes these keywords:
+compiled model to another case. Every family's twin also takes these keywords:
 
 weights    The prior is a mixture, and each hyperparameter has one entry per component.
 indicator  The component is the discrete variable "component". By default it is summed out.
@@ -19,6 +19,7 @@ from pp_models._inverse_gamma import (
     normal_inverse_gamma,
 )
 from pp_models._inverse_wishart import inverse_wishart_normal, normal_inverse_wishart
+from pp_models._motif import conservation, motif
 from pp_models._multivariate_normal import linear_gaussian, multivariate_normal_mean
 from pp_models._normal import normal_normal
 from pp_models._pareto import uniform_pareto
@@ -28,6 +29,7 @@ __all__ = [
     "beta_binomial",
     "beta_geometric",
     "beta_negative_binomial",
+    "conservation",
     "dirichlet_categorical",
     "dirichlet_multinomial",
     "gamma_exponential",
@@ -39,6 +41,7 @@ __all__ = [
     "linear_gaussian",
     "linear_regression",
     "log_normal_inverse_gamma",
+    "motif",
     "multivariate_normal_mean",
     "normal_inverse_gamma",
     "normal_inverse_wishart",

@@ -20,7 +20,10 @@ def blocks(page, language):
     "page",
     [
         "README.md",
-        *(f"docs/{n}.md" for n in ["analytic", "model-choice", "own-model", "own-sampler"]),
+        *(
+            f"docs/{n}.md"
+            for n in ["analytic", "logos", "model-choice", "own-model", "own-sampler"]
+        ),
     ],
 )
 def test_the_python_examples(page, capsys):

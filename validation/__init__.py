@@ -5,6 +5,8 @@ from validation._case import Case
 from validation._checks.evidence import check_evidence
 from validation._checks.user_draws import check_draws
 from validation._files.case_file import load_case
+from validation._files.motifs import load_motif
+from validation._logo.counts import MotifCounts
 from validation._models.check import check_model
 from validation._results import Assessment, Choice, Result, Verdict
 from validation._run.choice import choose_model
@@ -24,6 +26,7 @@ __all__ = [
     "Case",
     "Choice",
     "InputError",
+    "MotifCounts",
     "Result",
     "SamplerRun",
     "Target",
@@ -40,4 +43,5 @@ __all__ = [
     "choose_model",
     "for_cases",
     "load_case",
+    "load_motif",
 ]

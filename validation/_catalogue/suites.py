@@ -14,20 +14,13 @@ from analytic import (
     NormalInverseGamma,
     NormalNormal,
     PointMass,
+    motif_prior,
 )
 from validation._case import Case
-from validation._catalogue import linear_models
+from validation._catalogue import linear_models, motifs
 from validation._catalogue.entry import Form, Spelling
 from validation._catalogue.families import FAMILIES
-
-
-@dataclass(frozen=True)
-class Item:
-    case: Case
-    sampler: str = "auto"
-    spelling: Spelling = Spelling.PLAIN  # of the twin that the samplers get
-    alone: bool = False  # the sampler gives its own evidence or none, and SMC does not step in
-    timed: bool = False
+from validation._catalogue.item import Item
 
 
 @dataclass(frozen=True)
@@ -63,8 +56,7 @@ class Suite:
 
 _TOSSES = [1, 1, 1, 0, 0, 0, 0, 0, 0, 0]
 _TWO_COINS = Mixture([BetaBernoulli(10, 20), BetaBernoulli(20, 10)])
-# One component for each of A, C, G and T, which favours that letter 50 to 1.
-_MOTIF = Mixture([DirichletMultinomial(1 + 49 * letter) for letter in np.eye(4)])
+_MOTIF = motif_prior()
 
 
 def _default() -> list[Item]:
@@ -146,6 +138,9 @@ SUITES = {
         6,
         20,
         scope=Scope(),
+    ),
+    "lambda": Suite(
+        "The motif and conservation models on the lambda operators", motifs.lambda_items
     ),
     "stress": Suite(
         "Correct models on which PyMC goes wrong, and a hunt for more", _stress, hunt=100

@@ -1,5 +1,6 @@
 """Put a case into its PyMC twin."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 LARGEST_COUNT = np.iinfo(np.int32).max
 MOST_NUMBERS = 100_000
 MOST_VALUES = 100
+
+Builder = Callable[[Case, Spelling], Any]
 
 
 def is_single(prior: Prior) -> bool:
@@ -65,10 +68,12 @@ def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
     return model
 
 
-def load_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> "BatchedModel":
+def load_twin(
+    case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
+) -> "BatchedModel":
     from validation._samplers.reuse import reuse
 
-    return reuse(build_twin(case, spelling))
+    return reuse(build(case, spelling))
 
 
 def require_spelling(case: Case, spelling: Spelling) -> None:

@@ -262,9 +262,14 @@ def _shape_findings(
         f"({words[0]} {found[0]:.{digits}g}, {words[1]} {found[1]:.3g}; "
         f"exact {mean:.{digits}g} and {sd:.3g})"
     )
+    # The bulk may be too wide while the sd is too small, and the words must fit the figures.
+    other = "have the wrong shape"
+    shapes = list(_SHAPES)
+    for order, is_above in enumerate([found[0] > mean, found[1] > sd]):
+        shapes[order] = (other, shapes[order][1]) if is_above else (shapes[order][0], other)
     return [
         (f"The draws of {label} {low} {values}.", f"The draws of {label} {high} {values}.")
-        for low, high in _SHAPES
+        for low, high in shapes
     ]
 
 

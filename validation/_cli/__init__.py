@@ -13,6 +13,7 @@ from validation._cli.draws import draws
 from validation._cli.evidence import SETTINGS, evidence
 from validation._cli.exact import exact
 from validation._cli.listing import list_choices
+from validation._cli.logo import logo
 from validation._cli.model import model
 from validation._cli.run import run
 from validation._cli.selftest import selftest
@@ -32,6 +33,7 @@ app.command()(draws)
 app.command(context_settings=SETTINGS)(evidence)
 app.command()(exact)
 app.command()(choose)
+app.command()(logo)
 app.command("list")(list_choices)
 app.command()(show)
 app.command()(selftest)

@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from validation._catalogue.entry import Spelling
-from validation._catalogue.suites import CORE, Item, find_suite
+from validation._catalogue.item import Item
+from validation._catalogue.suites import CORE, find_suite
 from validation._catalogue.twins import require_spelling, require_within_reach
 from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import (
+    SECONDS_PER_EFFORT,
     Effort,
     Exit,
     FalseAlarm,
@@ -23,7 +25,6 @@ from validation._files.case_file import load_case, within
 from validation._samplers import find_sampler
 
 _MOST_EXAMPLES = 100_000
-_SECONDS_PER_EFFORT = 600
 
 
 def run(
@@ -99,7 +100,7 @@ def run(
 
         require_writable(out)
         items += [Item(case) for case in generate_cases(examples or 0, seed, scope)]
-        seconds = time_limit or _SECONDS_PER_EFFORT * effort
+        seconds = time_limit or SECONDS_PER_EFFORT * effort
         plan = Plan(
             items, search or 0, samplers, seed, false_alarm, effort, hunt or 0, scope, seconds
         )

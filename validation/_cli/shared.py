@@ -21,6 +21,8 @@ from validation._samplers import MOST_EFFORT
 
 T = TypeVar("T")
 
+SECONDS_PER_EFFORT = 600
+
 
 class Exit(IntEnum):
     PASS = 0
@@ -64,9 +66,10 @@ def conclude(found: Assessment | Result, as_json: bool) -> NoReturn:
     raise typer.Exit(Exit[found.verdict.name])
 
 
-def stdout() -> Console:
+def stdout(or_stderr: bool = False) -> Console:
     # In a log there is no width to fit, and a wrapped row is harder to search.
-    return Console(highlight=False, width=None if sys.stdout.isatty() else 200)
+    is_terminal = (sys.stderr if or_stderr else sys.stdout).isatty()
+    return Console(stderr=or_stderr, highlight=False, width=None if is_terminal else 200)
 
 
 def run_with_progress(jobs: Sequence[Job[T]], workers: int) -> list[T]:

@@ -84,6 +84,10 @@ def print_report(report: Report, folder: Path, console: Console) -> None:
         _print_scoreboard(rows, console)
     else:
         _print_grid(report, console)
+    print_conclusion(report, folder, console)
+
+
+def print_conclusion(report: Report, folder: Path, console: Console) -> None:
     # Soft wrapping keeps a replay command on one line, to be copied.
     for result in words.worst_first(report):
         if not result.verdict:

@@ -11,8 +11,8 @@ from validation._case import Case
 from validation._catalogue.entry import Form, Spelling
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.hazards import known_cause
+from validation._catalogue.item import Item
 from validation._catalogue.strategies import cases
-from validation._catalogue.suites import Item
 from validation._catalogue.twins import load_twin
 from validation._results import CaseResult
 from validation._run.generate import search_settings

@@ -14,8 +14,10 @@ from validation._case import Case
 from validation._catalogue.entry import Spelling
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.hazards import known_cause
-from validation._catalogue.suites import Item
+from validation._catalogue.item import Item
 from validation._catalogue.twins import (
+    Builder,
+    build_twin,
     is_single,
     load_twin,
     next_design,
@@ -65,9 +67,9 @@ def check_item(
 ) -> CaseResult:
     """`false_alarm` is this case's share of the budget."""
     case, sampler = item.case, sampler or choose_sampler(item.case, item.sampler)
-    load = partial(load_twin, spelling=item.spelling)
+    load = partial(load_twin, spelling=item.spelling, build=item.build)
     sampling = Sampling(case, sampler, seed, false_alarm / 2, load, effort, item.timed)
-    density = check_twin_density(case, seed)
+    density = check_twin_density(case, seed, item.build)
     sampled = [(sampling.posterior(), sampler)]
     if sampling.has_evidence:
         sampled.append((sampling.evidence(), sampler))
@@ -84,13 +86,13 @@ def check_item(
     return result.model_copy(update={"known_cause": cause, "spelling": item.spelling.value})
 
 
-def check_twin_density(case: Case, seed: int) -> Result:
+def check_twin_density(case: Case, seed: int, build: Builder = build_twin) -> Result:
     """In every spelling."""
     among = spellings(case)
     checker = check_spiked_density if _exact.spikes(case.prior) else check_density
 
     def check(spelling: Spelling) -> Result:
-        return checker(load_twin(case, spelling), case, stream(seed, case, "density"))
+        return checker(load_twin(case, spelling, build), case, stream(seed, case, "density"))
 
     results = {spelling: guarded("density", partial(check, spelling)) for spelling in among}
     verdict = worst(result.verdict for result in results.values())

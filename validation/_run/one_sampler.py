@@ -13,7 +13,7 @@ from typing import Any
 from analytic import InputError
 from validation import _exact
 from validation._case import Case, require_case
-from validation._catalogue.suites import Item
+from validation._catalogue.item import Item
 from validation._catalogue.twins import require_within_reach
 from validation._checks.verdicts import FALSE_ALARM, require_rate, require_seed
 from validation._results import Assessment, CaseResult

@@ -9,7 +9,8 @@ from importlib.metadata import version
 from math import inf
 
 from validation import _exact
-from validation._catalogue.suites import CORE, Item, Scope
+from validation._catalogue.item import Item
+from validation._catalogue.suites import CORE, Scope
 from validation._results import CaseResult, CheckName, Report, worst
 from validation._run.generate import search_density, search_name
 from validation._run.hunt import hunt, hunt_name

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from analytic import BetaBinomial, Mixture, NormalNormal, Predictive
 from validation._case import Case
-from validation._catalogue.suites import Item
+from validation._catalogue.item import Item
 from validation._exact import Named
 from validation._results import Result
 from validation._run.one_case import check_item

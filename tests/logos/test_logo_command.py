@@ -1,0 +1,137 @@
+import csv
+import json
+import sys
+from io import StringIO
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import pp_models
+from analytic import InputError, conservation_prior, motif_posterior, motif_prior
+from validation import Case, check_model
+from validation._catalogue.suites import SUITES
+from validation._cli import app
+from validation._logo.numbers import heights
+
+LAMBDA = json.loads(Path(__file__).with_name("lambda_logo.json").read_text())
+
+
+@pytest.fixture
+def logo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(app, ["logo", *arguments], catch_exceptions=False)
+
+
+def test_with_no_file_it_gives_the_lambda_numbers(logo, tmp_path):
+    found = json.loads(logo("--json").stdout)
+    assert found["alphabet"] == LAMBDA["alphabet"]
+    assert [each["position"] for each in found["positions"]] == list(range(-9, 10))
+    for ours, expected in zip(found["positions"], LAMBDA["positions"], strict=True):
+        for key, values in expected.items():
+            assert ours[key] == pytest.approx(values, rel=1e-9)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_table_and_csv_agree(logo, tmp_path):
+    (row,) = csv.DictReader(StringIO(logo("--csv", "--positions", "-7:-7").stdout))
+    assert float(row["p_conserved"]) == pytest.approx(LAMBDA["positions"][2]["p_conserved"])
+    low, high = (f"{float(row[f'{end}_mixture_A']):.3f}" for end in ("low", "high"))
+    line = logo("--positions", "-7:-7").stdout.splitlines()[1]
+    assert " ".join(line.split()) == f"-7 A 12 of 12 0.954 {low} to {high} 0.812 0.984"
+    assert (tmp_path / "crosscheck-logo.svg").exists()
+
+
+def test_a_fit_uses_the_columns_that_are_not_shown(logo):
+    whole, part = (
+        json.loads(logo("--json", "--p-c", "fit", *more).stdout)["p_c"]
+        for more in [(), ("--positions", "0:1")]
+    )
+    assert whole == part != 0.5
+
+
+def test_heights_are_in_bits():
+    found = heights(np.array([[7, 0, 0, 0], [3, 3, 0, 0], [2, 2, 2, 2], [0, 0, 0, 0]]))
+    np.testing.assert_allclose(
+        found, [[2, 0, 0, 0], [0.5, 0.5, 0, 0], [0] * 4, [0] * 4], atol=1e-12
+    )
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")])
+def test_other_formats(logo, name, start):
+    logo("--out", name, "--positions", "0:1")
+    assert Path(name).read_bytes().startswith(start)
+
+
+def test_a_picture_wraps_repeats_and_keeps_names_as_text(logo):
+    Path("m").write_text(">$\\bad$ <b> --> &\n" + ("1 " * 11 + "\n") * 3 + "9 " * 11)
+    for name in ("a.svg", "b.svg"):
+        logo("m", "--wrap", "10", "--out", name)
+    assert Path("a.svg").read_bytes() == Path("b.svg").read_bytes()
+    names = [node.get("id", "") for node in ElementTree.parse("a.svg").iter()]
+    assert sum(name.startswith("axes_") for name in names) == 8
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--out", "a.gif"],
+        ["--weights", "1,2"],
+        ["--p-c", "2"],
+        ["--p-c", "best"],
+        ["--concentration", "-1"],
+        ["--positions", "5:50"],
+        ["--interval", "95"],
+        ["--csv", "--json"],
+    ],
+)
+def test_a_bad_option_is_named(logo, arguments):
+    with pytest.raises(InputError, match=f"^{arguments[0]}: "):
+        logo(*arguments)
+
+
+@pytest.mark.parametrize("indicator", [False, True])
+def test_the_twins_have_the_exact_density(indicator):
+    column, options = [3, 0, 1, 6], (7, [1, 2, 3, 4])
+    motif = pp_models.motif(column, *options, indicator=indicator)
+    conservation = pp_models.conservation(column, *options, 0.2, indicator=indicator)
+    assert check_model(motif, Case(motif_prior(4, *options), [column]))
+    assert check_model(conservation, Case(conservation_prior(4, *options, 0.2), [column]))
+    wrong = Case(conservation_prior(4, *options, 0.8), [column])
+    assert check_model(conservation, wrong).verdict == "fail"
+
+
+def test_the_suite_has_each_distinct_column_under_both_priors():
+    columns = {tuple(each["counts"]): each for each in LAMBDA["positions"]}
+    items = SUITES["lambda"].items()
+    assert len(items) == 2 * len(columns)
+    for motif, conservation in zip(items[::2], items[1::2], strict=True):
+        expected = columns[tuple(motif.case.data["y"][0])]
+        assert motif.case.posterior.weights == pytest.approx(expected["weights"])
+        assert conservation.case.posterior.weights[0] == pytest.approx(expected["p_conserved"])
+
+
+def test_the_check_samples_distinct_whole_columns(crosscheck, tmp_path):
+    (tmp_path / "m.pfm").write_text("9 0.5 9\n1 2 1\n0 0 0\n2 1 2\n")
+    run = crosscheck("logo", "m.pfm", "--check", "--json", "--jobs", "1")
+    assert run.returncode == 4
+    first, fractional, again = json.loads(run.stdout)["positions"]
+    assert first["check"] == again["check"]
+    assert first["check"].pop("verdict") == "pass"
+    for key, estimate in first["check"].items():
+        assert 0 < np.abs(np.subtract(estimate, first[key])).max() < 0.1
+    assert "cannot sample" in fractional["check"]["message"]
+    report = json.loads((tmp_path / "crosscheck-report/report.json").read_text())
+    names = ["motif, positions 1, 3", "conservation, positions 1, 3", "position 2"]
+    assert [case["name"] for case in report["cases"]] == names
+
+
+def test_the_check_fails_if_the_printed_numbers_are_wrong(logo, monkeypatch):
+    def wrong(counts, concentration, *rest):
+        return motif_posterior(counts, concentration - 1, *rest)
+
+    monkeypatch.setattr(sys.modules["validation._cli.logo"], "motif_posterior", wrong)
+    with pytest.raises(RuntimeError, match="differ from"):
+        logo("--check", "--json", "--positions", "0:0")

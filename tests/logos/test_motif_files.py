@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+
+from validation import InputError, load_motif
+
+# Three sequences, as each format writes them.
+COUNTS = [[2, 0, 0, 1], [0, 3, 0, 0], [0, 0, 3, 0], [1, 0, 0, 2], [0, 1, 1, 1]]
+JASPAR = ">M1 one\nA [2 0 0 1 0]\nC [0 3 0 0 1]\nG [0 0 3 0 1]\nT [1 0 0 2 1]\n"
+PFM = "2 0 0 1 0\n0 3 0 0 1\n0 0 3 0 1\n1 0 0 2 1\n"
+ROWS = "".join(" ".join(map(str, row)) + "\n" for row in COUNTS)
+NUMBERED = "".join(f"0{k} {row}\n" for k, row in enumerate(ROWS.splitlines(), 1))
+CHANCES = "".join(" ".join(f"{count / 3:.6f}" for count in row) + "\n" for row in COUNTS)
+MEME = f"MEME version 4\n\nMOTIF one\nletter-probability matrix: w= 5 nsites= 3\n{CHANCES}"
+CLUSTAL = "CLUSTAL W\n\na  ACG 3\nb  ACG\nc  TCG\n    **\n\na  TC\nb  TG\nc  AT\n     \n"
+STOCKHOLM = (
+    "# STOCKHOLM 1.0\n#=GF ID one\na ACG\nb acg\nc TCG\n#=GC RF xxx\n\na TC\nb TG\nc AT\n//\n"
+)
+FORMS = {
+    "fasta": ">a\nACG\nTC\n>b\nacgtg\n>c\nTCGAT\n",
+    "plain": "ACGTC\nACGTG\nTCGAT\n",
+    "clustal": CLUSTAL,
+    "clustal with a repeated name": CLUSTAL.replace("c  ", "b  "),
+    "stockholm": STOCKHOLM,
+    "jaspar": JASPAR,
+    "jaspar in another order": "T: 1 0 0 2 1\nA: 2 0 0 1 0\nG: 0 0 3 0 1\nC: 0 3 0 0 1\n",
+    "pfm": PFM,
+    "pfm with commas": PFM.replace(" ", ","),
+    "pfm by position": ROWS,
+    "pfm by position, with a heading": f"Pos A C G T\n{NUMBERED}",
+    "transfac": f"ID one\nXX\nP0 A C G T\n{NUMBERED}XX\n//\n",
+    "transfac with no end": f"PO A C G T\n{NUMBERED}",
+    "meme": MEME,
+}
+SAVED = {
+    "as it is": lambda text: text,
+    "by Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "in lower case": str.lower,
+    "with tabs": lambda text: text.replace(" ", "\t"),
+    "with empty rows": lambda text: "\n" + text.replace("\n", " \n\n"),
+    "with a title": lambda text: "My binding sites\n" + text,
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, *arguments, **options):
+        (file := tmp_path / "sites").write_bytes(text.encode())
+        return load_motif(file, *arguments, **options)
+
+    return from_text
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("form", FORMS)
+def test_every_format_gives_the_same_counts(load, form, saved):
+    found = load(SAVED[saved](FORMS[form]))
+    assert (found.alphabet, found.counts.tolist()) == ("ACGT", COUNTS)
+
+
+def test_what_is_left_out_is_reported(load):
+    found = load(">a\nA-NT\n>b\na.rT\n>c\nC-NT\n")
+    assert found.counts.tolist() == [[2, 1, 0, 0], [0] * 4, [0] * 4, [0, 0, 0, 3]]
+    assert found.notes == (
+        "Gaps left out: 3.",
+        "Ambiguity codes left out: 2 N, 1 R.",
+        "Columns with no letters, where the posterior is the prior: 2.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "alphabet", "letters", "total"),
+    [
+        ("ACGU\nACGU", None, "ACGU", 8),
+        ("ACGU\nACGT", "rna", "ACGU", 8),
+        ("MKVLEX\nMKILE*", None, "ACDEFGHIKLMNPQRSTVWY", 10),
+        ("ACGT\nACGN", "protein", "ACDEFGHIKLMNPQRSTVWY", 8),
+        (JASPAR.replace("T [", "U ["), None, "ACGU", 15),
+        (
+            "MEME version 5\nMOTIF p\nletter-probability matrix: nsites= 40\n" + "0.05 " * 20,
+            None,
+            "ACDEFGHIKLMNPQRSTVWY",
+            40,
+        ),
+    ],
+)
+def test_alphabets(load, text, alphabet, letters, total):
+    found = load(text, alphabet=alphabet)
+    assert (found.alphabet, found.counts.sum()) == (letters, total)
+
+
+def test_fractions_and_unequal_totals_are_kept(load):
+    assert load("0.5 7\n1.25 0\n0 0\n3 1e1").counts.tolist() == [[0.5, 1.25, 0, 3], [7, 0, 0, 10]]
+
+
+def test_probabilities_need_a_number_of_sites(load):
+    assert "--sites" in load(CHANCES).notes[0]
+    assert load(CHANCES, sites=3).counts.tolist() == COUNTS
+    unstated = MEME.replace("nsites= 3", "")
+    assert "default of 20" in load(unstated).notes[0]
+    np.testing.assert_allclose(load(unstated).counts, np.array(COUNTS) * 20 / 3, atol=1e-4)
+    assert load(unstated, sites=3).counts.tolist() == COUNTS
+
+
+@pytest.mark.parametrize("form", ["jaspar", "transfac", "meme", "stockholm"])
+def test_picking_one_of_several(load, form):
+    both = FORMS[form] + FORMS[form].replace("one", "two").replace("M1", "M2")
+    assert "first of 2 motifs" in load(both).notes[0]
+    for choice in ("TWO", "2", 2):
+        assert load(both, choice).name.endswith("two")
+    with pytest.raises(InputError, match=r"has no motif 'three'; it has 2 motifs \(1 .*one, 2 "):
+        load(both, "three")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        (">a\n>b\n", r"sequence 1 \('a'\) is empty"),
+        (">a\nACG\n>b\nACGT\n>c\nACGT", r"sequence 1 \('a'\) has length 3, but sequence 2 \('b'\)"),
+        ("ACGT\n\nACG\nACGT", "line 3 has length 3"),
+        (CLUSTAL.replace("TG", "T"), r"sequence 2 \('b'\) has length 4"),
+        (STOCKHOLM.replace("c AT\n", ""), r"sequence 3 \('c'\) has length 3"),
+        (">a\nACGT\n>b\nACET", r"sequence 2 \('b'\) has 'E' in column 3, which is not DNA"),
+        (">a\nACGT\n>b\nACéT", r"sequence 2 \('b'\) has 'é'"),
+        (">a\nACGT\n>b\nAC1T", r"sequence 2 \('b'\) has '1'"),
+        (">a\nTTGT\n>b\nACUT", "reads T and U alike"),
+        (">a\nMKVL\n>b\nMK!L", r"sequence 2 \('b'\) has '!' in column 3, which is not protein"),
+        ("RYKM\nRYKA", "pass --alphabet"),
+        ("--\nNN", "only gaps"),
+        (JASPAR.replace("3 0 0 1", "3 0 0"), "row 2 has 4 counts"),
+        (JASPAR.replace("3 0 0 1", "3 x 0 1"), "is not a row of counts"),
+        (JASPAR.replace("3 0 0 1", "-3 0 0 1"), "-3 for C in column 2"),
+        (JASPAR.replace("G [", "C ["), "one row of counts for each"),
+        (PFM.replace("2 ", "2,5 "), "commas within its numbers"),
+        (FORMS["transfac"].replace("03 ", "07 "), "row number"),
+        (MEME.replace("w= 5", "w= 6"), "has 5 rows, but says w= 6"),
+        (MEME.replace("1.000000", "0.5"), "does not sum to 1"),
+    ],
+)
+def test_bad_files(load, text, message):
+    with pytest.raises(InputError, match=message):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    ("file", "shape", "totals"),
+    [
+        ("lambda_ci_cro.fa", (19, 4), (12, 12)),
+        ("cap_dna.fa", (22, 4), (49, 49)),
+        ("MA0139.1.jaspar", (19, 4), (908, 913)),
+        ("SRF.pfm", (12, 4), (46, 46)),
+        ("MA0056.1.transfac", (6, 4), (20, 20)),
+        ("minimal_test.meme", (19, 4), (17, 17)),
+        ("globins45.sto", (156, 20), (None, 45)),
+        ("hedgehog.aln", (447, 20), (None, 5)),
+    ],
+)
+def test_real_files(real_data, file, shape, totals):
+    counts = load_motif(real_data / file).counts
+    assert counts.shape == shape
+    assert totals[0] in (None, counts.sum(1).min())
+    assert counts.sum(1).max() == totals[1]

@@ -1,0 +1,246 @@
+"""`crosscheck logo`"""
+
+import re
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from analytic import InputError, motif_posterior
+from validation._catalogue.motifs import LAMBDA_START, Settings, lambda_sites
+from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._cli.shared import (
+    SECONDS_PER_EFFORT,
+    AsJson,
+    Effort,
+    Exit,
+    FalseAlarm,
+    Jobs,
+    Seed,
+    hypothesis_in_scratch,
+    run_with_progress,
+    stdout,
+)
+from validation._files.motifs import load_motif
+from validation._files.text import write_bytes
+from validation._logo import numbers, picture
+from validation._logo.counts import MotifCounts
+from validation._logo.numbers import Logo
+from validation._report.terminal import badge, plain, print_conclusion, table
+from validation._results import Report
+
+_PICTURE = Path("crosscheck-logo.svg")
+_OPTIONS = {
+    "concentration": "--concentration",
+    "weights": "--weights",
+    "p_c": "--p-c",
+    "sites": "--sites",
+}
+
+
+class Alphabet(StrEnum):
+    DNA = "dna"
+    RNA = "rna"
+    PROTEIN = "protein"
+
+
+def logo(
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[FILE]",
+            help="FASTA, one sequence per line, Clustal, Stockholm, JASPAR, pfm, TRANSFAC or MEME. "
+            "With none, the binding sites of phage lambda.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help=f"The picture: .svg, .png or .pdf. [default: {_PICTURE}, or none with JSON or CSV]"
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with every digit.")] = False,
+    motif: Annotated[
+        str | None, typer.Option(help="A motif's name or number. [default: the first]")
+    ] = None,
+    alphabet: Annotated[
+        Alphabet | None, typer.Option(case_sensitive=False, help="[default: by the letters]")
+    ] = None,
+    sites: Annotated[
+        float | None, typer.Option(help="How many sequences a matrix of probabilities stands for.")
+    ] = None,
+    start: Annotated[
+        int | None,
+        typer.Option(min=-(10**12), max=10**12, help="The first column's position. [default: 1]"),
+    ] = None,
+    positions: Annotated[
+        str | None, typer.Option(metavar="FIRST:LAST", help="Show and check only these.")
+    ] = None,
+    concentration: Annotated[float, typer.Option(help="Of each component on its own letter.")] = 50,
+    weights: Annotated[
+        str | None,
+        typer.Option(
+            metavar="W,W,...",
+            help="The components' prior weights, in alphabetical order. [default: equal]",
+        ),
+    ] = None,
+    p_c: Annotated[
+        str, typer.Option(metavar="P|fit", help="The prior probability that a column is conserved.")
+    ] = "0.5",
+    interval: Annotated[float, typer.Option(help="The mass of the credible intervals.")] = 0.95,
+    wrap: Annotated[
+        int, typer.Option(min=10, max=500, help="Columns in each block of the picture.")
+    ] = 50,
+    check: Annotated[
+        bool, typer.Option("--check", help="Compare each distinct column with PyMC's SMC.")
+    ] = False,
+    report: Annotated[Path, typer.Option(help="The folder of that check's report.")] = Path(
+        "crosscheck-report"
+    ),
+    seed: Seed = 0,
+    jobs: Jobs = 2,
+    effort: Effort = 1,
+    false_alarm: FalseAlarm = FALSE_ALARM,
+) -> None:
+    """Draw sequence logos, and find the conserved columns of an alignment."""
+    require_rate(false_alarm, "--false-alarm")
+    if as_json and as_csv:
+        raise InputError("--csv", "cannot go with --json")
+    if not 0 < interval < 1:
+        raise InputError(
+            "--interval", f"must lie between 0 and 1, as 0.95 does; found {interval:g}"
+        )
+    if out and out.suffix.lower()[1:] not in picture.FORMATS:
+        raise InputError("--out", f"must end in .svg, .png or .pdf; found {out}")
+    if file is None and (motif or alphabet or sites):
+        raise InputError("FILE", "is missing; --motif, --alphabet and --sites say how to read it")
+    shares = None if weights is None else [_number("--weights", w) for w in weights.split(",")]
+    try:
+        source = load_motif(file, motif, alphabet=alphabet, sites=sites) if file else lambda_sites()
+        first = start if start is not None else 1 if file else LAMBDA_START
+        found = _compute(source, first, positions, concentration, shares, p_c, interval)
+    except InputError as error:
+        raise InputError(_OPTIONS.get(error.field, error.field), error.problem) from None
+
+    drawn = _draw(found, out, wrap) if out or not (as_json or as_csv) else None
+    settings = Settings(concentration, shares, found.posterior.p_c)
+    checked = None
+    summaries: dict[int, dict[str, Any]] = {}
+    if check:
+        checked, summaries = _check(found, settings, report, seed, jobs, effort, false_alarm)
+    if as_json:
+        numbers.write_json(found, sys.stdout, summaries)
+    else:
+        (numbers.write_csv if as_csv else numbers.write_table)(found, sys.stdout)
+    # Beside JSON or CSV, the words for people go where they do not spoil it.
+    console = stdout(or_stderr=as_json or as_csv)
+    for line in [*found.notes, *filter(None, [drawn])]:
+        console.print(plain(line), soft_wrap=True)
+    if checked:
+        console.print("", _comparison(found, summaries))
+        print_conclusion(checked, report, console)
+        raise typer.Exit(Exit[checked.verdict.name])
+
+
+def _number(option: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(option, f"{text!r} is not a number") from None
+
+
+def _compute(
+    source: MotifCounts,
+    first: int,
+    positions: str | None,
+    concentration: float,
+    weights: list[float] | None,
+    p_c: str,
+    mass: float,
+) -> Logo:
+    shown = every = range(first, first + len(source.counts))
+    if positions is not None:
+        ends = re.fullmatch(r"(-?\d{1,15}):(-?\d{1,15})", positions.strip())
+        shown = range(int(ends[1]), int(ends[2]) + 1) if ends else range(0)
+        if not (shown and shown[0] in every and shown[-1] in every):
+            raise InputError("--positions", f"must be FIRST:LAST, within {first}:{every[-1]}")
+    notes = list(source.notes)
+    if p_c.lower() == "fit":
+        chance = motif_posterior(source.counts, concentration, weights, "fit").p_c
+        notes.append(f"p_c is {chance:.4g}, fitted to all {len(every):,} columns.")
+        if chance in (0, 1):
+            notes.append("At that limit p(conserved) is the same everywhere, and ranks nothing.")
+    else:
+        chance = _number("--p-c", p_c)
+    counts = source.counts[shown.start - first : shown.stop - first]
+    return Logo(source, shown, motif_posterior(counts, concentration, weights, chance), notes, mass)
+
+
+def _draw(found: Logo, out: Path | None, wrap: int) -> str:
+    if len(found.positions) > picture.MOST_COLUMNS:
+        problem = f"a picture takes {picture.MOST_COLUMNS:,} columns; choose some with --positions"
+        if out:
+            raise InputError("--out", problem)
+        return f"Nothing was drawn: {problem}."
+    out = out or _PICTURE
+    content = picture.draw(found, out.suffix.lower()[1:], wrap)
+    try:
+        write_bytes(out, content)
+    except OSError as error:
+        raise InputError(str(out), f"cannot be written: {error.strerror}") from None
+    return f"Picture: {out}"
+
+
+def _check(
+    found: Logo,
+    settings: Settings,
+    folder: Path,
+    seed: int,
+    jobs: int,
+    effort: int,
+    false_alarm: float,
+) -> tuple[Report, dict[int, dict[str, Any]]]:
+    """The report, and SMC's numbers at each position."""
+    with hypothesis_in_scratch():
+        from validation._logo.check import ColumnCheck
+        from validation._report.folder import require_writable, write_report
+        from validation._run.plan import Plan
+
+        require_writable(folder)
+        check, seconds = ColumnCheck(found, settings), SECONDS_PER_EFFORT * effort
+        plan = Plan(check.items, 0, ["auto"], seed, false_alarm, effort, time_limit=seconds)
+        columns = check.columns(run_with_progress(plan.jobs(), jobs))
+    results = [result for column in columns for result in column.results]
+    summaries = {p: c.summary(found.source.alphabet) for c in columns for p in c.positions}
+    return write_report(plan.report(results), folder), summaries
+
+
+def _comparison(found: Logo, summaries: dict[int, dict[str, Any]]) -> Any:
+    grid = table(
+        "position",
+        "p(conserved)",
+        "by SMC",
+        "log evidence",
+        "by SMC",
+        "worst mean",
+        "worst weight",
+        "check",
+    )
+    for column in grid.columns[:-1]:
+        column.justify = "right"
+    exact = found.posterior
+    for index, position in enumerate(found.positions):
+        smc, cells = summaries[position], []
+        for key in ("p_conserved", "log_evidence"):
+            value = smc.get(key)
+            cells += [f"{getattr(exact, key)[index]:.3f}", "" if value is None else f"{value:.3f}"]
+        for key in ("mean_mixture", "weights"):
+            values = smc.get(key, [None])
+            cells.append(
+                "" if None in values else f"{max(abs(getattr(exact, key)[index] - values)):.4f}"
+            )
+        grid.add_row(str(position), *cells, badge(smc["verdict"]))
+    return grid

@@ -1,0 +1,1 @@
+"""Sequence logos and conserved sites."""
