@@ -13,6 +13,7 @@ from analytic._inputs import Array, InputError, Named, Shape
 from analytic._keys import COUNT, COUNTS, POSITIVES
 from analytic._matrices import outer
 from analytic._numbers import Number, floats, like, where
+from analytic._plain import LARGEST_TERM, Plain, log_gamma_bound, summed, total
 from analytic._state import Numbers
 
 _SIMPLEX_SLACK = 1e-8
@@ -32,7 +33,7 @@ class FloatTallies:
     def __init__(self, rows: Array, largest_total_alpha: float) -> None:
         self.totals = np.asfortranarray(rows)  # sums across the faces are then quick
         self._counts = [*self.totals.T, self.totals.sum(-1)]
-        self._are_few = self._counts[-1].max() + largest_total_alpha <= _special.ORDINARY
+        self._are_few = log_gamma_bound(self._counts[-1] + largest_total_alpha) <= LARGEST_TERM
         self._terms: dict[tuple[int, float], Array] = {}
         self._fits: dict[bytes, Array] = {}
         if self._are_few:
@@ -109,9 +110,8 @@ class _Dirichlet(Family):
 
     def _logpdf(self, point: Named) -> Array:
         theta = point["theta"]
-        log_z = gammaln(self.alpha).sum(-1) - gammaln(self.alpha.sum(-1))
         inside = (theta >= 0).all(-1) & (np.abs(theta.sum(-1) - 1) < _SIMPLEX_SLACK)
-        return np.where(inside, xlogy(self.alpha - 1, theta).sum(-1) - log_z, -np.inf)
+        return np.where(inside, xlogy(self.alpha - 1, theta).sum(-1) - _log_z(self.alpha), -np.inf)
 
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         # Gamma(α) is Gamma(α + 1) · U^(1/α). In logs, small α cannot give 0 / 0.
@@ -181,6 +181,15 @@ class DirichletMultinomial(_Dirichlet):
     def _statistics(self, y: Number) -> _Tallies:
         return _Tallies(y.sum(-2), _special.log_best_multinomial(y))
 
+    def _plain(self, y: Array) -> Plain:
+        alpha, sizes = self.alpha + total(y.swapaxes(-1, -2)), y.sum(-1)
+        return Plain(
+            log_gamma_bound(self._total, total(sizes)) + 120 * self._dimension,
+            lambda: {"alpha": summed(alpha)},
+            lambda: _log_z(alpha) - _log_z(self.alpha),
+            lambda: total(gammaln(sizes + 1) - gammaln(y + 1).sum(-1)),
+        )
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         n = design["n"][..., None]
         return n * self._mean()["theta"], n * (self._total + n) * self._var()["theta"]
@@ -194,6 +203,10 @@ class DirichletMultinomial(_Dirichlet):
 
     def _is_possible(self, y: Array, design: Named) -> Array:
         return _inputs.is_count(y).all(-1) & (y.sum(-1) == design["n"])
+
+
+def _log_z(alpha: Array) -> Array:
+    return gammaln(alpha).sum(-1) - gammaln(alpha.sum(-1))
 
 
 def _draw_counts(n: Array, theta: Array, rng: np.random.Generator) -> Array:

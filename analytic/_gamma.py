@@ -5,12 +5,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammaln
 
 from analytic import _inputs, _marginals
 from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Key
 from analytic._numbers import Number, floats, log, log1p, over, where, xlogy
+from analytic._plain import Plain, log_gamma_bound, summed, total
 from analytic._special import deviance, gamma_occam, log_factorial_remainder, log_gamma
 from analytic._state import Numbers
 
@@ -98,11 +100,25 @@ class GammaPoisson(_Gamma):
         return NON_NEGATIVE  # a spike at 0 is zero inflation
 
     def _statistics(self, y: Number, exposure: Number) -> Events:
-        events, total = y.sum(-1), exposure.sum(-1)
+        events, exposed = y.sum(-1), exposure.sum(-1)
         cells = log_factorial_remainder(y)
         if y.shape[-1] > 1:
-            cells = cells + deviance(y, exposure * (events / total)[..., None])
-        return Events(events, total, -cells.sum(-1))
+            cells = cells + deviance(y, exposure * (events / exposed)[..., None])
+        return Events(events, exposed, -cells.sum(-1))
+
+    def _plain(self, y: Array, exposure: Array) -> Plain:
+        shape, rate = self.shape + total(y), self.rate + total(exposure)
+        ends = np.log([self.rate.min(), exposure.min(), rate.max()])
+        return Plain(
+            log_gamma_bound(shape) + y.shape[-1] + float(shape.max() * np.abs(ends).max()),
+            lambda: {"shape": summed(shape), "rate": summed(rate, y.shape[-1])},
+            lambda: (
+                gammaln(shape)
+                - shape * np.log(rate)
+                - (gammaln(self.shape) - self.shape * np.log(self.rate))
+            ),
+            lambda: total(y * np.log(exposure) - gammaln(y + 1)),
+        )
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         mean = design["exposure"] * self._mean()["lam"]

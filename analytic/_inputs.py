@@ -29,7 +29,7 @@ class InputError(ValueError):
         return f"{self.field}: {self.problem}"
 
 
-def numbers(field: str, value: object) -> Array:
+def numbers(field: str, value: object, copy: bool = False) -> Array:
     if np.ma.is_masked(value):
         raise InputError(field, "has masked values; remove them first")
     try:
@@ -38,7 +38,7 @@ def numbers(field: str, value: object) -> Array:
         raise InputError(field, "has rows of unequal length") from None
     if array.dtype.kind not in "biuf":
         raise InputError(field, f"must be numbers, not {reprlib.repr(value)}")
-    return array.astype(float, copy=False)
+    return array.astype(float, copy=copy)
 
 
 def require(field: str, values: Array, holds: Array, rule: str) -> None:
@@ -52,7 +52,9 @@ def require(field: str, values: Array, holds: Array, rule: str) -> None:
 
 
 def real(field: str, value: object) -> Array:
-    array = numbers(field, value).copy()  # priors keep it, and the caller may change theirs
+    array = numbers(field, value, copy=True)  # priors keep it, and the caller may change theirs
+    if array.min(initial=0) >= -LARGEST and array.max(initial=0) <= LARGEST:
+        return array
     require(field, array, np.isfinite(array), "must be finite")
     require(field, array, np.abs(array) <= LARGEST, f"must lie within ±{LARGEST:g}")
     return array

@@ -10,6 +10,8 @@ from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import POSITIVE, REAL
 from analytic._numbers import LOG_2PI, Number, as_exact, floats, log, log1p, sqrt
+from analytic._plain import Plain, summed, total
+from analytic._rounded import UNIT, Rounded
 from analytic._state import Numbers
 
 
@@ -69,6 +71,33 @@ class NormalNormal(Family):
         mean = Average.of(y, weight)
         each = weight * mean.residuals(y) ** 2 / 2 + log(sigma) + LOG_2PI / 2
         return _Measurements(weight.sum(-1), mean, -each.sum(-1))
+
+    def _plain(self, y: Array, sigma: Array) -> Plain:
+        count, weight = y.shape[-1], sigma**-2
+        precision = total(weight)
+        mean = y[..., 0] if count == 1 else total(weight * y) / precision
+        gain, spread = precision * self.sigma0**2, self.sigma0**2 + 1 / precision
+        sd = self.sigma0 / np.sqrt(1 + gain)
+        farthest = float(max(y.max(), -y.min(), np.abs(self.mu0).max()))
+
+        def state() -> dict[str, Rounded]:
+            mu = (self.mu0 + gain * mean) / (1 + gain)
+            return {
+                "mu0": Rounded(mu, (8 + 2 * count) * UNIT * farthest),
+                "sigma0": summed(sd, 6 + count),
+            }
+
+        def constant() -> Array:
+            scatter = 0.0 if count == 1 else total(weight * (y - mean[..., None]) ** 2)
+            return -scatter / 2 - total(np.log(sigma) + LOG_2PI / 2)
+
+        # A residual may lose as many digits as the data lie sds from 0.
+        return Plain(
+            count * (120 + farthest / float(sd.min())),
+            state,
+            lambda: (mean - self.mu0) ** 2 / (-2 * spread) - np.log1p(gain) / 2,
+            constant,
+        )
 
     def _update(self, statistics: _Measurements) -> Numbers:
         gain = statistics.precision * self.sigma0**2

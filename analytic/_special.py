@@ -14,8 +14,6 @@ from analytic._inputs import Array
 from analytic._numbers import Number, floats, log, over, where, xlogy
 from analytic._rounded import UNIT, Rounded, rounded
 
-# log Γ of this is 2e5, so a plain sum of a few such terms is right to about 1e-10.
-ORDINARY = 2e4
 _STIRLING_FROM = 20.0
 _STIRLING_SERIES = [1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12]
 _REMAINDER_BITS = 400  # log Γ is slow at full precision, and its remainder is small

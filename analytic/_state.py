@@ -5,10 +5,11 @@ again on mpmath numbers for the entries that need it. A posterior remembers the 
 data that it came from, so that the second run can start from exact input.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from analytic._accuracy import Pick, at_least_one, refine
 from analytic._inputs import Array, Named, Shape
 from analytic._numbers import Number
+from analytic._plain import FEWEST_DATA_SETS, LARGEST_TERM, Plain, compact
 from analytic._rounded import Rounded
 
 # Past either limit, a posterior's floats are taken as exact, and its history is let go.
@@ -73,6 +75,17 @@ class Stateful(ABC):
     def _scales(self) -> Named:
         """The size against which an error in each part of the state counts."""
 
+    def _plain(self, *args: Any, **data: Any) -> Plain | None:
+        """A quicker route, if the family has one."""
+        return None
+
+    def _plain_for(self, data: Data) -> Plain | None:
+        size = math.prod(np.broadcast_shapes(self._batch_shape, data.batch_shape))
+        if size < FEWEST_DATA_SETS or not data.observations or self._origin:
+            return None
+        plain = self._plain(**{key: compact(values) for key, values in data.arrays.items()})
+        return plain if plain and plain.largest_term <= LARGEST_TERM else None
+
     def _with(self, state: Numbers, part: Callable[[Any], Any]) -> Self:
         """A copy with another state, and with `part` applied to any priors within it."""
         copy = object.__new__(type(self))
@@ -104,23 +117,25 @@ class Stateful(ABC):
         past = self._origin
         if past and (past.updates >= _MOST_UPDATES_KEPT or past.numbers > _MOST_NUMBERS_KEPT):
             return self._without_history()._posterior(data)
-        return self._posterior_from(data, data.rough() if data.observations else None)
+        return self._posterior_from(data, cache(data.rough))
 
-    def _posterior_from(self, data: Data, statistics: Any) -> Self:
+    def _posterior_from(self, data: Data, statistics: Callable[[], Any]) -> Self:
         def part_after(part: "Stateful") -> "Stateful":
             return part._posterior_from(data, statistics)
 
         batch = np.broadcast_shapes(self._batch_shape, data.batch_shape)
         origin, values = self._origin, self._state
         if data.observations:
-            rough = self._rough._update(statistics)
-            state = refine(
-                rough,
-                self._with(rough, lambda part: part)._scales(),
-                batch,
-                self._events,
-                lambda pick: self._precise(pick)._update(data.precise(pick)),
-            )
+            plain = self._plain_for(data)
+            state = rough = plain.state() if plain else self._rough._update(statistics())
+            if not plain or plain.is_rough:
+                state = refine(
+                    rough,
+                    self._with(rough, lambda part: part)._scales(),
+                    batch,
+                    self._events,
+                    lambda pick: self._precise(pick)._update(data.precise(pick)),
+                )
             values, errors = (
                 {k: x.value for k, x in state.items()},
                 {k: x.error for k, x in state.items()},
@@ -138,6 +153,8 @@ class Stateful(ABC):
         batch = np.broadcast_shapes(self._batch_shape, data.batch_shape)
         if not data.observations:
             return np.zeros(batch)
+        if plain := self._plain_for(data):
+            return plain.log_fit() + plain.constant() + np.zeros(batch)
         rough = total(self._rough, data.rough())
         scales = {"": at_least_one(rough[""])}
         return refine(

@@ -1,23 +1,27 @@
 """The fast paths must give what PyMC itself gives."""
 
+from copy import deepcopy
+
 import numpy as np
 import pymc as pm
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pymc.smc.kernels import IMH
+from scipy import stats
 
 import pp_models
-from analytic import BetaBinomial, DirichletMultinomial, Mixture
+from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalInverseGamma
 from validation import Case
 from validation._catalogue.entry import Form
 from validation._catalogue.families import FAMILIES
 from validation._catalogue.suites import Scope
 from validation._catalogue.twins import load_twin, spellings
 from validation._run.generate import generate_cases
-from validation._samplers import SAMPLERS, Effort
+from validation._samplers import SAMPLERS, Effort, kernels
 from validation._samplers.graphs import without_compiler
+from validation._samplers.model import BatchedModel
 from validation._samplers.reuse import reuse
-from validation._samplers.smc import BatchedIMH
+from validation._samplers.smc import run_batched
+from validation._samplers.traces import smc_log_evidences
 
 COINS = Case(Mixture([BetaBinomial(10, 20), BetaBinomial(20, 10)]), [30], n=40)
 
@@ -40,20 +44,84 @@ def test_the_batched_density_is_pymcs(index):
             assert_allclose(np.add(*target.log_densities(values)), [*map(logp, points)], 1e-9)
 
 
-@pytest.mark.parametrize("case", [COINS, Case(DirichletMultinomial([2, 3, 1]), [[9, 1, 4]])])
-def test_batched_smc_takes_the_stock_kernels_steps(case):
-    target = load_twin(case)
-    start = target.unconstrain(target.draw_prior(150, np.random.default_rng(0)))
-    _, batched = BatchedIMH(target).run(start, np.random.default_rng(1))
+@pytest.mark.parametrize(
+    ("kernel", "case"),
+    [
+        ("IMH", COINS),
+        ("IMH", Case(DirichletMultinomial([2, 3, 1]), [[9, 1, 4]])),
+        ("IMH", Case(NormalInverseGamma(0, 1, 3, 2), [1.5, 2.5, 0.3])),
+        ("MH", Case(BetaBinomial(2, 5), [30], n=40)),
+    ],
+)
+def test_batched_smc_takes_the_steps_of_pm_sample_smc(kernel, case):
+    target, generators = load_twin(case), []
+    start = target.unconstrain(target.draw_prior(100, np.random.default_rng(0)))
 
+    class Watched(getattr(pm.smc.kernels, kernel)):
+        def _initialize_kernel(self):
+            generators.append(deepcopy(self.rng))
+            super()._initialize_kernel()
+
+    values = {target.model.rvs_to_values[target.model[n]].name: v for n, v in start.items()}
+    options = {"chains": 1, "cores": 1, "progressbar": False, "compute_convergence_checks": False}
     with without_compiler():
-        stock = IMH(draws=150, model=target.model, compile_kwargs={"mode": "FAST_COMPILE"})
-        stock.initialize({stock.variables[0].name: start["theta"]}, np.random.default_rng(1))
-        while stock.beta < 1:
-            stock.update_beta_and_weights()
-            stock.step()
-    assert stock.iteration > 1
-    assert batched == pytest.approx(stock.log_marginal_likelihood, abs=1e-9)
+        trace = pm.sample_smc(
+            100, Watched, start=values, model=target.model, random_seed=1, **options
+        )
+    point, log_evidence = run_batched(kernel, target, start, generators[0])
+    assert log_evidence == pytest.approx(smc_log_evidences(trace)[0], abs=1e-9)
+    for name in target.names:
+        assert_allclose(point[name], trace.posterior[name][0], 1e-9)
+
+
+@pytest.fixture
+def fresh_kernels():
+    yield (
+        forget := lambda: [f.cache_clear() for f in (kernels.has_parity, kernels._batched_kernel)]
+    )
+    forget()
+
+
+def refuse(*_):
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "change", "reason"),
+    [
+        (
+            pm.smc.kernels,
+            "systematic_resampling",
+            lambda w, rng: rng.choice(len(w), len(w), p=w),
+            "kernels of PyMC",
+        ),
+        (BatchedModel, "log_densities", refuse, "cannot be evaluated in batches"),
+    ],
+    ids=["PyMC has changed", "the model cannot be batched"],
+)
+def test_the_stock_call_steps_in_and_says_so(
+    monkeypatch, fresh_kernels, owner, name, change, reason
+):
+    def sample():
+        with without_compiler():
+            return SAMPLERS["smc"].sample(
+                load_twin(COINS), Effort(1, 100), np.random.default_rng(0)
+            )
+
+    assert sample().note == ""
+    fresh_kernels()
+    monkeypatch.setattr(owner, name, change)
+    assert reason in sample().note
+
+
+def test_a_mixture_is_drawn_from_its_own_prior():
+    alphas, weights = np.array([[9, 1, 2], [0.5, 4, 4]]), [0.2, 0.8]
+    target = reuse(pp_models.dirichlet_multinomial(alphas, [[1, 1, 1]], weights=weights))
+    theta = target.draw_prior(20_000, np.random.default_rng(0))["theta"]
+    for k in range(3):
+        shapes = alphas[:, k], alphas.sum(1) - alphas[:, k]
+        levels = stats.beta.cdf(theta[:, k, None], *shapes) @ weights
+        assert stats.kstest(levels, "uniform").pvalue > 1e-4
 
 
 @pytest.mark.parametrize("chains", [1, 2])

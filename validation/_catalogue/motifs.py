@@ -74,6 +74,7 @@ def column_items(column: Sequence[float], positions: list[int], settings: Settin
     return [
         Item(
             Case(prior, np.array([column]), name=f"{model}, {column_name(positions)}"),
+            "smc-mh",  # the default kernel loses the long tail of a letter that was never seen
             build=partial(_twin, model, options),
         )
         for model, prior, options in zip(

@@ -71,9 +71,10 @@ def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
 def load_twin(
     case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
 ) -> "BatchedModel":
-    from validation._samplers.reuse import reuse
+    from validation._samplers.reuse import reuse_built
 
-    return reuse(build(case, spelling))
+    token = case, spelling, build, FAMILIES[case.family].twin
+    return reuse_built(token, lambda: build(case, spelling))
 
 
 def require_spelling(case: Case, spelling: Spelling) -> None:

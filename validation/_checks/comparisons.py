@@ -1,8 +1,9 @@
 """Moments with their Monte Carlo errors, and densities to plot. These are shown, not judged."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -32,12 +33,12 @@ def compare(
         )
         if np.isfinite(value)
         else Comparison(quantity=name, exact=None, exact_draws=nothing, sampler=nothing)
-        for name, value, estimate in _quantities(posterior, predictive, exact)
+        for name, value, estimate in _quantities(posterior, predictive, sampled, exact)
     ]
 
 
 def _quantities(
-    posterior: Prior, predictive: Predictive | None, exact: Side
+    posterior: Prior, predictive: Predictive | None, sampled: Side, exact: Side
 ) -> Iterator[tuple[str, float, Estimator]]:
     def average(side: Side, series: Array) -> Estimate:
         return Estimate(value=series.mean(), error=series.std() / np.sqrt(size(side, series)))
@@ -52,11 +53,21 @@ def _quantities(
         a, b = ((side.coordinates | side.predicted)[label] for label in (first, second))
         return average(side, (a - a.mean()) * (b - b.mean()))
 
+    @cache
+    def ordered(label: str, is_exact: bool) -> Array:
+        return np.sort((exact if is_exact else sampled).coordinates[label], axis=None)
+
+    def at(label: str, side: Side, levels: Any) -> Any:
+        values = ordered(label, side is exact)
+        place = np.clip(levels, 0, 1) * (values.size - 1)
+        below, above = (values[end(place).astype(int)] for end in (np.floor, np.ceil))
+        return below + place % 1 * (above - below)
+
     def quantile(label: str, level: float, side: Side) -> Estimate:
         draws = side.coordinates[label]
-        value = np.quantile(draws, level)
+        value = at(label, side, level)
         slack = np.sqrt(level * (1 - level) / size(side, (draws <= value).astype(float)))
-        low, high = np.quantile(draws, np.clip([level - slack, level + slack], 0, 1))
+        low, high = at(label, side, np.array([level - slack, level + slack]))
         return Estimate(value=value, error=(high - low) / 2)
 
     def weight(index: int, side: Side) -> Estimate:

@@ -12,6 +12,7 @@ from validation._exact import Array, Named
 
 # As normal scores. Between knots this close, a CDF is linear to within 1e-4.
 _KNOTS = ndtr(np.linspace(-6, 6, 301))
+_NEGLIGIBLE = 1e-8
 
 
 class Precision(NamedTuple):
@@ -87,10 +88,20 @@ def exact_levels(
         name: np.maximum(np.abs(v) * precision.relative, precision.absolute)
         for name, v in draws.items()
     }
-    low = {name: _cdf(posterior, name, draws[name] - cell) for name, cell in cells.items()}
-    high = {name: _cdf(posterior, name, draws[name] + cell) for name, cell in cells.items()}
-    levels = {n: low[n] + rng.random(low[n].shape) * (high[n] - low[n]) for n in low}
+    levels = {}
+    for name, cell in cells.items():
+        low = high = _cdf(posterior, name, draws[name] - cell)
+        if not np.all(cell < _NEGLIGIBLE * _finest_scale(posterior, name, draws[name])):
+            high = _cdf(posterior, name, draws[name] + cell)
+        levels[name] = low + rng.random(low.shape) * (high - low)
     return _exact.columns(levels, 2)
+
+
+def _finest_scale(posterior: Prior, name: str, draws: Array) -> Array:
+    """A distance from each draw within which little mass lies; 0 if none is known."""
+    sds = np.array([leaf.sd()[name] for _, leaf in _exact.leaves(posterior)])
+    narrowest = np.where(np.isfinite(sds), sds, 0).min(0)
+    return np.minimum(narrowest, np.minimum(np.abs(draws), np.abs(1 - draws)))
 
 
 def _cdf(posterior: Prior, name: str, draws: Array) -> Array:

@@ -188,7 +188,7 @@ def _draw(found: Logo, out: Path | None, wrap: int) -> str:
     out = out or _PICTURE
     content = picture.draw(found, out.suffix.lower()[1:], wrap)
     try:
-        write_bytes(out, content)
+        write_bytes(out, [content])
     except OSError as error:
         raise InputError(str(out), f"cannot be written: {error.strerror}") from None
     return f"Picture: {out}"

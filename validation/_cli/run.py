@@ -1,10 +1,12 @@
 """`crosscheck run`"""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from analytic import InputError
 from validation._catalogue.entry import Spelling
 from validation._catalogue.item import Item
 from validation._catalogue.suites import CORE, find_suite
@@ -18,7 +20,6 @@ from validation._cli.shared import (
     Jobs,
     Seed,
     hypothesis_in_scratch,
-    run_with_progress,
     stdout,
 )
 from validation._files.case_file import load_case, within
@@ -74,12 +75,22 @@ def run(
         float | None,
         typer.Option(min=1, help="Seconds for one sampler on one case. [default: 600 × effort]"),
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run that is stored in --out.")
+    ] = False,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler, and not in --jobs."),
+    ] = None,
 ) -> None:
     """Run the density, posterior and evidence checks, and write a report."""
     require_rate(false_alarm, "--false-alarm")
     samplers = list(dict.fromkeys(sampler or ["auto"]))
     for name in set(samplers) - {"auto"}:
         find_sampler(name)
+    if scheduler is not None and find_spec("distributed") is None:
+        advice = 'Run pip install "dask[distributed]"'
+        raise InputError("--scheduler", f"needs Dask, which is not installed. {advice}")
     items = [_load(file, spelling) for file in files or ()]
     scope = CORE
     if suite is not None or not items:
@@ -93,7 +104,8 @@ def run(
         hunt = chosen.hunt * (not on_trial) if hunt is None else hunt
 
     with hypothesis_in_scratch():
-        from validation._report.folder import require_writable, write_report
+        from validation._cli.campaign import run_plan
+        from validation._report.folder import require_writable
         from validation._report.terminal import print_report
         from validation._run.generate import generate_cases
         from validation._run.plan import Plan
@@ -104,7 +116,7 @@ def run(
         plan = Plan(
             items, search or 0, samplers, seed, false_alarm, effort, hunt or 0, scope, seconds
         )
-        report = write_report(plan.report(run_with_progress(plan.jobs(), jobs)), out)
+        report = run_plan(plan, out, jobs, scheduler, resume)
     print_report(report, out, stdout())
     raise typer.Exit(Exit[report.verdict.name])
 

@@ -16,7 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from analytic import InputError
 from validation._report.terminal import print_outcome
 from validation._results import Assessment, Result
-from validation._run.workers import Job, run_jobs
+from validation._run.workers import Finished, Job, run_jobs
 from validation._samplers import MOST_EFFORT
 
 T = TypeVar("T")
@@ -33,9 +33,7 @@ class Exit(IntEnum):
 
 
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-Jobs = Annotated[
-    int, typer.Option(min=1, help="Worker processes; each takes 1 GB, and more in a long run.")
-]
+Jobs = Annotated[int, typer.Option(min=1, help="Worker processes; each takes up to 2 GB.")]
 Effort = Annotated[
     int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
 ]
@@ -73,18 +71,24 @@ def stdout(or_stderr: bool = False) -> Console:
 
 
 def run_with_progress(jobs: Sequence[Job[T]], workers: int) -> list[T]:
+    with closing(with_progress(run_jobs(jobs, workers), len(jobs))) as finished:
+        results = dict(finished)
+    return [results[index] for index in range(len(jobs))]
+
+
+def with_progress(finished: Finished[T], total: int, done: int = 0) -> Finished[T]:
     console = Console(stderr=True, highlight=False)
     columns = "Checking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    results: dict[int, T] = {}
     with (
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-        closing(run_jobs(jobs, workers)) as finished,
+        closing(finished),
     ):
-        for index, result in bar.track(finished, total=len(jobs)):
-            results[index] = result
-            if not console.is_terminal and len(results) % max(1, len(jobs) // 5) == 0:
-                console.print(f"Checked {len(results)} of {len(jobs)}")
-    return [results[index] for index in range(len(jobs))]
+        task = bar.add_task("", total=total, completed=done)
+        for count, entry in enumerate(finished, done + 1):
+            yield entry
+            bar.advance(task)
+            if not console.is_terminal and count % min(100, max(1, total // 5)) == 0:
+                console.print(f"Checked {count} of {total}")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Text in and out of files."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from analytic import InputError
@@ -22,15 +23,16 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
-    write_bytes(path, text.encode())
+    write_bytes(path, [text.encode()])
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+def write_bytes(path: Path, pieces: Iterable[bytes]) -> None:
     """Write all of it or leave the old file alone."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        partial.write_bytes(content)
+        with partial.open("wb") as file:
+            file.writelines(pieces)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -28,6 +28,12 @@ def load_object(text: str) -> Any:
     return getattr(module, name)
 
 
+def source_file(text: str) -> str:
+    """Of the module that `load_object` takes the object from."""
+    source = text.rpartition(":")[0]
+    return source if source.endswith(".py") else str(_import(source).__file__)
+
+
 def describe(error: BaseException) -> str:
     """An exception in a line, with the last place in the user's own code that it came through."""
     libraries = sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<"

@@ -2,15 +2,16 @@
 
 import hashlib
 import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from analytic import InputError
 from validation._files.case_file import case_text
-from validation._files.text import write_text
+from validation._files.text import write_bytes, write_text
 from validation._report.html import render_html
 from validation._report.junit import render_junit
-from validation._results import CaseResult, Replay, Report, Verdict
+from validation._results import CaseResult, Replay, Report, Result, Verdict
 
 _FILES = "report.json", "junit.xml", "report.html"
 
@@ -28,14 +29,31 @@ def require_writable(folder: Path) -> None:
             raise InputError("--out", f"cannot write {folder / name}: it is a folder")
 
 
-def write_report(report: Report, folder: Path) -> Report:
-    """Returns the report as written, which says how to replay each failure."""
+def write_report(
+    report: Report, folder: Path, checks_of: Callable[[int], list[Result]] | None = None
+) -> Report:
+    """Returns the report as written, which says how to replay each failure.
+
+    `checks_of(index)` gives a case's checks in full, if `report` holds only their verdicts.
+    """
     cases = [_save_case(result, report, folder) for result in report.cases]
     report = report.model_copy(update={"cases": cases})
-    texts = report.model_dump_json() + "\n", render_junit(report, folder), render_html(report)
-    for name, text in zip(_FILES, texts, strict=True):
-        write_text(folder / name, text)
+
+    def whole(index: int) -> CaseResult:
+        update = {"checks": checks_of(index)} if checks_of else {}
+        return cases[index].model_copy(update=update)
+
+    write_bytes(folder / "report.json", _json_pieces(report, map(whole, range(len(cases)))))
+    write_text(folder / "junit.xml", render_junit(report, folder))
+    write_text(folder / "report.html", render_html(report, whole))
     return report
+
+
+def _json_pieces(report: Report, cases: Iterable[CaseResult]) -> Iterator[bytes]:
+    yield report.model_dump_json(exclude={"cases"}).removesuffix("}").encode() + b',"cases":['
+    for index, result in enumerate(cases):
+        yield (b",\n" if index else b"\n") + result.model_dump_json().encode()
+    yield b"\n]}\n"
 
 
 def _save_case(result: CaseResult, report: Report, folder: Path) -> CaseResult:

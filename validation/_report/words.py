@@ -46,5 +46,9 @@ def explanation(result: CaseResult, folder: Path) -> list[str]:
     return [line for line in lines if isinstance(line, str)]
 
 
+def severity(result: CaseResult) -> int:
+    return -list(Verdict).index(result.verdict)
+
+
 def worst_first(report: Report) -> list[CaseResult]:
-    return sorted(report.cases, key=lambda result: -list(Verdict).index(result.verdict))
+    return sorted(report.cases, key=severity)

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from validation._samplers.model import BatchedModel
 
 ROUNDS = 3
+# The posterior check needs more, since the spread between runs must confirm what it finds.
+_FIRST_EVIDENCE_RUNS = 8
 _WARM_UP = Effort(2, 10)  # so that a first compile is not timed
 
 Loader = Callable[[Case], "BatchedModel"]
@@ -75,7 +77,7 @@ def check_item(
         sampled.append((sampling.evidence(), sampler))
     elif sampler.name in SAMPLERS and not item.alone:
         by = sampler if sampler.faults_of == "smc" else SAMPLERS["smc"]
-        sampled.append((replace(sampling, sampler=by).evidence(), by))
+        sampled.append((replace(sampling, sampler=by, for_evidence_alone=True).evidence(), by))
     causes = [
         known_cause(case, item.spelling, by.faults_of == "smc")
         for check, by in sampled
@@ -115,6 +117,7 @@ class Sampling:
     load: Loader = load_twin
     effort: int = 1
     timed: bool = False
+    for_evidence_alone: bool = False
     _runs: dict[int, Sampled] = field(default_factory=dict, init=False)
     _seconds: dict[int, float] = field(default_factory=dict, init=False)
 
@@ -159,6 +162,8 @@ class Sampling:
                 self.sampler.sample(target, _WARM_UP, np.random.default_rng(0))
             start = time.perf_counter()
             effort = self.sampler.effort(attempt, self.effort)
+            if self.for_evidence_alone and not attempt:
+                effort = replace(effort, chains=_FIRST_EVIDENCE_RUNS)
             self._runs[attempt] = self.sampler.sample(target, effort, rng)
             self._seconds[attempt] = time.perf_counter() - start
         return self._runs[attempt]
@@ -166,11 +171,12 @@ class Sampling:
     def _judge(self, check: CheckName, read: Callable[[int, float], Reading]) -> Result:
         result = guarded(check, lambda: decide(check, read, self.false_alarm, ROUNDS))
         update = {"sampler": self.sampler.name, "false_alarm": self.false_alarm}
+        messages = [result.message, *{run.note for run in self._runs.values() if run.note}]
         is_open = result.verdict is Verdict.INCONCLUSIVE and result.would_catch is not None
         if is_open and self.effort < MOST_EFFORT:
             more = min(4 * self.effort, MOST_EFFORT)
-            update["message"] = f"{result.message} For more draws, pass --effort {more}."
-        return result.model_copy(update=update)
+            messages.append(f"For more draws, pass --effort {more}.")
+        return result.model_copy(update=update | {"message": " ".join(messages)})
 
 
 def _predict(load: Loader, case: Case, draws: Named, rng: np.random.Generator) -> Predicted:

@@ -1,32 +1,24 @@
 """A whole run: which jobs it has, and the report that their results make."""
 
-import platform
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib.metadata import version
+from itertools import chain
 from math import inf
+from pathlib import Path
 
 from validation import _exact
 from validation._catalogue.item import Item
 from validation._catalogue.suites import CORE, Scope
+from validation._files.case_file import case_document, case_text
+from validation._files.user_code import source_file
 from validation._results import CaseResult, CheckName, Report, worst
 from validation._run.generate import search_density, search_name
 from validation._run.hunt import hunt, hunt_name
 from validation._run.one_case import check_item, choose_sampler, could_not_run, summarise
+from validation._run.versions import digest, fingerprint, versions
 from validation._run.workers import Job
-
-_PACKAGES = (
-    "bayes-crosscheck",
-    "pymc",
-    "pytensor",
-    "nutpie",
-    "arviz",
-    "numpy",
-    "scipy",
-    "hypothesis",
-)
 
 
 @dataclass(frozen=True)
@@ -64,6 +56,25 @@ class Plan:
         ]
         return sampled + hunts + searches
 
+    def settings(self) -> dict[str, str]:
+        """Everything on which the results depend, under the name that a user knows it by."""
+        cases = (f"{case_text(case_document(i.case))} {i.sampler} {i.spelling}" for i in self.items)
+        own = [
+            Path(source_file(name)).read_text("latin-1") for name in self.samplers if ":" in name
+        ]
+        options = {
+            "--seed": self.seed,
+            "--sampler": ", ".join(self.samplers),
+            "--effort": self.effort,
+            "--false-alarm": self.false_alarm,
+            "--search": self.search,
+            "--hunt": self.hunt,
+            "the number of cases": len(self.items),
+            "the digest of the cases": digest(chain(cases, [repr(self.scope)])),
+            "the digest of your sampler's file": digest(own),
+        }
+        return {key: str(value) for key, value in options.items()} | fingerprint(self.samplers)
+
     def report(self, results: list[CaseResult]) -> Report:
         """From the result of each of the jobs, in their order."""
         return Report(
@@ -72,7 +83,7 @@ class Plan:
             sampler=", ".join(self.samplers),
             effort=self.effort,
             false_alarm=self.false_alarm,
-            versions={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+            versions=versions(),
             cases=_with_distinct_names(results),
         )
 

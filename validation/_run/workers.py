@@ -13,7 +13,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
@@ -24,6 +24,8 @@ T = TypeVar("T")
 # With this many jobs waiting for one compiled model, a second compile pays for itself.
 _WORTH_A_COMPILE = 20
 _LOOK_EVERY = 0.5  # seconds
+# Compiled code is never freed, so a worker that has grown this large is replaced.
+_MOST_BYTES = 1.2e9
 
 
 @dataclass(frozen=True)
@@ -48,38 +50,58 @@ def kill_descendants(pid: int | None) -> None:
                 child.kill()
 
 
-def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Generator[tuple[int, T], None, None]:
-    """Each job's index and result, as they finish."""
-    queues: dict[Hashable, deque[int]] = {}
-    for index, job in enumerate(jobs):
-        queues.setdefault(job.compiles, deque()).append(index)
-    lanes = [_Lane() for _ in range(min(workers, len(jobs)))]
-    running: dict[Future[T], tuple[_Lane, int]] = {}
+Finished = Generator[tuple[int, T], None, None]  # each job's index and result, as they come
+
+
+def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Finished[T]:
+    lanes = [Lane() for _ in range(min(workers, len(jobs)))]
     try:
-        while running or any(queues.values()):
-            busy = [lane for lane, _ in running.values()]
-            for lane in lanes:
-                if lane not in busy and (queue := _next_queue(queues, lane, lanes)):
-                    index = queue.popleft()
-                    running[lane.submit(jobs[index])] = lane, index
-            done = wait(running, _LOOK_EVERY, FIRST_COMPLETED).done
-            late = [future for future, (lane, _) in running.items() if lane.is_late]
-            for future in dict.fromkeys([*done, *late]):
-                lane, index = running.pop(future)
-                if not future.done():
-                    lane.stop()
-                    yield index, jobs[index].if_lost(out_of_time(jobs[index].time_limit))
-                elif (error := future.exception()) is None:
-                    yield index, future.result()
-                else:
-                    lane.stop()
-                    yield index, jobs[index].if_lost(f"{type(error).__name__}: {error}")
+        yield from run_in_lanes(jobs, lanes)
     finally:
         for lane in lanes:
             lane.stop()
 
 
-class _Lane:
+def run_in_lanes(jobs: Sequence[Job[T]], lanes: list["Lane"]) -> Finished[T]:
+    """A job whose worker dies is tried once more, in a new one."""
+    queues: dict[Hashable, deque[int]] = {}
+    for index, job in enumerate(jobs):
+        queues.setdefault(job.compiles, deque()).append(index)
+    running: dict[Future[T], tuple[Lane, int]] = {}
+    retried: set[int] = set()
+
+    def start_idle_lanes() -> None:
+        busy = [lane for lane, _ in running.values()]
+        for lane in lanes:
+            if lane not in busy and (queue := _next_queue(queues, lane, lanes)):
+                index = queue.popleft()
+                running[lane.submit(jobs[index])] = lane, index
+
+    start_idle_lanes()
+    while running:
+        done = wait(running, _LOOK_EVERY, FIRST_COMPLETED).done
+        late = [future for future, (lane, _) in running.items() if lane.is_late]
+        finished = []
+        for future in dict.fromkeys([*done, *late]):
+            lane, index = running.pop(future)
+            error = future.exception() if future.done() else TimeoutError()
+            if error is None:
+                finished.append((index, future.result()))
+                continue
+            job, cause = jobs[index], f"{type(error).__name__}: {error}"
+            if not future.done():
+                cause = out_of_time(job.time_limit)
+            lane.stop()
+            if isinstance(error, BrokenExecutor) and index not in retried:
+                retried.add(index)
+                queues[job.compiles].appendleft(index)
+            else:
+                finished.append((index, job.if_lost(cause)))
+        start_idle_lanes()  # first, so that they work while the results are stored
+        yield from finished
+
+
+class Lane:
     """One worker process, and the models that it has compiled."""
 
     def __init__(self) -> None:
@@ -97,16 +119,30 @@ class _Lane:
         return time.monotonic() > self._deadline
 
     def submit(self, job: Job[T]) -> Future[T]:
+        if self._must_be_replaced(job):
+            self.stop()
         others = set(multiprocessing.active_children())
         spawn = multiprocessing.get_context("spawn")
         self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare_worker)
-        self._started = self._pool.submit(time.sleep, 0)
         self._time_limit, self._deadline = job.time_limit, inf
-        future = self._pool.submit(job.run)
+        try:
+            self._started = self._pool.submit(time.sleep, 0)
+            future = self._pool.submit(job.run)
+        except BrokenExecutor as error:  # it died while it was idle
+            (future := Future()).set_exception(error)
         self._processes |= set(multiprocessing.active_children()) - others
         if job.compiles is not None:
             self.compiled.add(job.compiles)
         return future
+
+    def _must_be_replaced(self, job: Job[T]) -> bool:
+        import psutil
+
+        with suppress(psutil.Error):
+            size = sum(psutil.Process(each.pid).memory_info().rss for each in self._processes)
+            # A model that it has compiled is worth some more memory.
+            return size > _MOST_BYTES * (1.5 if job.compiles in self.compiled else 1)
+        return True
 
     def stop(self) -> None:
         while self._processes:
@@ -119,7 +155,7 @@ class _Lane:
 
 
 def _next_queue(
-    queues: dict[Hashable, deque[int]], lane: _Lane, lanes: list[_Lane]
+    queues: dict[Hashable, deque[int]], lane: Lane, lanes: list[Lane]
 ) -> deque[int] | None:
     """Its own models, then new ones while there is other work to balance them, then the rest."""
     taken = set().union(*(other.compiled for other in lanes))

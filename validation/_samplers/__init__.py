@@ -30,6 +30,7 @@ class Effort:
 class Sampled:
     draws: Named  # chains × draws × the parameter's shape
     log_evidences: Array | None = None  # one for each independent run
+    note: str = ""  # what the report should say of how they were made
 
 
 @dataclass(frozen=True)

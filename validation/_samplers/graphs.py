@@ -6,12 +6,11 @@ once the few operations that PyTensor would run point by point have an array for
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
-from typing import Any
+from operator import is_not
+from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor
-import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pymc.pytensorf import constant_fold
@@ -21,14 +20,12 @@ from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewrit
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.rewriting.utils import rewrite_graph
-from pytensor.tensor.basic import Join, Split
-from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.basic import Split
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.shape import SpecifyShape
-from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 
 from validation._exact import Array
-from validation._samplers.triangles import cholesky, solve_lower
+from validation._samplers.array_forms import array_form
 
 if int(pytensor.__version__.split(".")[0]) >= 3:
     from pytensor.compile.rewriting import inline_ofg_node
@@ -74,30 +71,71 @@ class BatchedFunction:
             for new, old in zip(batched, outputs, strict=True)
         ]
         nodes = FunctionGraph(outputs=self._outputs, clone=False).toposort()
-        self._steps = [(node, _array_form(node) or partial(_perform, node)) for node in nodes]
-        used = [variable for node in nodes for variable in node.inputs]
+        used = [*(variable for node in nodes for variable in node.inputs), *self._outputs]
         self._constants = {v: v.data for v in used if isinstance(v, Constant)}
-        self._shared = {v for v in used if isinstance(v, SharedVariable)}
+        self._shared = list(dict.fromkeys(v for v in used if isinstance(v, SharedVariable)))
+        varying, last_use = set(self._inputs), {v: node for node in nodes for v in node.inputs}
+        self._on_data: list[_Step] = []
+        self._on_points: list[_Step] = []
+        for node in nodes:
+            if varying.isdisjoint(node.inputs):
+                self._on_data.append(_Step(node, array_form(node), []))
+                continue
+            varying.update(node.outputs)
+            spent = {v for v in node.inputs if last_use[v] is node and v not in self._outputs}
+            self._on_points.append(_Step(node, array_form(node), list(spent)))
+        self._data: list[Array] | None = None
+        self._fixed: dict[Variable, Array] = {}
 
     def __call__(self, *points: Array) -> list[Array]:
-        data = {variable: variable.get_value(borrow=True) for variable in self._shared}
-        largest = max((np.size(values) for values in data.values()), default=1)
-        size = max(2, _CHUNK_NUMBERS // max(largest, 1))
+        data = [variable.get_value(borrow=True) for variable in self._shared]
+        size = max(2, _CHUNK_NUMBERS // max([1, *map(np.size, data)]))
+        is_new = self._data is None or any(map(is_not, data, self._data))
         with without_compiler(), np.errstate(all="ignore"):
+            if is_new:
+                self._data, self._fixed = (
+                    None,
+                    self._constants | dict(zip(self._shared, data, strict=True)),
+                )
+                _run(self._on_data, self._fixed, check=True)
             chunks = [
-                self._evaluate(data, [values[start : start + size] for values in points])
+                self._evaluate(
+                    [values[start : start + size] for values in points], is_new and not start
+                )
                 for start in range(0, len(points[0]), size)
             ]
+        self._data = data
         return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
 
-    def _evaluate(self, data: dict[Variable, Array], points: list[Array]) -> list[Array]:
-        known = self._constants | data
+    def _evaluate(self, points: list[Array], check: bool) -> list[Array]:
+        known = dict(self._fixed)
         for variable, values in zip(self._inputs, points, strict=True):
-            known[variable] = values.astype(variable.dtype, copy=False)
-        for node, step in self._steps:
-            known.update(zip(node.outputs, step(*(known[v] for v in node.inputs)), strict=True))
+            # With the points next to each other in memory, sums over a short axis are quick.
+            known[variable] = np.asfortranarray(values, variable.dtype)
+        _run(self._on_points, known, check)
         results = [known[variable] for variable in self._outputs]
         return [np.broadcast_to(r, (len(points[0]), *r.shape[1:])) for r in results]
+
+
+class _Step(NamedTuple):
+    node: Apply
+    compute: Callable[..., list[Array]]
+    spent: list[Variable]  # which no later step needs
+
+
+def _run(steps: list[_Step], known: dict[Variable, Array], check: bool) -> None:
+    """Shapes follow from the data, so they need a `check` once for each."""
+    for node, compute, spent in steps:
+        inputs = [known[variable] for variable in node.inputs]
+        if check and isinstance(node.op, Elemwise):
+            node.op._check_runtime_broadcast(node, inputs)
+        known.update(zip(node.outputs, compute(*inputs), strict=True))
+        for variable in spent:
+            del known[variable]
+
+
+def inline(graph: FunctionGraph) -> None:
+    in2out(node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))).rewrite(graph)
 
 
 def _simplify(graph: FunctionGraph) -> None:
@@ -105,75 +143,10 @@ def _simplify(graph: FunctionGraph) -> None:
     stable = ("canonicalize", "stabilize")
     in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
     rewrite_graph(graph, include=stable)
-    in2out(node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))).rewrite(graph)
+    inline(graph)
     # Vectorising a Split forgets which pieces have length 1, and so may broadcast.
     for node in [node for node in graph.toposort() if isinstance(node.op, Split)]:
         for piece in [piece for piece in node.outputs if 1 in piece.type.shape]:
             shaped = SpecifyShape()(piece, *piece.type.shape)
             for client, index in list(graph.clients[piece]):
                 graph.change_node_input(client, index, shaped)
-
-
-def _perform(node: Apply, *inputs: Any) -> list[Any]:
-    storage: list[list[Any]] = [[None] for _ in node.outputs]
-    node.op.perform(node, list(inputs), storage)
-    return [cell[0] for cell in storage]
-
-
-_ELEMENTWISE: dict[type, Callable[..., Array]] = {
-    ps.Softplus: lambda x: np.logaddexp(0, x),
-    ps.Second: lambda shape_of, x: np.broadcast_arrays(shape_of, x)[1],
-    ps.Cast: lambda x: x,
-    ps.Clip: np.clip,
-}
-
-
-def _array_form(node: Apply) -> Callable[..., list[Array]] | None:
-    op, dtype = node.op, getattr(node.outputs[0], "dtype", None)
-    if isinstance(op, Elemwise) and (function := _ELEMENTWISE.get(type(op.scalar_op))):
-        return lambda *inputs: [np.asarray(function(*inputs), dtype=dtype)]
-    if not isinstance(op, Blockwise):
-        return None
-    # By name, because these classes live in other modules in PyTensor 2 and 3.
-    core, kind = op.core_op, type(op.core_op).__name__
-    if kind == "Cholesky" and core.lower:
-        return lambda matrices: [cholesky(matrices)]
-    if kind == "SolveTriangular" and core.lower and not core.unit_diagonal:
-        if core.b_ndim == 1:
-            return lambda lower, vector: [solve_lower(lower, vector[..., None])[..., 0]]
-        return lambda lower, matrix: [solve_lower(lower, matrix)]
-    if op.batch_ndim(node) != 1:
-        return None
-    if isinstance(op.core_op, Join):
-        return partial(_join, getattr(op.core_op, "axis", None))
-    if isinstance(op.core_op, Split):
-        return partial(_split, getattr(op.core_op, "axis", None))
-    if isinstance(op.core_op, Subtensor | AdvancedSubtensor):
-        no_slices = not any(isinstance(i, slice) for i in getattr(op.core_op, "idx_list", ()))
-        if no_slices and all("int" in index.dtype for index in node.inputs[1:]):
-            return _index
-    return None
-
-
-def _points(arrays: Sequence[Array]) -> list[Array]:
-    size = max(len(array) for array in arrays)
-    return [np.broadcast_to(array, (size, *array.shape[1:])) for array in arrays]
-
-
-def _join(axis: int | None, *arrays: Array) -> list[Array]:
-    if axis is None:  # PyTensor 2 passes the axis as the first input
-        axis, arrays = int(arrays[0][0]), arrays[1:]
-    return [np.concatenate(_points(arrays), axis + 1 if axis >= 0 else axis)]
-
-
-def _split(axis: int | None, source: Array, *settings: Array) -> list[Array]:
-    axis = int(settings[0][0]) if axis is None else axis
-    return np.split(source, np.cumsum(settings[-1][0])[:-1], axis + 1 if axis >= 0 else axis)
-
-
-def _index(*arrays: Array) -> list[Array]:
-    source, *indices = _points(arrays)
-    indices = [np.arange(len(source)), *indices]
-    ndim = max(index.ndim for index in indices)
-    aligned = (np.expand_dims(i, tuple(range(1, 1 + ndim - i.ndim))) for i in indices)
-    return [source[tuple(aligned)]]

@@ -12,7 +12,6 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import Variable
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.random.type import RandomGeneratorType
 
 from validation._exact import Array, Named
 from validation._samplers.graphs import (
@@ -22,6 +21,7 @@ from validation._samplers.graphs import (
     value_of,
     without_compiler,
 )
+from validation._samplers.randomness import random_function
 
 Function = Callable[..., list[Array]]
 
@@ -173,7 +173,7 @@ class BatchedModel:
                 drawn[rv] = _given(rv, {old: new.copy() for old, new in drawn.items()}, size)
             else:
                 drawn[rv] = change_dist_size(rv, (size,), expand=True)
-        return _random_function([size], list(drawn.values()))
+        return random_function([size], list(drawn.values()))
 
     @cached_property
     def _draw_observed(self) -> Function:
@@ -181,7 +181,7 @@ class BatchedModel:
         op, node = observed.owner.op, observed.owner
         one = op(*op.dist_params(node))  # with no size, which would not vectorise
         points = {rv: batch_like(rv) for rv in self.model.free_RVs}
-        return _random_function(list(points.values()), [vectorize_graph(one, points)])
+        return random_function(list(points.values()), [vectorize_graph(one, points)])
 
 
 def _given(rv: Variable, drawn: dict[Variable, Variable], size: Variable) -> Variable:
@@ -190,17 +190,3 @@ def _given(rv: Variable, drawn: dict[Variable, Variable], size: Variable) -> Var
         return vectorize_graph(rv, drawn)
     weights, *components = vectorize_graph(rv.owner.inputs[1:], drawn)
     return pm.Mixture.dist(weights, components if components[1:] else components[0], size=(size,))
-
-
-def _random_function(inputs: list[Variable], outputs: list[Variable]) -> Function:
-    with without_compiler():
-        function = pm.compile(inputs, outputs, mode="FAST_COMPILE", on_unused_input="ignore")
-    generators = [v for v in function.get_shared() if isinstance(v.type, RandomGeneratorType)]
-
-    def draw(rng: np.random.Generator, *arguments: object) -> list[Array]:
-        for generator, child in zip(generators, rng.spawn(len(generators)), strict=True):
-            generator.set_value(child, borrow=True)
-        with without_compiler():
-            return function(*arguments)
-
-    return draw

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
+from validation._exact import Array
 from validation._samplers import Effort, Sampled
 from validation._samplers.graphs import without_compiler
 from validation._samplers.model import BatchedModel
@@ -34,8 +35,24 @@ def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator
         seed=int(rng.integers(2**62)),
         save_warmup=False,
         progress_bar=False,
+        return_raw_trace=True,  # an ArviZ object takes as long to make as the draws
     )
-    return from_trace(target, trace)
+    chains = trace.get_arrow_trace()[0]
+    return Sampled(
+        {
+            name: np.stack([_from_arrow(chain.column(name))[-effort.draws :] for chain in chains])
+            for name in target.reported
+        }
+    )
+
+
+def _from_arrow(column: Any) -> Array:
+    import pyarrow
+
+    values = pyarrow.array(column)
+    shape = [int(side) for side in column.field.metadata.get(b"shape", b"").split(b",") if side]
+    flat = values.flatten() if hasattr(values, "flatten") else values
+    return np.asarray(flat).reshape(len(values), *shape)
 
 
 def sample_pymc(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:

@@ -4,7 +4,7 @@ Setting a case's numbers straight into the older model would be quicker, but it 
 code that builds the model, and so hide that code's mistakes.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 import pymc as pm
@@ -12,10 +12,13 @@ from pytensor.graph import Constant, Variable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import toposort
 
+from validation._exact import Named
 from validation._samplers.model import BatchedModel
 
 _MOST_KEPT = 64
+_MOST_RECENT = 4
 _kept: dict[Hashable, BatchedModel] = {}
+_recent: dict[Hashable, tuple[Hashable, Named]] = {}
 
 
 def reuse(model: pm.Model) -> BatchedModel:
@@ -29,6 +32,21 @@ def reuse(model: pm.Model) -> BatchedModel:
         del _kept[next(iter(_kept))]
     for variable in model.data_vars:
         target.model[variable.name].set_value(variable.get_value())
+    return target
+
+
+def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> BatchedModel:
+    """As `reuse(build())`, but a `token` that came lately is not built again."""
+    if token in _recent:
+        key, data = _recent[token]
+        if key in _kept and tuple(_structure(_kept[key].model)) == key:
+            for name, values in data.items():
+                _kept[key].model[name].set_value(values)
+            return _kept[key]
+    target = reuse(build())
+    _recent[token] = next(reversed(_kept)), target.data()
+    if len(_recent) > _MOST_RECENT:
+        del _recent[next(iter(_recent))]
     return target
 
 

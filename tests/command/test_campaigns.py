@@ -1,0 +1,188 @@
+"""Stopping, resuming and Dask, with real processes."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from analytic import InputError
+from validation import Result
+from validation._run.one_case import summarise
+from validation._run.store import EARLIER_FILE, FILE, open_store
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs signals and resource limits")
+
+ROOT = Path(__file__).parents[2]
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
+CASES = 8
+# Logs each case that it meets. While the file `hold` names one, it waits there.
+SAMPLER = """
+import os, time
+from pathlib import Path
+from validation import SamplerRun
+
+def sample(target, seed):
+    y = str(target.model["y"].get_value()[0])
+    with open("calls", "a") as log:
+        print(y, os.getpid(), file=log)
+    while Path("hold").exists() and Path("hold").read_text() == y:
+        time.sleep(0.05)
+    x = target.draw_prior(4 * target.draws, seed)
+    return SamplerRun(target.constrain(x), log_weights=target.log_likelihood(x))
+"""
+
+
+class Campaign:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        (folder / "mine.py").write_text(SAMPLER)
+        for y in range(CASES):
+            prior = 'family = "beta-binomial"\nprior = {alpha = 5, beta = 5}\n'
+            (folder / f"{y}.toml").write_text(prior + f"data = {{y = [{y}], n = 9}}")
+
+    def spawn(self, *arguments):
+        process = psutil.Popen(
+            [sys.executable, "-m", *arguments],
+            cwd=self.folder,
+            env=ENVIRONMENT,
+            text=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE if arguments[0] == "validation" else subprocess.DEVNULL,
+            # A test run in the background would otherwise hand down an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.processes.append(process)
+        return process
+
+    def start(self, *options, hold=""):
+        (self.folder / "hold").write_text(hold)
+        (self.folder / "calls").write_text("")
+        files = (f"{y}.toml" for y in range(CASES))
+        fixed = "--sampler", "mine.py:sample", "--jobs", "1", "--out", "out"
+        return self.spawn("validation", "run", *files, *fixed, *options)
+
+    def calls(self):
+        return dict(line.split() for line in (self.folder / "calls").read_text().splitlines())
+
+    def reach(self, y):
+        """The process that has got to this case, once the earlier results have been stored."""
+        wait_until(lambda: y in self.calls())
+        time.sleep(1)
+        return psutil.Process(int(self.calls()[y]))
+
+    def report(self):
+        return (self.folder / "out/report.json").read_bytes()
+
+    def close(self):
+        for process in self.processes:
+            with suppress(psutil.Error):
+                for each in [*process.children(recursive=True), process]:
+                    each.kill()
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 120
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def finish(process):
+    said = process.communicate(timeout=200)[1]
+    assert "Traceback" not in said
+    return process.returncode, said
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    yield (made := Campaign(tmp_path))
+    made.close()
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    plain = Campaign(tmp_path_factory.mktemp("undisturbed"))
+    assert finish(plain.start())[0] == 0
+    assert len(json.loads(plain.report())["cases"]) == CASES
+    return plain.report()
+
+
+def test_a_run_survives_each_way_of_stopping(campaign, undisturbed):
+    run = campaign.start(hold="2")
+    campaign.reach("2")
+    run.send_signal(signal.SIGINT)
+    status, said = finish(run)
+    assert (status, "2 of 8 results are stored" in said) == (130, True)
+
+    status, said = finish(campaign.start("--resume", "--seed", "1"))
+    assert (status, "--seed is 0 there and 1 here" in said) == (2, True)
+
+    run = campaign.start("--resume", hold="4")
+    worker = campaign.reach("4")
+    run.kill()
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    assert list(campaign.calls()) == ["2", "3", "4"]
+
+    if hasattr(psutil, "RLIMIT_FSIZE"):
+        run = campaign.start("--resume", hold="4")
+        campaign.reach("4")
+        room = (campaign.folder / "out" / FILE).stat().st_size + 100
+        run.rlimit(psutil.RLIMIT_FSIZE, (room, room))  # to the run, the disk is now full
+        (campaign.folder / "hold").write_text("")
+        status, said = finish(run)
+        assert (status, "is the disk full?" in said) == (4, True)
+
+    run = campaign.start("--resume", hold="7")
+    worker = campaign.reach("7")
+    worker.kill()
+    (campaign.folder / "hold").write_text("")
+    assert finish(run)[0] == 0
+    assert min(campaign.calls()) >= "4"
+    assert int(campaign.calls()["7"]) != worker.pid
+    assert campaign.report() == undisturbed
+
+
+def test_dask_gives_the_same_report_though_a_worker_dies(campaign, undisturbed):
+    pytest.importorskip("distributed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    campaign.spawn("dask", "scheduler", "--port", str(port), *local)
+    campaign.spawn("dask", "worker", address, "--nworkers", "2", "--nthreads", "1", *local)
+    run = campaign.start("--scheduler", address, hold="1")
+    holder = campaign.reach("1")
+    wait_until(lambda: len(set(campaign.calls().values())) == 2)
+    holder.parent().kill()
+    (campaign.folder / "hold").write_text("")
+    assert finish(run)[0] == 0
+    assert campaign.report() == undisturbed
+
+
+def test_a_store_refuses_other_versions_and_a_second_writer(tmp_path):
+    with open_store(tmp_path, {"pymc": "5"}, 2, resume=False):
+        second = open_store(tmp_path, {"pymc": "5"}, 2, resume=True)
+        with pytest.raises(InputError, match="another run is writing"), second:
+            pass
+    other = open_store(tmp_path, {"pymc": "6"}, 2, resume=True)
+    with pytest.raises(InputError, match="pymc is 5 there and 6 here"), other:
+        pass
+
+
+def test_an_unfinished_run_is_set_aside_and_an_error_is_tried_again(tmp_path):
+    with open_store(tmp_path, {}, 3, resume=False) as store:
+        for job, verdict in enumerate(["fail", "error"]):
+            store.put(job, summarise("a", [Result(check="density", verdict=verdict, message="")]))
+    with open_store(tmp_path, {}, 3, resume=False) as store:
+        assert (store.settled(), EARLIER_FILE in store.note) == (set(), True)
+    (tmp_path / EARLIER_FILE).replace(tmp_path / FILE)
+    with open_store(tmp_path, {}, 3, resume=True) as store:
+        assert store.settled() == {0}

@@ -1,0 +1,61 @@
+"""Take a plan through its workers and its store to a report. It can be stopped and resumed."""
+
+import sqlite3
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+import typer
+
+from validation._cli.shared import Exit, with_progress
+from validation._files.text import printable
+from validation._report.folder import write_report
+from validation._results import CaseResult, Report
+from validation._run.cluster import ClusterError, connect
+from validation._run.plan import Plan
+from validation._run.store import open_store
+from validation._run.workers import Finished, run_jobs
+
+_INTERRUPTED = 130
+
+
+def run_plan(plan: Plan, folder: Path, workers: int, scheduler: str | None, resume: bool) -> Report:
+    jobs = plan.jobs()
+    done: set[int] = set()
+    try:
+        with ExitStack() as stack:
+            run: Callable[..., Finished[CaseResult]] = partial(run_jobs, workers=workers)
+            if scheduler is not None:
+                run = stack.enter_context(connect(scheduler, plan.samplers))
+            store = stack.enter_context(open_store(folder, plan.settings(), len(jobs), resume))
+            done = store.settled()
+            _say(f"Resuming with {len(done):,} of {len(jobs):,} results." if done else store.note)
+            left = [index for index in range(len(jobs)) if index not in done]
+            finished = with_progress(run([jobs[index] for index in left]), len(jobs), len(done))
+            for place, result in stack.enter_context(closing(finished)):
+                store.put(left[place], result)
+                done.add(left[place])
+            report = plan.report([_verdicts_alone(store.get(k)) for k in range(len(jobs))])
+            return write_report(report, folder, lambda index: store.get(index).checks)
+    except KeyboardInterrupt:
+        cause, status = "Stopped", _INTERRUPTED
+    except ClusterError as error:
+        cause, status = f"error: {error}", Exit.ERROR
+    except (sqlite3.OperationalError, OSError) as error:
+        cause, status = f"error: cannot write to {folder}; is the disk full? ({error})", Exit.ERROR
+    _say(f"{cause}. {len(done):,} of {len(jobs):,} results are stored. To go on, add --resume.")
+    raise typer.Exit(status)
+
+
+def _verdicts_alone(result: CaseResult) -> CaseResult:
+    """Plots and moments stay in the store, so that memory does not grow with them."""
+    bare: dict[str, list[object]] = {"comparisons": [], "marginals": [], "log_evidences": []}
+    checks = [check.model_copy(update=bare) for check in result.checks]
+    return result.model_copy(update={"checks": checks})
+
+
+def _say(text: str) -> None:
+    if text:
+        print(printable(text), file=sys.stderr)
