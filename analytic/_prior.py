@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -24,6 +25,7 @@ Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 Support: TypeAlias = Literal["real", "positive", "unit", "simplex", "covariance"]
 Point: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 
+_MOST_SHOWN = 100
 # Formulas are evaluated where they do not apply too, and those results are then left out.
 quietly = np.errstate(all="ignore")
 
@@ -104,6 +106,38 @@ class Prior(Stateful):
         tail = (1 - _keys.PROBABILITY.read("mass", mass)) / 2
         ends = self.quantile([tail, 1 - tail])
         return {name: (low, high) for name, (low, high) in ends.items()}
+
+    def summary(self, mass: float = 0.95) -> dict[str, dict[str, float]]:
+        """Of a single prior: each coordinate's mean, sd and interval, for `pandas.DataFrame`."""
+        if self.batch_shape:
+            raise InputError("prior", "is an array of priors; use mean(), sd() and intervals()")
+        ends = self.intervals(mass)
+        low, high = ({name: pair[k] for name, pair in ends.items()} for k in (0, 1))
+        columns = {"mean": self.mean(), "sd": self.sd(), "low": low, "high": high}
+        return {
+            column: {
+                f"{name}{list(index) or ''}": float(value)
+                for name, values in named.items()
+                for index, value in np.ndenumerate(values)
+            }
+            for column, named in columns.items()
+        }
+
+    def _repr_html_(self) -> str:
+        title = f"<p><code>{escape(str(self))}</code></p>"
+        if self.batch_shape:
+            return title
+        columns = self.summary()
+
+        def cells(label: str) -> str:
+            return "".join(f"<td>{column[label]:.6g}</td>" for column in columns.values())
+
+        rows = (
+            f"<tr><th>{label}</th>{cells(label)}</tr>"
+            for label in list(columns["mean"])[:_MOST_SHOWN]
+        )
+        heading = "<tr><th></th><th>mean</th><th>sd</th><th>2.5%</th><th>97.5%</th></tr>"
+        return f"{title}<table>{heading}{''.join(rows)}</table>"
 
     @quietly
     def sample(self, size: int | Shape = (), seed: Seed = None) -> Named:

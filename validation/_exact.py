@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from analytic import Mixture, PointMass, Prior, _inputs
 from analytic._coordinates import Coordinates
 from analytic._family import Family
-from analytic._inputs import Array, Named, numbers, positive, require_keys
+from analytic._inputs import Array, Named, counts, numbers, positive, require_keys
 from analytic._matrices import is_covariance
 from analytic._prior import Parameter
 
@@ -17,6 +17,7 @@ __all__ = [
     "Family",
     "Named",
     "Parameter",
+    "counts",
     "is_covariance",
     "numbers",
     "positive",

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
 
 FORMAT_VERSION = 1
 
@@ -56,9 +56,31 @@ class Marginal(_Record):
     high: float
     exact: list[float]
     draws: list[float]
+    # The draws' ECDF less the exact CDF, at equal steps of that CDF from 0 to 1.
+    ecdf_difference: list[float] = []
 
 
-class Result(_Record):
+class _Draws:
+    """They are no part of a result's value, nor of its JSON."""
+
+    def __init__(self, arrays: dict[str, Any] | None = None) -> None:
+        self.arrays = arrays
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Draws)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+class _Shown(_Record):
+    def _repr_html_(self) -> str:
+        from validation._report.html import render_in_notebook
+
+        return render_in_notebook(self)  # type: ignore[arg-type]
+
+
+class Result(_Shown):
     """One check's verdict, and in `message` its cause or what a pass rules out."""
 
     check: CheckName
@@ -78,6 +100,27 @@ class Result(_Record):
     comparisons: list[Comparison] = Field(default=[], repr=False)
     marginals: list[Marginal] = Field(default=[], repr=False)
     log_evidences: list[float | None] = Field(default=[], repr=False)
+    shares: list[tuple[float, float]] = Field(default=[], repr=False)  # some draws of three faces
+    _draws: _Draws = PrivateAttr(default_factory=_Draws)
+
+    def to_dataframe(self) -> Any:
+        """A row for each moment that was compared; or, if there are none, one for the check."""
+        from validation._report import frames
+
+        return frames.moments_frame(self) if self.comparisons else frames.checks_frame([self])
+
+    def to_arviz(self) -> Any:
+        """The draws that the posterior check judged."""
+        from validation._report import frames
+
+        if self._draws.arrays is None:
+            raise ValueError(f"this {self.check} result holds no draws")
+        return frames.as_arviz(self._draws.arrays)
+
+    def _with_draws(self, arrays: dict[str, Any] | None) -> "Result":
+        copy = self.model_copy()
+        copy._draws = _Draws(arrays)
+        return copy
 
     def __bool__(self) -> bool:
         return bool(self.verdict)
@@ -86,7 +129,7 @@ class Result(_Record):
         return f"{self.verdict.upper()}  {self.check}: {self.message}"
 
 
-class Assessment(_Record):
+class Assessment(_Shown):
     """The checks of one model or sampler. Its `message` is what they said, and then the notes."""
 
     name: str
@@ -104,6 +147,19 @@ class Assessment(_Record):
         lone = len(self.checks) == 1
         said = [check.message if lone else str(check) for check in self.checks]
         return "\n".join([*said, *self.notes, *(f"Warning: {text}" for text in self.warnings)])
+
+    def to_dataframe(self) -> Any:
+        """A row for each check."""
+        from validation._report import frames
+
+        return frames.checks_frame(self.checks)
+
+    def to_arviz(self) -> Any:
+        """The draws that the posterior check judged."""
+        for check in self.checks:
+            if check.check == "posterior":
+                return check.to_arviz()
+        raise ValueError("nothing was sampled; pass sample=True")
 
     def __bool__(self) -> bool:
         return bool(self.verdict)
@@ -163,12 +219,18 @@ class Candidate(_Record):
     known_cause: str | None = None
 
 
-class Choice(_Record):
+class Choice(_Shown):
     """`verdict` is on SMC's evidences, and `best` is the index of the most probable model."""
 
     verdict: Verdict
     best: int
     models: list[Candidate]
+
+    def to_dataframe(self) -> Any:
+        """A row for each model."""
+        from validation._report import frames
+
+        return frames.models_frame(self.models)
 
     def __bool__(self) -> bool:
         return bool(self.verdict)

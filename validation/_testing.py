@@ -19,7 +19,7 @@ from validation._catalogue.families import find_family
 from validation._checks.evidence import check_evidence
 from validation._checks.user_draws import check_draws
 from validation._files.case_file import case_document, case_text
-from validation._files.text import write_text
+from validation._files.text import write_files
 from validation._models.check import check_model
 from validation._results import Assessment, Result, Verdict
 from validation._run.one_sampler import check_sampler
@@ -130,7 +130,7 @@ def _save(case: Case, folder: Path, command: list[str] | None) -> str:
     stem = "-".join(re.findall("[a-z0-9]+", (test.rpartition("::")[2] or case.family).lower()))
     file = folder / f"{stem[:60]}-{hashlib.sha256(test.encode()).hexdigest()[:8]}.toml"
     try:
-        write_text(file, case_text(case_document(case)))
+        write_files({file: [case_text(case_document(case)).encode()]})
     except OSError as error:
         return f"It could not be saved as {file}: {error.strerror}"
     if command is None:

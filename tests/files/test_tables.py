@@ -1,14 +1,14 @@
 import pytest
 
 from validation import InputError, load_case
-from validation._files.tables import read_columns
+from validation._files.data_files import Layout, read_columns
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(text, names=("y", "sigma"), decimal=None):
         (tmp_path / "table.csv").write_bytes(text.encode())
-        columns = read_columns(tmp_path / "table.csv", list(names), decimal)
+        columns = read_columns(tmp_path / "table.csv", list(names), Layout(decimal))
         return [columns[name].tolist() for name in names]
 
     return read
@@ -67,18 +67,3 @@ def test_a_list_of_columns_makes_rows_of_counts(tmp_path):
         'data = { file = "votes.csv", y = ["c", "a"] }'
     )
     assert load_case(tmp_path / "votes.toml").posterior.alpha.tolist() == [10, 6]
-
-
-@pytest.mark.parametrize(
-    ("file", "column", "rows", "total"),
-    [
-        ("rat_tumours.csv", "tumours", 71, 267),
-        ("horse_kicks.csv", "deaths", 280, 196),
-        ("weldon_dice.csv", "throws", 11, 26_306),
-        ("efron_morris.csv", "r", 18, 215),
-        ("radiata_pine.dat", "id", 42, 42 * 43 / 2),
-    ],
-)
-def test_real_tables(real_data, file, column, rows, total):
-    values = read_columns(real_data / file, [column])[column]
-    assert (len(values), values.sum()) == (rows, total)

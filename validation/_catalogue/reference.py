@@ -24,17 +24,20 @@ class Reference:
 
 
 def reference(entry: Entry) -> Reference:
-    summary, _, body = (inspect.getdoc(entry.formula) or "").partition("\n\n")
+    summary = (inspect.getdoc(entry.formula) or "").partition("\n\n")[0]
     required, optional = _exact.data_keys(entry.formula)
     fields = {
         "Python": [f"analytic.{entry.formula.__name__}({', '.join(entry.prior)})"],
         "Data keys": [", ".join([*required, *(f"{key} (optional)" for key in optional)])],
         "Parameters": [", ".join(_exact.parameter_axes(entry.formula))],
     }
-    for section in re.split(r"\n(?=\S)", body):
-        heading, _, text = section.partition(":")
-        fields[heading] = [line.strip() for line in text.splitlines()]
-    return Reference(summary, fields, _twin_source(entry.twin_name))
+    return Reference(summary, fields | formulas(entry), _twin_source(entry.twin_name))
+
+
+def formulas(entry: Entry) -> dict[str, list[str]]:
+    body = (inspect.getdoc(entry.formula) or "").partition("\n\n")[2]
+    sections = (section.partition(":") for section in re.split(r"\n(?=\S)", body))
+    return {heading: [*map(str.strip, text.splitlines())] for heading, _, text in sections}
 
 
 def _twin_source(name: str) -> str:

@@ -11,12 +11,13 @@ from analytic import Predictive, Prior
 from validation import _exact
 from validation._checks.scores import effective_size
 from validation._checks.sides import Side
-from validation._exact import Array
+from validation._exact import Array, Named
 from validation._results import Comparison, Estimate, Marginal
 
 _QUANTILES = (0.05, 0.5, 0.95)
 _COORDINATES_IN_COVARIANCES = 8
 _BINS = 40
+_DOTS = 200
 _POINTS_PER_BIN = 4
 
 Estimator = Callable[[Side], Estimate]
@@ -102,7 +103,16 @@ def largest_error(posterior: Prior, sampled: Side) -> float | None:
     return max(filter(np.isfinite, errors), default=None)
 
 
-def marginals(posterior: Prior, sampled: Side) -> list[Marginal]:
+def shares(posterior: Prior, draws: Named) -> list[tuple[float, float]]:
+    """The first two of three faces, in a few draws from all over the chains."""
+    if _exact.parameters(posterior).get("theta") != ("simplex", (3,)):
+        return []
+    rows = draws["theta"].reshape(-1, 3)
+    chosen = np.linspace(0, len(rows) - 1, min(len(rows), _DOTS)).astype(int)
+    return [(first, second) for first, second, _ in rows[chosen].round(4).tolist()]
+
+
+def marginals(posterior: Prior, sampled: Side, levels: Named) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
     ends = _exact.columns(posterior.quantile([0.001, 0.05, 0.95, 0.999]), 1)
     for label, draws in sampled.coordinates.items():
@@ -125,9 +135,15 @@ def marginals(posterior: Prior, sampled: Side) -> list[Marginal]:
                     high=grid[-1],
                     exact=_short(np.diff(cdf) / np.diff(grid)),
                     draws=_short(counts / draws.size / np.diff(edges)),
+                    ecdf_difference=ecdf_difference(levels[label]).round(5).tolist(),
                 )
             )
     return plots
+
+
+def ecdf_difference(levels: Array) -> Array:
+    counts, edges = np.histogram(levels.clip(0, 1), _BINS, (0, 1))
+    return np.append(0, counts.cumsum()) / levels.size - edges
 
 
 def _grid(quantiles: Array) -> Array:

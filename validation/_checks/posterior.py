@@ -56,7 +56,7 @@ class PosteriorCheck:
         predict: Callable[[], Predicted] | None = None,
     ) -> Reading:
         if impossible := hygiene.find_impossible(draws, self.posterior):
-            return impossible
+            return replace(impossible, draws=draws)
         predicted = predict() if predict else None
         with np.errstate(all="ignore"):
             sampled = sides.describe(
@@ -67,7 +67,8 @@ class PosteriorCheck:
             reading = self._audit(exact) or self._judge(sampled, exact, levels, level, rng)
             reading = replace(reading, assurance=reading.assurance + self._heavy_tails())
             details = reading.details | {
-                "marginals": comparisons.marginals(self.posterior, sampled),
+                "marginals": comparisons.marginals(self.posterior, sampled, levels),
+                "shares": comparisons.shares(self.posterior, draws),
                 "error": comparisons.largest_error(self.posterior, sampled),
             }
             if sampled.log_density.shape[1] >= _SHORTEST_CHAIN:
@@ -75,7 +76,7 @@ class PosteriorCheck:
                 details["comparisons"] = comparisons.compare(
                     self.posterior, predictive, sampled, exact
                 )
-        return replace(reading, details=details)
+        return replace(reading, details=details, draws=draws)
 
     def _exact_side(self, size: int, predicted: Predicted | None, rng: np.random.Generator) -> Side:
         shape = 1, int(np.clip(4 * size, *_EXACT_DRAWS))

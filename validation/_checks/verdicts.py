@@ -26,6 +26,7 @@ class Reading:
     would_catch: float | None = None
     fault: Fault = "inference"
     details: dict[str, Any] = field(default_factory=dict)
+    draws: dict[str, Any] | None = None
 
 
 def decide(
@@ -52,7 +53,7 @@ def decide(
         fault=reading.fault if verdict is Verdict.FAIL else None,
         rounds=attempt + 1,
         **reading.details,
-    )
+    )._with_draws(reading.draws)
 
 
 def require_rate(false_alarm: float, field: str = "false_alarm") -> None:

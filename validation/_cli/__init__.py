@@ -1,6 +1,7 @@
 """The `crosscheck` command. Each command imports what it needs late, so that help is quick."""
 
 import sys
+import warnings
 from importlib.metadata import version
 from io import TextIOWrapper
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 
 from analytic import InputError
 from validation._cli.choose import choose
+from validation._cli.compare import compare
 from validation._cli.draws import draws
 from validation._cli.evidence import SETTINGS, evidence
 from validation._cli.exact import exact
@@ -34,6 +36,7 @@ app.command(context_settings=SETTINGS)(evidence)
 app.command()(exact)
 app.command()(choose)
 app.command()(logo)
+app.command()(compare)
 app.command("list")(list_choices)
 app.command()(show)
 app.command()(selftest)
@@ -63,12 +66,17 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe would refuse Σ
+    warnings.showwarning = _show_warning
     try:
         app(prog_name="crosscheck")
     except InputError as error:
         _stop(str(error), Exit.BAD_INPUT)
     except Exception as error:  # Python's own status for this is 1, which would read as a fail
         _stop(f"could not run: {type(error).__name__}: {error}", Exit.ERROR)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {printable(str(message))}", file=sys.stderr)
 
 
 def _stop(message: str, status: Exit) -> None:

@@ -19,6 +19,7 @@ from validation._run.store import open_store
 from validation._run.workers import Finished, run_jobs
 
 _INTERRUPTED = 130
+_BULKY = "comparisons", "marginals", "log_evidences", "shares"
 
 
 def run_plan(plan: Plan, folder: Path, workers: int, scheduler: str | None, resume: bool) -> Report:
@@ -51,7 +52,7 @@ def run_plan(plan: Plan, folder: Path, workers: int, scheduler: str | None, resu
 
 def _verdicts_alone(result: CaseResult) -> CaseResult:
     """Plots and moments stay in the store, so that memory does not grow with them."""
-    bare: dict[str, list[object]] = {"comparisons": [], "marginals": [], "log_evidences": []}
+    bare: dict[str, list[object]] = {key: [] for key in _BULKY}
     checks = [check.model_copy(update=bare) for check in result.checks]
     return result.model_copy(update={"checks": checks})
 

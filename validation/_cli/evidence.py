@@ -10,7 +10,7 @@ from validation._checks.evidence import TOLERANCE, check_evidence
 from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import AsJson, CaseFile, FalseAlarm, conclude
 from validation._files.case_file import load_case
-from validation._files.tables import read_columns
+from validation._files.data_files import Layout, read_columns
 
 # Without this, a negative number would be taken for an option.
 SETTINGS = {"ignore_unknown_options": True}
@@ -47,4 +47,4 @@ def _runs(value: str, column: str) -> list[float]:
     except ValueError:
         if value.startswith("-"):
             raise InputError(value, "is neither a number nor an option") from None
-        return read_columns(Path(value), [column], non_finite=True)[column].tolist()
+        return read_columns(Path(value), [column], Layout(), non_finite=True)[column].tolist()

@@ -24,7 +24,7 @@ from validation._cli.shared import (
     stdout,
 )
 from validation._files.motifs import load_motif
-from validation._files.text import write_bytes
+from validation._files.text import write_files
 from validation._logo import numbers, picture
 from validation._logo.counts import MotifCounts
 from validation._logo.numbers import Logo
@@ -188,7 +188,7 @@ def _draw(found: Logo, out: Path | None, wrap: int) -> str:
     out = out or _PICTURE
     content = picture.draw(found, out.suffix.lower()[1:], wrap)
     try:
-        write_bytes(out, [content])
+        write_files({out: [content]})
     except OSError as error:
         raise InputError(str(out), f"cannot be written: {error.strerror}") from None
     return f"Picture: {out}"

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,17 @@ from validation._case import Case
 from validation._catalogue.entry import Entry
 from validation._catalogue.families import FAMILIES, find_family
 from validation._exact import Array
-from validation._files.tables import read_columns
+from validation._files.data_files import Layout, read_columns
+from validation._files.tables import MOST_ROWS
 from validation._files.text import read_text
+from validation._files.versions import require_known_format
 
 MOST_BYTES = 5_000_000
 MOST_NESTING = 8
 MOST_COMPONENTS = 200
+MOST_VALUES = 10_000
+FORMAT_VERSION = 1
+_TABLE_KEYS = "file", "decimal", "columns", "sheet", "frequency"
 
 
 def load_case(path: str | PathLike[str]) -> Case:
@@ -40,14 +46,13 @@ def load_case(path: str | PathLike[str]) -> Case:
 
 def parse_case(document: dict[str, Any], folder: Path = Path(), name: str | None = None) -> Case:
     top = _table("case", document)
+    require_known_format(top.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     _exact.require_keys(top, ["family", "prior", "data"], ["name", "steps"], of="a case")
     entry = find_family(top["family"])
     name = top.get("name", name)
     if not isinstance(name, str | None):
         raise InputError("name", "must be text")
-    prior = _parse_prior(entry, top["prior"], "prior", depth=0)
-    if len(_exact.leaves(prior)) > MOST_COMPONENTS:
-        raise InputError("prior", f"has more than {MOST_COMPONENTS} components")
+    prior = _parse_prior(entry, top["prior"], "prior", 0, count(1))
     table = _table("data", top["data"], _exact.data_axes(entry.formula))
     with within("data."):
         data = _parse_data(entry, table, folder)
@@ -91,8 +96,12 @@ def _table(field: str, value: object, keys: Iterable[str] = ()) -> dict[str, Any
     return lowered
 
 
-def _parse_prior(entry: Entry, value: object, field: str, depth: int) -> Prior:
+def _parse_prior(
+    entry: Entry, value: object, field: str, depth: int, leaves: Iterator[int]
+) -> Prior:
     if not isinstance(value, list):
+        if next(leaves) > MOST_COMPONENTS:
+            raise InputError("prior", f"has more than {MOST_COMPONENTS} components")
         return _parse_single(entry, _table(field, value), field)
     if depth == MOST_NESTING:
         raise InputError("prior", f"nests mixtures more than {MOST_NESTING} deep")
@@ -107,10 +116,12 @@ def _parse_prior(entry: Entry, value: object, field: str, depth: int) -> Prior:
             raise InputError(f"{place}.weight", "missing; weight every component, or none")
         weights.append(_number(f"{place}.weight", table.pop("weight", 1.0), axes=0))
         if set(table) == {"components"}:
-            nested = _parse_prior(entry, table["components"], f"{place}.components", depth + 1)
+            nested = _parse_prior(
+                entry, table["components"], f"{place}.components", depth + 1, leaves
+            )
             components.append(nested)
         else:
-            components.append(_parse_single(entry, table, place))
+            components.append(_parse_prior(entry, table, place, depth + 1, leaves))
         _exact.positive(f"{place}.weight", weights[-1])
     with within(f"{field}: "):
         return Mixture(components, weights)
@@ -145,26 +156,55 @@ def _number(field: str, value: object, axes: int) -> Array:
     if array.ndim != axes or isinstance(value, bool):
         expected = ["one number", "a list of numbers", "a matrix: a list of rows"]
         raise InputError(field, f"must be {expected[axes]}")
+    if array.size > MOST_VALUES:
+        raise InputError(field, f"has {array.size:,} values; the limit is {MOST_VALUES:,}")
     return array
 
 
 def _parse_data(entry: Entry, table: dict[str, Any], folder: Path) -> dict[str, Any]:
     required, optional = _exact.data_keys(entry.formula)
-    _exact.require_keys(table, required, [*optional, "file", "decimal"], of=f"{entry.name} data")
-    file, decimal = table.pop("file", None), table.pop("decimal", None)
+    unnamed = "file" in table and "y" not in table
+    table = table | {"y": "y"} if unnamed else table
+    _exact.require_keys(table, required, [*optional, *_TABLE_KEYS], of=f"{entry.name} data")
+    options = {key: table.pop(key) for key in _TABLE_KEYS if key in table}
     named = {key: value for key, value in table.items() if _column_names(value)}
-    if file is None:
+    if "file" not in options:
         for key in named:
             raise InputError(key, "must be numbers; to name a column, also give data.file")
+        for key in options:
+            raise InputError(key, "describes a table, so it needs data.file")
         return table
-    if not isinstance(file, str) or "y" not in named:
+    if "y" not in named:
         raise InputError("file", 'must be a path, and y must then name a column: y = "successes"')
-    if decimal not in (None, ".", ","):
-        raise InputError("decimal", 'must be "." or ","')
-    wanted = [name for value in named.values() for name in _column_names(value)]
+    layout, frequency = _layout(options), options.get("frequency")
+    wanted = [name for value in [*named.values(), frequency] for name in _column_names(value)]
     with within("file: "):
-        columns = read_columns(folder / file, wanted, decimal)
+        alone = unnamed and len(wanted) == 1
+        columns = read_columns(folder / options["file"], wanted, layout, or_only=alone)
+    if frequency is not None:
+        columns = _repeated(columns, columns[frequency])
     return table | {key: _from_columns(key, value, columns) for key, value in named.items()}
+
+
+def _layout(options: dict[str, Any]) -> Layout:
+    for key in "file", "sheet", "frequency":
+        if not isinstance(options.get(key, ""), str):
+            raise InputError(key, "must be text, in quotes")
+    if options.get("decimal") not in (None, ".", ","):
+        raise InputError("decimal", 'must be "." or ","')
+    header = options.get("columns", [])
+    if not isinstance(header, list) or _column_names(header) != header:
+        raise InputError("columns", 'must be a list of names, such as ["y", "n"]')
+    return Layout(options.get("decimal"), header, options.get("sheet"))
+
+
+def _repeated(columns: dict[str, Array], frequencies: Array) -> dict[str, Array]:
+    times = _exact.counts("frequency", frequencies)
+    if times.sum() > MOST_ROWS:
+        raise InputError("frequency", f"adds up to {times.sum():,.0f}; the limit is {MOST_ROWS:,}")
+    if any(values.shape[:1] != times.shape for values in columns.values() if values.ndim):
+        raise InputError("frequency", "must have one value for each row")
+    return {k: v.repeat(times.astype(int), 0) if v.ndim else v for k, v in columns.items()}
 
 
 def _column_names(value: object) -> list[str]:
@@ -178,6 +218,8 @@ def _from_columns(key: str, value: str | list[object], columns: dict[str, Array]
     if isinstance(value, str):
         return columns[value]
     each = [columns[item] if isinstance(item, str) else _number(key, item, 0) for item in value]
+    if len({values.shape for values in each} - {()}) > 1:
+        raise InputError(key, "names columns of unequal length")
     return np.stack(np.broadcast_arrays(*each), -1)
 
 

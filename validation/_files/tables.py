@@ -10,25 +10,29 @@ import re
 import reprlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from itertools import islice, pairwise
 
 import numpy as np
 
-from analytic import InputError
 from validation._exact import Array
-from validation._files.text import read_text
 
 MOST_BYTES = 50_000_000
+MOST_ROWS = 1_000_000
+_MOST_CELLS = 10_000_000
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 100
 _WORDS = {"true": "1", "false": "0"}
 _NON_FINITE = {w: float(w) for w in ("nan", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity")}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_VALUE = re.compile(r"(?i)[-+−]?[.,]?\d[\d.,'’]*(e[-+]?\d+)?|true|false|#?n/?a|nan|null|none|[-.?]")
 # Reads as a thousand and more under one convention, and as about one under the other.
 _MAYBE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 Row = tuple[int, list[str]]  # with its line number
+
+
+class MissingColumn(ValueError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,14 @@ class Table:
     separator: str
     header: list[str]
     body: list[Row]
+    unit: str = "line"  # what a row's number counts
+
+    def gaps(self) -> list[int]:
+        """The empty lines among the values of a table of one column."""
+        if sum(map(bool, self.header)) > 1:
+            return []
+        lines = (line for line, _ in self.body)
+        return [line for before, after in pairwise(lines) for line in range(before + 1, after)]
 
     def texts(self, name: str) -> list[str]:
         return [cell for _, cell in _cells(name, self.header, self.body)]
@@ -50,33 +62,77 @@ class Table:
         special = _NON_FINITE if non_finite else {}
         return {
             name: np.array(
-                [special.get(c.lower()) or _number(name, line, c, mark) for line, c in column]
+                [
+                    special.get(c.lower()) or _number(name, self.unit, line, c, mark)
+                    for line, c in column
+                ]
             )
             for name, column in cells.items()
         }
 
 
-def read_columns(
-    path: Path, names: list[str], decimal: str | None = None, non_finite: bool = False
-) -> dict[str, Array]:
-    text = read_text(path, MOST_BYTES)
-    try:
-        return find_table(text, names).numbers(names, decimal, non_finite)
-    except ValueError as error:
-        raise InputError(str(path), str(error)) from None
-
-
 def find_table(text: str, names: list[str], name_of: Callable[[str], str] = str) -> Table:
     """`name_of` gives the name that a header's cell stands for."""
-    if not text.strip():
-        raise ValueError("is empty")
+    _require_size(text)
     try:
         separator, header, rows = _find_header(text, names, name_of)
         body = list(_body(rows, header, separator))
     except csv.Error as error:
         raise ValueError(str(error)) from None
     _refuse_commented_rows(body)
+    # Among rows of one cell, this is how an empty one is written.
+    if len(header) == 1 and (empty := re.search(r'(?m)^""\r?$', text)):
+        raise ValueError(f"line {text.count(chr(10), 0, empty.start()) + 1}: the cell is empty")
     return Table(separator, header, body)
+
+
+def with_header(text: str, header: list[str], names: list[str]) -> Table:
+    """For a file that has none. Its rows start at the first that has a number, and enough cells."""
+    _require_size(text)
+    if missing := [name for name in names if key(name) not in map(key, header)]:
+        raise ValueError(f"has no column {missing[0]!r}; data.columns gives {header}")
+    # A comma is the last resort, since it may be a decimal mark.
+    for separator in "\t;| ," if header[1:] else "\t":
+        for line, cells in islice(_rows(text, separator), _HEADER_WITHIN):
+            if (
+                len(cells) == len(header)
+                and any(map(_is_value, cells))
+                and not any(c.endswith(",") for c in cells)
+            ):
+                rows = (
+                    row
+                    for row in _rows(text, separator)
+                    if row[0] >= line or any(map(_is_value, row[1][:1]))
+                )
+                return Table(separator, header, list(_body(rows, header, separator)))
+    raise MissingColumn(f"has no row of {len(header)} cells with a number in it")
+
+
+def only_column(text: str, name: str) -> Table | None:
+    """If the rows have one value each, under any heading or none."""
+    try:
+        table = with_header(text, [name], [name])
+    except ValueError:
+        return None
+    # Without a heading to tell, 3,10 may be two columns.
+    is_sure = not any("," in cells[0] for _, cells in table.body) or table.body[0][0] > 1
+    heading = text.splitlines()[: table.body[0][0] - 1]
+    last = next((line for line in reversed(heading) if line.strip()), "")
+    return table if is_sure and not re.search(r"[,;\t|]", last.strip()) else None
+
+
+def _is_value(cell: str) -> bool:
+    """A number, or a mark for a missing one, which must not be passed over as a title."""
+    return bool(_VALUE.fullmatch(cell))
+
+
+def _require_size(text: str) -> None:
+    if not text.strip():
+        raise ValueError("is empty")
+    if (lines := max(map(text.count, "\r\n"))) > MOST_ROWS + _HEADER_WITHIN:
+        raise ValueError(f"has {lines:,} lines; the limit is {MOST_ROWS:,}")
+    if max(map(text.count, ",;\t|")) > _MOST_CELLS:
+        raise ValueError(f"has more than {_MOST_CELLS:,} cells")
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
@@ -88,31 +144,34 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
         yield reader.line_num, [cell.strip() for cell in cells]
 
 
-def _key(name: str) -> str:
+def key(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
 def _find_header(
     text: str, names: list[str], name_of: Callable[[str], str]
 ) -> tuple[str, list[str], Iterator[Row]]:
-    wanted = {_key(name) for name in names}
+    wanted = {key(name) for name in names}
     closest: tuple[tuple[int, int], list[str]] = (-1, 0), []
     for separator in _SEPARATORS:
         rows = _rows(text, separator)
         for _, cells in islice((row for row in rows if row[1]), _HEADER_WITHIN):
-            if cells and cells[0].startswith("#") and _key(cells[0]) not in wanted:
+            if cells and cells[0].startswith("#") and key(cells[0]) not in wanted:
                 # A header written as a comment: "# id y x"
                 rest = cells[0][1:].strip()
                 cells = [rest, *cells[1:]] if rest or separator != " " else cells[1:]
-            keys = {_key(name_of(cell)) for cell in cells}
+            keys = {key(name_of(cell)) for cell in cells}
             if wanted <= keys:
                 return separator, cells, rows
             if (fit := (len(wanted & keys), len(cells))) > closest[0] and separator != " ":
                 closest = fit, cells
-    missing = [name for name in names if _key(name) not in {_key(name_of(c)) for c in closest[1]}]
+    missing = [name for name in names if key(name) not in {key(name_of(c)) for c in closest[1]}]
     found = reprlib.Repr()
     found.maxlist = 20
-    raise ValueError(f"has no column {(missing or names)[0]!r}; found {found.repr(closest[1])}")
+    problem = f"has no column {(missing or names)[0]!r}; found {found.repr(closest[1])}"
+    if closest[1] and all(_NUMBER.fullmatch(word) for word in " ".join(closest[1]).split()):
+        problem += ". If it has no header, add one, or name its columns in data.columns"
+    raise MissingColumn(problem)
 
 
 def _body(rows: Iterator[Row], header: list[str], separator: str) -> Iterator[Row]:
@@ -142,7 +201,7 @@ def _refuse_commented_rows(body: list[Row]) -> None:
 
 def _cells(name: str, header: list[str], body: list[Row]) -> list[tuple[int, str]]:
     matches = [i for i, cell in enumerate(header) if cell == name]
-    matches = matches or [i for i, cell in enumerate(header) if _key(cell) == _key(name)]
+    matches = matches or [i for i, cell in enumerate(header) if key(cell) == key(name)]
     if len(matches) > 1:
         raise ValueError(f"has {len(matches)} columns named {name!r}")
     if not body:
@@ -165,7 +224,7 @@ def _decimal_mark(cells: dict[str, list[tuple[int, str]]], separator: str) -> st
     return "."
 
 
-def _number(name: str, line: int, cell: str, decimal: str) -> float:
+def _number(name: str, unit: str, line: int, cell: str, decimal: str) -> float:
     text = _WORDS.get(cell.lower(), cell).replace("−", "-")
     group = re.escape("." if decimal == "," else ",") + r"\s'’"
     if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+({re.escape(decimal)}\d*)?", text):
@@ -174,5 +233,5 @@ def _number(name: str, line: int, cell: str, decimal: str) -> float:
         text = text.translate({ord(","): ".", ord("."): ","})
     if not _NUMBER.fullmatch(text):
         problem = f"{reprlib.repr(cell)} is not a number" if cell else "the cell is empty"
-        raise ValueError(f"line {line}, column {name!r}: {problem}")
+        raise ValueError(f"{unit} {line}, column {name!r}: {problem}")
     return float(text)

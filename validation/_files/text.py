@@ -1,7 +1,8 @@
 """Text in and out of files."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from analytic import InputError
@@ -22,20 +23,20 @@ def read_text(path: Path, most_bytes: int) -> str:
     raise InputError(str(path), f"is larger than the limit of {most_bytes // 10**6} MB")
 
 
-def write_text(path: Path, text: str) -> None:
-    write_bytes(path, [text.encode()])
-
-
-def write_bytes(path: Path, pieces: Iterable[bytes]) -> None:
-    """Write all of it or leave the old file alone."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
+def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
+    """Write all of every file, or leave the old ones alone."""
+    partials = {path: path.with_name(f".{path.name}.{os.getpid()}") for path in contents}
     try:
-        with partial.open("wb") as file:
-            file.writelines(pieces)
-        partial.replace(path)
+        for path, pieces in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with partials[path].open("wb") as file:
+                file.writelines(pieces)
+        for path, partial in partials.items():
+            partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()
 
 
 def printable(text: str) -> str:

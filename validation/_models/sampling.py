@@ -53,7 +53,7 @@ class ModelSampling:
                 )
                 for index, case in enumerate(self.groups.cases)
             ]
-            return _together(readings)
+            return _together(readings, draws)
 
         return self._judge("posterior", read, sampler)
 
@@ -132,10 +132,12 @@ class ModelSampling:
         self, check: CheckName, read: Callable[[int, float], Reading], sampler: Sampler
     ) -> Result:
         result = guarded(check, lambda: decide(check, read, self.false_alarm, ROUNDS))
-        return result.model_copy(update={"sampler": sampler.name})
+        notes = {run.note for (name, _), run in self._runs.items() if name == sampler.name}
+        message = " ".join([result.message, *filter(None, notes)])
+        return result.model_copy(update={"sampler": sampler.name, "message": message})
 
 
-def _together(readings: list[Reading]) -> Reading:
+def _together(readings: list[Reading], draws: Named) -> Reading:
     if len(readings) == 1:
         return readings[0]
     worst = min(range(len(readings)), key=lambda index: readings[index].p_value)
@@ -146,6 +148,7 @@ def _together(readings: list[Reading]) -> Reading:
         finding=f"In group {worst}: {readings[worst].finding}",
         assurance=f"In all {len(readings)} groups: {blunt.assurance}",
         details=readings[worst].details,
+        draws=draws,
     )
 
 

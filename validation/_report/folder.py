@@ -1,4 +1,4 @@
-"""The report's folder: JSON, JUnit, HTML, and a case file for each case that did not pass."""
+"""The report's folder: JSON, JUnit, HTML, and case files with which to replay."""
 
 import hashlib
 import re
@@ -8,10 +8,11 @@ from tempfile import TemporaryFile
 
 from analytic import InputError
 from validation._files.case_file import case_text
-from validation._files.text import write_bytes, write_text
-from validation._report.html import render_html
+from validation._files.text import write_files
+from validation._report.html import MOST_IN_DETAIL, render_html
 from validation._report.junit import render_junit
-from validation._results import CaseResult, Replay, Report, Result, Verdict
+from validation._report.words import worst_places
+from validation._results import CaseResult, Replay, Report, Result
 
 _FILES = "report.json", "junit.xml", "report.html"
 
@@ -32,20 +33,27 @@ def require_writable(folder: Path) -> None:
 def write_report(
     report: Report, folder: Path, checks_of: Callable[[int], list[Result]] | None = None
 ) -> Report:
-    """Returns the report as written, which says how to replay each failure.
+    """Returns the report as written, which says how to replay each failure, and the first passes.
 
     `checks_of(index)` gives a case's checks in full, if `report` holds only their verdicts.
     """
-    cases = [_save_case(result, report, folder) for result in report.cases]
+    shown = set(worst_places(report)[:MOST_IN_DETAIL])
+    cases = [
+        _save_case(result, report, folder) if place in shown or not result.verdict else result
+        for place, result in enumerate(report.cases)
+    ]
     report = report.model_copy(update={"cases": cases})
 
     def whole(index: int) -> CaseResult:
         update = {"checks": checks_of(index)} if checks_of else {}
         return cases[index].model_copy(update=update)
 
-    write_bytes(folder / "report.json", _json_pieces(report, map(whole, range(len(cases)))))
-    write_text(folder / "junit.xml", render_junit(report, folder))
-    write_text(folder / "report.html", render_html(report, whole))
+    contents: list[Iterable[bytes]] = [
+        _json_pieces(report, map(whole, range(len(cases)))),
+        [render_junit(report, folder).encode()],
+        [render_html(report, whole).encode()],
+    ]
+    write_files({folder / name: each for name, each in zip(_FILES, contents, strict=True)})
     return report
 
 
@@ -57,13 +65,14 @@ def _json_pieces(report: Report, cases: Iterable[CaseResult]) -> Iterator[bytes]
 
 
 def _save_case(result: CaseResult, report: Report, folder: Path) -> CaseResult:
-    if result.verdict is Verdict.PASS or result.case is None:
+    if result.case is None:
         return result
     text = case_text(result.case)
     # With the digest in its name, a later run cannot overwrite a different case.
     stem = "-".join(re.findall("[a-z0-9]+", result.name.lower()))[:60] or "case"
-    file = f"failures/{stem}-{hashlib.sha256(text.encode()).hexdigest()[:8]}.toml"
-    write_text(folder / file, text)
+    digest = hashlib.sha256(text.encode()).hexdigest()[:8]
+    file = f"{'passes' if result.verdict else 'failures'}/{stem}-{digest}.toml"
+    write_files({folder / file: [text.encode()]})
     options = ["--seed", str(report.seed)]
     if report.effort != 1:
         options += ["--effort", str(report.effort)]

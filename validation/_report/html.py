@@ -1,46 +1,97 @@
-"""One HTML page that needs no network and runs no script."""
+"""The report as one HTML page that needs no network, and results as a notebook shows them."""
 
-from collections.abc import Callable
+import base64
+import hashlib
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, get_args
 
 import jinja2
 from markupsafe import Markup
 
+from analytic import InputError
+from validation._files.case_file import parse_case
 from validation._files.text import printable
-from validation._report import plots, scoreboard, words
+from validation._report import exhibits, plots, scoreboard, words
 from validation._report.numbers import like, with_error
-from validation._results import CaseResult, CheckName, Report
+from validation._results import Assessment, CaseResult, CheckName, Choice, Report, Result
 
-_LONGEST_DATA = 300
-_MOST_IN_DETAIL = 200
+# The rest of a long run's cases have only their row, so that the page stays quick to open.
+MOST_IN_DETAIL = 200
+_MOST_DETAIL_BYTES = 7_000_000
+_LONGEST_TEXT = 400
 
 
 def render_html(report: Report, whole: Callable[[int], CaseResult]) -> str:
     """`whole(index)` is a case with its plots and moments."""
-    order = sorted(range(len(report.cases)), key=lambda k: words.severity(report.cases[k]))
+    script = (files("validation._report") / "templates/filter.js").read_text("utf-8")
+    return _render(
+        "report",
+        report=report,
+        cases=words.worst_first(report),
+        sections=list(_sections(map(whole, words.worst_places(report)[:MOST_IN_DETAIL]))),
+        script=Markup(script),
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def render_in_notebook(found: Result | Assessment | Choice) -> str:
+    if isinstance(found, Choice):
+        return _render(
+            "notebook", found=found, table=Markup(found.to_dataframe().to_html(border=0))
+        )
+    checks = [found] if isinstance(found, Result) else found.checks
+    return _render("notebook", found=found, checks=checks, shown=exhibits.exhibits(checks, None))
+
+
+def _sections(results: Iterator[CaseResult]) -> Iterator[Markup]:
+    size = 0
+    for number, result in enumerate(results, 1):
+        shown = exhibits.exhibits(result.checks, _case_of(result))
+        section = _render("case", result=result, shown=shown, number=number)
+        if (size := size + len(section.encode())) > _MOST_DETAIL_BYTES:
+            return
+        yield Markup(section)
+
+
+def _case_of(result: CaseResult) -> Any:
+    try:
+        return parse_case(result.case) if result.case else None
+    except InputError:  # a weight of 0, which Python allows and a case file does not
+        return None
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(f"{template}.html.jinja").render(**values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("validation._report", "."),
+        loader=jinja2.PackageLoader("validation._report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda v: printable(v) if isinstance(v, str) and not isinstance(v, Markup) else v,
     )
-    environment.filters |= {"estimate": with_error, "like": like, "data": _data}
-    return environment.get_template("report.html.jinja").render(
-        report=report,
-        cases=[report.cases[index] for index in order],
-        detailed=map(whole, order[:_MOST_IN_DETAIL]),
-        most_in_detail=_MOST_IN_DETAIL,
-        check_names=get_args(CheckName),
-        words=words,
-        plots=plots,
-        scoreboard=scoreboard,
-        here=Path(),
-    )
+    environment.filters |= {"estimate": with_error, "like": like, "data": _data, "short": _short}
+    environment.globals |= {
+        "check_names": get_args(CheckName),
+        "most_moments": exhibits.MOST_MOMENTS,
+        "words": words,
+        "plots": plots,
+        "scoreboard": scoreboard,
+        "here": Path(),
+    }
+    return environment
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
 
 
 def _data(case: dict[str, Any]) -> str:
-    texts = (f"{key} = {values}" for key, values in case["data"].items())
-    return "; ".join(t if len(t) <= _LONGEST_DATA else f"{t[:_LONGEST_DATA]} …" for t in texts)
+    return "; ".join(_short(f"{key} = {values}") for key, values in case["data"].items())

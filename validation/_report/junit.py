@@ -25,7 +25,7 @@ def render_junit(report: Report, folder: Path) -> str:
         name = printable(result.name)
         test = ElementTree.SubElement(suite, "testcase", classname="crosscheck", name=name)
         if result.verdict in _ELEMENTS:
-            cause = next(check for check in result.checks if check.verdict is result.verdict)
+            cause = words.cause(result)
             outcome = ElementTree.SubElement(
                 test, _ELEMENTS[result.verdict], message=printable(str(cause))
             )

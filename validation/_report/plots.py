@@ -1,43 +1,177 @@
-"""The geometry of a marginal's plot. The page's template turns it into SVG."""
+"""The geometry of each plot. The templates turn it into SVG."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
+from analytic import Prior
+from validation import _exact
+from validation._case import Case
+from validation._checks.evidence import TOLERANCE
 from validation._exact import Array
 from validation._results import Marginal
 
 WIDTH, HEIGHT = 300, 120
+# The ECDF of independent draws stays within this many standard errors, at all of its 39 inner
+# points, 95% of the time.
+BAND = 2.9
+_MOST_STEPS = 6
+_POINTS = 161
+
+Ticks = list[tuple[float, str]]
 
 
 @dataclass(frozen=True)
 class Plot:
-    label: str
-    histogram: str  # SVG points
-    density: str
-    ticks: list[tuple[float, str]]
+    """`areas` and `lines` are SVG points under a style's name."""
+
+    caption: str
+    areas: list[tuple[str, str]] = field(default_factory=list)
+    lines: list[tuple[str, str]] = field(default_factory=list)
+    dots: list[tuple[float, float]] = field(default_factory=list)
+    ticks: Ticks = field(default_factory=list)
+    labels: list[tuple[float, float, str]] = field(default_factory=list)
 
 
-def plot(marginal: Marginal) -> Plot:
+def density(marginal: Marginal, prior: Prior | None) -> Plot:
     draws, exact = np.array(marginal.draws), np.array(marginal.exact)
     # A density that is infinite at an edge would flatten everything else.
     top = 1.05 * max(draws.max(), min(exact.max(), 2 * draws.max())) or 1.0
     edges = np.linspace(0, 1, len(draws) + 1).repeat(2)
-    centres = (np.arange(len(exact)) + 0.5) / len(exact)
+    lines = [("exact", _curve(exact / top))]
+    if prior is not None:
+        grid = np.linspace(marginal.low, marginal.high, len(exact) + 1)
+        lines.insert(0, ("prior", _curve(_binned(prior, marginal.label, grid) / top)))
     return Plot(
         marginal.label,
-        _points(edges, np.pad(draws.repeat(2), 1) / top),
-        _points(centres, np.minimum(exact / top, 1)),
-        _ticks(marginal.low, marginal.high),
+        [("draws", _points(edges, np.pad(draws.repeat(2), 1) / top))],
+        lines,
+        ticks=_ticks(marginal.low, marginal.high),
     )
 
 
-def _points(x: Array, y: Array) -> str:
-    return " ".join(f"{WIDTH * a:.1f},{HEIGHT * (1 - b):.1f}" for a, b in zip(x, y, strict=True))
+def band(levels: Array, effective_size: float) -> Array:
+    return BAND * np.sqrt(levels * (1 - levels) / effective_size)
 
 
-def _ticks(low: float, high: float) -> list[tuple[float, str]]:
+def ecdf_difference(marginal: Marginal, effective_size: float) -> Plot:
+    difference = np.array(marginal.ecdf_difference)
+    levels = np.linspace(0, 1, len(difference))
+    half = band(levels, effective_size)
+    reach = 2.2 * max(half.max(), np.abs(difference).max())
+    return Plot(
+        f"ECDF of {marginal.label}, less the exact CDF",
+        [("band", _points(np.r_[levels, levels[::-1]], 0.5 + np.r_[half, -half[::-1]] / reach))],
+        [
+            ("zero", _points([0, 1], [0.5, 0.5])),
+            ("sampled", _points(levels, 0.5 + difference / reach)),
+        ],
+        ticks=_ticks(0, 1),
+        labels=[(24, 8, f"{reach / 2:+.2g}"), (24, HEIGHT - 4, f"{-reach / 2:+.2g}")],
+    )
+
+
+def evidences(runs: list[float | None], exact: float) -> Plot | None:
+    errors = np.array([run - exact for run in runs if run is not None])
+    if not errors.size:
+        return None
+    low, high = min(errors.min(), -1.5 * TOLERANCE), max(errors.max(), 1.5 * TOLERANCE)
+    low, high = low - (high - low) / 20, high + (high - low) / 20
+    left, centre, right = (np.array([-TOLERANCE, 0, TOLERANCE]) - low) / (high - low)
+    places = _places((errors - low) / (high - low), np.linspace(0.85, 0.08, len(errors)))
+    return Plot(
+        "Log evidence of each run, less the exact one",
+        [("band", _points([left, left, right, right], [0, 1, 1, 0]))],
+        [("exact", _points([centre, centre], [0, 1]))],
+        places,
+        _ticks(low, high),
+    )
+
+
+def narrowing(case: Case, label: str) -> Plot | None:
+    """The posterior after each step of a stepwise update."""
+    stops = sorted({0, *case.steps, len(case.data["y"])})
+    stops = [stops[round(k)] for k in np.linspace(0, len(stops) - 1, min(len(stops), _MOST_STEPS))]
+    stages = [case.prior]
+    for start, stop in pairwise(stops):
+        stages.append(stages[-1].update(**{key: v[start:stop] for key, v in case.data.items()}))
+    ends = np.array(
+        [_exact.columns(each.quantile([0.005, 0.995]), 1)[label] for each in stages[1:]]
+    )
+    low, high = ends.min(), ends.max()
+    if not 0 < high - low < np.inf:
+        return None
+    grid = np.linspace(low, high, _POINTS)
+    curves = np.array([_binned(stage, label, grid) for stage in stages])
+    curves /= 1.15 * curves.max() or 1.0
+    styles = ["prior", *["step"] * (len(stages) - 2), "exact"]
+    peaks = _places(
+        np.clip((curves.argmax(1) + 0.5) / curves.shape[1], 0.03, 0.97), curves.max(1) + 0.03
+    )
+    return Plot(
+        f"{label}, after each number of observations",
+        lines=[(style, _curve(curve)) for style, curve in zip(styles, curves, strict=True)],
+        ticks=_ticks(low, high),
+        labels=[(x, y, str(stop)) for (x, y), stop in zip(peaks, stops, strict=True)],
+    )
+
+
+def triangle(posterior: Prior, shares: list[tuple[float, float]]) -> Plot:
+    """Draws of three faces, over the contours that hold 50% and 95% of the exact posterior."""
+    from contourpy import contour_generator
+
+    def place(first: Array, second: Array) -> tuple[Array, Array]:
+        third, side = 1 - first - second, 2 / np.sqrt(3) * HEIGHT / WIDTH
+        return 0.5 + 0.92 * side * (second - first) / 2, 0.92 * third
+
+    exact = posterior.sample(2000, seed=0)
+    # A fine grid where the posterior is, since it may be a speck.
+    a, b = np.meshgrid(*(np.linspace(s.min(), s.max(), 60) for s in exact["theta"].T[:2]))
+    with np.errstate(all="ignore"):
+        logs = posterior.logpdf(np.stack([a, b, 1 - a - b], -1))
+        levels = np.quantile(posterior.logpdf(exact), [0.05, 0.5], method="nearest")
+    contours: Any = contour_generator(a, b, np.ma.masked_invalid(logs))
+    lines = [("axis", _points(*place(np.array([1, 0, 0, 1]), np.array([0, 1, 0, 0]))))]
+    for level in filter(np.isfinite, levels):
+        lines += [("exact", _points(*place(*np.transpose(line)))) for line in contours.lines(level)]
+    return Plot(
+        "theta on its triangle; the contours hold 50% and 95%",
+        lines=lines,
+        dots=_places(*place(*np.transpose(shares))),
+        labels=[
+            (60, HEIGHT, "theta[0]"),
+            (WIDTH - 60, HEIGHT, "theta[1]"),
+            (WIDTH / 2, 6, "theta[2]"),
+        ],
+    )
+
+
+def _binned(prior: Prior, label: str, grid: Array) -> Array:
+    """A coordinate's density, from its CDF, so that a point mass shows too."""
+    name = label.partition("[")[0]
+    shape = _exact.parameters(prior)[name].shape
+    points = np.broadcast_to(grid.reshape(-1, *[1] * len(shape)), (len(grid), *shape))
+    return np.diff(_exact.columns(prior.cdf({name: points}), 1)[label]) / np.diff(grid)
+
+
+def _curve(heights: Array) -> str:
+    return _points((np.arange(len(heights)) + 0.5) / len(heights), np.minimum(heights, 1))
+
+
+def _places(x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:
+    across, down = WIDTH * np.asarray(x, dtype=float), HEIGHT * (1 - np.asarray(y, dtype=float))
+    return list(zip(across.round(1).tolist(), down.round(1).tolist(), strict=True))
+
+
+def _points(x: ArrayLike, y: ArrayLike) -> str:
+    return " ".join(f"{a:g},{b:g}" for a, b in _places(x, y))
+
+
+def _ticks(low: float, high: float) -> Ticks:
     digits = int(np.log10(max(abs(low), abs(high)) / (high - low)) + 4)
     values = MaxNLocator(5 if digits < 6 else 2, steps=[1, 2, 5, 10]).tick_values(low, high)
     return [

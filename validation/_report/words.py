@@ -16,11 +16,17 @@ _FAULTS = {
     "inference": "The model is right, so the inference is at fault.",
     "reference": "The closed form is at fault.",
 }
+_CULPRITS = {
+    "model": "the model",
+    "inference": "the inference",
+    "reference": "the closed form",
+    None: "the model or the inference",
+}
 
 
 def tally(report: Report) -> str:
     counts = Counter(result.verdict for result in report.cases)
-    return ", ".join(f"{counts[v]} {outcome}" for v, outcome in _OUTCOMES.items() if counts[v])
+    return ", ".join(f"{counts[v]:,} {outcome}" for v, outcome in _OUTCOMES.items() if counts[v])
 
 
 def budget(report: Report) -> str:
@@ -46,9 +52,25 @@ def explanation(result: CaseResult, folder: Path) -> list[str]:
     return [line for line in lines if isinstance(line, str)]
 
 
-def severity(result: CaseResult) -> int:
-    return -list(Verdict).index(result.verdict)
+def cause(result: CaseResult) -> Result:
+    """The check that decided the verdict."""
+    return next(check for check in result.checks if check.verdict is result.verdict)
+
+
+def faults(report: Report) -> str:
+    if report.verdict:
+        return "No model and no sampler differs from the exact answer."
+    counts = Counter(result.fault for result in report.cases if result.verdict is Verdict.FAIL)
+    if not counts:
+        return "Nothing was shown to be wrong, but not everything was shown to be right."
+    parts = (f"{_CULPRITS[fault]} in {n:,} case{'s' * (n > 1)}" for fault, n in counts.items())
+    return f"At fault: {'; '.join(parts)}."
+
+
+def worst_places(report: Report) -> list[int]:
+    severity = [list(Verdict).index(result.verdict) for result in report.cases]
+    return sorted(range(len(severity)), key=lambda place: -severity[place])
 
 
 def worst_first(report: Report) -> list[CaseResult]:
-    return sorted(report.cases, key=severity)
+    return [report.cases[place] for place in worst_places(report)]

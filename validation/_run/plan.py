@@ -100,7 +100,9 @@ class Plan:
 
 
 def _check(item: Item, seed: int, share: float, effort: int) -> CaseResult:
-    return _entered(item, check_item(item, seed, share, effort))
+    result = check_item(item, seed, share, effort)
+    checks = [check._with_draws(None) for check in result.checks]  # too large to send back
+    return _entered(item, result.model_copy(update={"checks": checks}))
 
 
 def _entered(item: Item, result: CaseResult) -> CaseResult:

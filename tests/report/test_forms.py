@@ -33,7 +33,7 @@ def test_users_text_stays_text(tmp_path):
     report = write(tmp_path, made_up(HOSTILE, "fail", message=HOSTILE))
     shown = HOSTILE.replace("\x1b", r"\x1b").replace("\x00", r"\x00")
     page = (tmp_path / "report.html").read_text()
-    assert "<script" not in page
+    assert "<script>alert" not in page
     assert "&lt;script&gt;" in page
     assert ElementTree.parse(tmp_path / "junit.xml").find(".//testcase").get("name") == shown
     screen = io.StringIO()
@@ -42,6 +42,23 @@ def test_users_text_stays_text(tmp_path):
     assert "\x1b" not in screen.getvalue()
     (saved,) = (tmp_path / "failures").iterdir()
     assert load_case(saved).name == HOSTILE
+
+
+def test_a_report_that_cannot_be_finished_leaves_the_old_one_whole(tmp_path):
+    def contents():
+        return {file: file.read_bytes() for file in tmp_path.glob("*.*")}
+
+    def disk_fills(index):
+        if index:
+            raise OSError("No space left on device")
+        return []
+
+    write(tmp_path, made_up("old", "pass"))
+    before = contents()
+    report = Plan([], 0, ["auto"], 0, 0.001).report([made_up("new", "pass")] * 2)
+    with pytest.raises(OSError, match="No space"):
+        write_report(report, tmp_path, disk_fills)
+    assert contents() == before
 
 
 def test_junit_tells_the_verdicts_apart(tmp_path):

@@ -1,0 +1,117 @@
+"""Each speed beside what it replaces, in one run. Name some measures to take only those.
+
+python -m benchmarks.speed [case] [density] [start] [jobs] [growth]
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from analytic import NormalNormal
+from benchmarks import baseline
+from benchmarks.measure import Run, measure_command
+from validation import Case
+from validation._catalogue.entry import Form
+from validation._catalogue.suites import CORE, Scope
+from validation._catalogue.twins import build_twin, spellings
+from validation._files.case_file import case_document, case_text
+from validation._run.generate import generate_cases, search_density
+
+_FEW, _MANY = 4, 44
+_BASELINE_CASES = 4
+_SEARCHED, _COMPILED = 200, 5
+
+
+def crosscheck(*arguments: object) -> Run:
+    return measure_command([sys.executable, "-m", "validation", *arguments])
+
+
+def run_cases(cases: list[Case], *options: object) -> Run:
+    with TemporaryDirectory() as folder:
+        files = [Path(folder, f"{number}.toml") for number in range(len(cases))]
+        for file, case in zip(files, cases, strict=True):
+            file.write_text(case_text(case_document(case)))
+        return crosscheck("run", *files, "--out", Path(folder, "out"), *options)
+
+
+def timed(call: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    call(*arguments)
+    return time.perf_counter() - start
+
+
+def case() -> None:
+    """The first of each is left out on both sides, since it fills the compilers' caches."""
+    for name, example in baseline.EXAMPLES.items():
+        rng = np.random.default_rng(0)
+        cases = [example.case(rng) for _ in range(_MANY)]
+        stock = np.mean(
+            [timed(baseline.sample, example, c) for c in cases[: 1 + _BASELINE_CASES]][1:]
+        )
+        _, few, many = (run_cases(cases[:count], "--jobs", 1) for count in (1, _FEW, _MANY))
+        each = (many.seconds - few.seconds) / (_MANY - _FEW)
+        print(f"One more case, {name}: {stock / each:.0f} × ({each:.2f} s against {stock:.1f} s)")
+
+
+def density() -> None:
+    def compile_each(case: Case) -> None:
+        for spelling in spellings(case):
+            model = build_twin(case, spelling)
+            model.compile_logp()(model.initial_point())
+
+    for family in CORE.families[::2]:
+        for form in Form.SINGLE, Form.MIXTURE:
+            cases = generate_cases(1 + _COMPILED, 0, Scope((family,), (form,)))
+            stock = np.mean([timed(compile_each, each) for each in cases][1:])
+            search_density(family, form, 5, 1)
+            ours = timed(search_density, family, form, _SEARCHED, 0) / _SEARCHED
+            figures = f"{stock / ours:.0f} × ({1000 * ours:.0f} ms against {1000 * stock:.0f} ms)"
+            print(f"Density check, {family}, {form}: {figures}")
+
+
+def start() -> None:
+    coin = Path(__file__).parents[1] / "examples/coin.toml"
+    scipy = min(measure_command([sys.executable, "-c", "import scipy.stats"]) for _ in range(5))
+    for arguments in ["--help"], ["list"], ["exact", coin]:
+        ours = min(crosscheck(*arguments) for _ in range(5))
+        print(f"{arguments[0]}: {ours.seconds / scipy.seconds:.2f} × importing scipy.stats; {ours}")
+
+
+def _campaign(examples: int, workers: int) -> Run:
+    with TemporaryDirectory() as folder:
+        options = "--examples", examples, "--search", 0, "--jobs", workers, "--out", folder
+        return crosscheck("run", *options)
+
+
+def jobs() -> None:
+    _campaign(24, 2)
+    one, two = (_campaign(300, workers) for workers in (1, 2))
+    print(f"Two jobs: {one.seconds / two.seconds:.2f} × one ({two} against {one})")
+
+
+def growth() -> None:
+    rng = np.random.default_rng(0)
+
+    def readings(cases: int, size: int) -> Run:
+        made = [Case(NormalNormal(0, 2), rng.normal(1, 1.5, size), sigma=1.5) for _ in range(cases)]
+        return run_cases(made, "--jobs", 1)
+
+    for what, small, large in [("cases", (60, 30), (600, 30)), ("data", (5, 300), (5, 3000))]:
+        a, b = readings(*small), readings(*large)
+        ratios = (
+            f"{b.seconds / a.seconds:.1f} × the time, {b.megabytes / a.megabytes:.2f} × the memory"
+        )
+        print(f"Ten times the {what}: {ratios} ({b} against {a})")
+
+
+if __name__ == "__main__":
+    threadpool_limits(1)
+    for measure in case, density, start, jobs, growth:
+        if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            measure()
+            sys.stdout.flush()

@@ -1,0 +1,175 @@
+"""JSON, workbooks, tables with no header, and the limits."""
+
+import json
+import subprocess
+import sys
+import zipfile
+
+import openpyxl
+import pytest
+
+from validation import InputError, load_case
+
+READINGS = 'family = "normal-normal"\nprior = {mu0 = 0, sigma0 = 9}\n'
+CLEAN = {"y": [1.25, -3, 1], "sigma": [2, 0.125, 1]}
+RECORDS = [{"Y": y, "sigma": sigma, "note": None} for y, sigma in zip(*CLEAN.values(), strict=True)]
+ROWS = [list(row) for row in zip(*CLEAN.values(), strict=True)]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_file(name, content, keys='y = "y", sigma = "sigma"'):
+        if isinstance(content, str):
+            (tmp_path / name).write_text(content)
+        elif content is not None:
+            book = openpyxl.Workbook()
+            for title, rows in content.items():
+                sheet = book.create_sheet(title)
+                for row in rows:
+                    sheet.append(row)
+            book.save(tmp_path / name)
+        (tmp_path / "case.toml").write_text(f'{READINGS}data = {{file = "{name}", {keys}}}')
+        return {key: v.tolist() for key, v in load_case(tmp_path / "case.toml").data.items()}
+
+    return from_file
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        CLEAN | {"N": 3},
+        {"Y": ["1,25", "-3", True], "SIGMA": [2, 0.125, 1]},
+        RECORDS,
+        {"title": "readings", "rows": RECORDS},
+        {"columns": ["y", "sigma"], "index": [0, 1, 2], "data": ROWS},
+        {key: dict(enumerate(values)) for key, values in CLEAN.items()},
+    ],
+)
+def test_json_in_its_usual_layouts(load, document):
+    assert load("a.json", json.dumps(document)) == CLEAN
+
+
+def test_a_workbook_with_a_title_notes_and_empty_rows(load):
+    rows = [["Readings, 2024"], [], [None, "Y", "Sigma"], [None, 1.25, "2"], [], [None, -3, 0.125]]
+    assert load("a.xlsx", {"notes": [["none"]], "b": [*rows, [None, True, 1]]}) == CLEAN
+
+
+def test_two_sheets_that_fit_need_a_choice(load):
+    sheets = {"old": [["y", "sigma"], [5, 5]], "new": [["y", "sigma"], *ROWS]}
+    with pytest.raises(InputError, match=r"a\.xlsx: .*\['old', 'new'\]; set data\.sheet"):
+        load("a.xlsx", sheets)
+    assert load("a.xlsx", sheets, 'y = "y", sigma = "sigma", sheet = "NEW"') == CLEAN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.25,2\n-3,.125\n1,1",
+        "1.25, 2\n-3, .125\n1, 1",
+        "Two things\n\n1,25;2\n-3;0,125\n1;1",
+        "1.25 2\n-3 .125\n1  1",
+    ],
+)
+def test_columns_name_a_table_with_no_header(load, text):
+    assert load("a.txt", text, 'columns = ["a", "b"], y = "a", sigma = "b"') == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "1.25\n-3\n1\n\n"),
+        ("a.txt", "Readings of 2024\n\nspeed\n1,25\n-3\n1\n"),
+        ("a.json", "[1.25, -3, 1]"),
+        ("a.xlsx", {"a": [[1.25], [-3], [1]]}),
+    ],
+)
+def test_a_lone_column_needs_no_name(load, name, content):
+    assert load(name, content, "sigma = 1")["y"] == CLEAN["y"]
+
+
+def test_a_frequency_table(load):
+    assert load("a.csv", "y,n\n4,2\n5,0\n6,1.0", 'sigma = 1, frequency = "n"')["y"] == [4, 4, 6]
+
+
+def test_an_empty_line_in_one_column_is_not_passed_over_in_silence(load):
+    with pytest.warns(UserWarning, match="a.csv: the empty line 3 was skipped"):
+        assert load("a.csv", "y\n1\n\n2\n", "sigma = 1")["y"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", 'y\n1\n""\n2\n', "line 3: the cell is empty"),
+        ("a.txt", "NA\n1\n2\n", "line 1, column 'y': 'NA' is not a number"),
+        ("a.csv", "3,10\n4,12\n", "data.columns"),
+        ("a.csv", "a,b\n3,10\n4,12\n", "no column 'y'"),
+        ("a.json", '{"y": [1, null]}', "entry 2, column 'y': the cell is empty"),
+        ("a.json", '[{"y": 1}, {"x": 2}]', "entry 2, column 'y': the cell is empty"),
+        ("a.json", '{"y": [1, NaN]}', "is not a number"),
+        ("a.json", '{"y": [1], "y": [2]}', "comes twice"),
+        ("a.json", '{"y": [1,', "not valid JSON"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.xlsx", {"a": [["y", "x"], [1, 1], [None, 2]]}, "line 3, column 'y': the cell is empty"),
+        ("a.xlsx", "y\n1\n", "is not an xlsx workbook"),
+        ("a.xlsx", None, "cannot be read"),
+        ("a.xls", "", "save it as CSV"),
+        ("a.csv", "y\n" + "1\n" * 1_100_000, "the limit is 1,000,000"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_named_with_its_cause(load, name, content, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        load(name, content, "sigma = 1")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs resource limits")
+def test_input_past_a_limit_is_refused_under_a_cap(tmp_path):
+    with zipfile.ZipFile(
+        tmp_path / "bomb.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as bomb:
+        bomb.writestr("xl/sharedStrings.xml", bytes(101 * 10**6))
+    with (tmp_path / "long.csv").open("wb") as file:
+        file.truncate(10**10)
+    (tmp_path / "often.csv").write_text("y,n\n1,1e12")
+    coin, tail = "{alpha = 1, beta = 1}", "\ndata = {y = []}"
+    many = "[" + ",".join(["{components = [" + ",".join([coin] * 200) + "]}"] * 200) + "]"
+    documents = [
+        *(f'{READINGS}data = {{file = "{name}", sigma = 1}}' for name in ("bomb.xlsx", "long.csv")),
+        f'{READINGS}data = {{file = "often.csv", sigma = 1, frequency = "n"}}',
+        f'family = "beta-bernoulli"\nprior = {many}{tail}',
+        f'family = "beta-bernoulli"\nprior = {"[{components = " * 9}[{coin}]{"}]" * 9}{tail}',
+        f'family = "dirichlet-categorical"\nprior = {{alpha = {[1] * 10_001}}}{tail}',
+    ]
+    for number, text in enumerate(documents):
+        (tmp_path / f"{number}.toml").write_text(text)
+    code = """
+import pathlib, psutil, resource, validation
+room = psutil.Process().memory_info().vms + 300 * 10**6
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+for file in sorted(pathlib.Path().glob("*.toml")):
+    try:
+        validation.load_case(file)
+    except validation.InputError as error:
+        print(error)
+"""
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    limits = ["100 MB", "50 MB", "1,000,000", "200 components", "8 deep", "10,000"]
+    assert all(limit in line for limit, line in zip(limits, said.splitlines(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "rows", "total"),
+    [
+        ("rat_tumours.csv", 'y = "tumours"', 71, 267),
+        ("horse_kicks.csv", 'y = "deaths"', 280, 196),
+        ("weldon_dice.csv", 'y = "n56", frequency = "throws"', 26_306, 106_598),
+        ("efron_morris.csv", 'y = "r"', 18, 215),
+        ("radiata_pine.dat", 'y = "id"', 42, 42 * 43 / 2),
+        ("newcomb_light.txt", "", 66, 1730),
+        ("cmdstan/bernoulli.data.json", "", 10, 2),
+    ],
+)
+def test_real_tables(load, real_data, file, keys, rows, total):
+    y = load((real_data / file).as_posix(), None, f"{keys}, sigma = 1".lstrip(", "))["y"]
+    assert (len(y), sum(y)) == (rows, total)

@@ -1,0 +1,200 @@
+"""The columns that a case names, from a text table, JSON or a workbook."""
+
+import csv
+import io
+import json
+import reprlib
+import warnings
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._exact import Array
+from validation._files import tables
+from validation._files.tables import MOST_BYTES, MOST_ROWS, MissingColumn
+from validation._files.text import read_text
+
+_MOST_UNPACKED_BYTES = 100 * 10**6
+_MOST_WORKBOOK_CELLS = 5_000_000
+_UNREAD = {".xls", ".ods", ".numbers", ".parquet", ".feather", ".rds", ".rdata", ".gz", ".zip"}
+
+
+class SkippedRows(UserWarning):
+    """Empty lines were passed over, where they might have been empty cells."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a case file may say of its table."""
+
+    decimal: str | None = None
+    columns: list[str] | None = None  # the header, if the file has none
+    sheet: str | None = None
+
+
+def read_columns(
+    path: Path, names: list[str], layout: Layout, non_finite: bool = False, *, or_only: bool = False
+) -> dict[str, Array]:
+    """With `or_only`, a table of one column need not have the name that is asked for."""
+    suffix = path.suffix.lower()
+    try:
+        if suffix in _UNREAD:
+            raise ValueError("is in a format that is not read; save it as CSV, JSON or xlsx")
+        if suffix in (".xlsx", ".xlsm"):
+            table = _from_workbook(path, names, layout, or_only)
+        elif suffix == ".json":
+            return _from_json(read_text(path, MOST_BYTES), names, layout)
+        else:
+            table = _find(read_text(path, MOST_BYTES), names, layout, or_only)
+        found = table.numbers(names, layout.decimal, non_finite)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(str(path), str(error)) from None
+    if gaps := table.gaps():
+        where = (
+            f"{len(gaps):,} empty lines, from line {gaps[0]}, were"
+            if gaps[1:]
+            else f"the empty line {gaps[0]} was"
+        )
+        message = (
+            f"{path}: {where} skipped. In a table of one column that may hide a missing value."
+        )
+        warnings.warn(message, SkippedRows, stacklevel=2)
+    return found
+
+
+def _find(text: str, names: list[str], layout: Layout, or_only: bool) -> tables.Table:
+    if layout.columns:
+        return tables.with_header(text, layout.columns, names)
+    try:
+        return tables.find_table(text, names)
+    except MissingColumn:
+        if or_only and (table := tables.only_column(text, names[0])):
+            return table
+        raise
+
+
+def _from_workbook(path: Path, names: list[str], layout: Layout, or_only: bool) -> tables.Table:
+    found, problems = {}, []
+    for title, text in _sheets(path, layout.sheet).items():
+        try:
+            found[title] = _find(text, names, layout, or_only)
+        except MissingColumn as error:
+            problems.append(f"sheet {title!r} {error}")
+    if len(found) > 1:
+        raise ValueError(f"has such a table on the sheets {list(found)}; set data.sheet")
+    if not found:
+        raise ValueError("; ".join(problems[:3]) or "is empty")
+    return next(iter(found.values()))
+
+
+def _sheets(path: Path, wanted: str | None) -> dict[str, str]:
+    """Each as text, with a line for each row."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > _MOST_UNPACKED_BYTES:
+            raise InputError(str(path), f"unpacks to over {_MOST_UNPACKED_BYTES // 10**6} MB")
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheets = [
+                s for s in book.worksheets if not wanted or s.title.casefold() == wanted.casefold()
+            ]
+            if not sheets:
+                raise InputError(str(path), f"has no sheet {wanted!r}; it has {book.sheetnames}")
+            for sheet in sheets:
+                sheet.reset_dimensions()  # some programs state a wrong size
+            texts = {sheet.title: _as_text(path, sheet.values) for sheet in sheets}
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(str(path), f"cannot be read: {error.strerror or error}") from None
+    except Exception as error:  # a damaged workbook can fail in any of its parsers
+        raise InputError(str(path), f"is not an xlsx workbook that can be read: {error}") from None
+    return {title: text for title, text in texts.items() if text.strip()}
+
+
+def _as_text(path: Path, rows: Iterable[tuple[Any, ...]]) -> str:
+    text, cells = io.StringIO(), 0
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for row in rows:
+        if (cells := cells + max(1, len(row))) > _MOST_WORKBOOK_CELLS:
+            raise InputError(str(path), f"has more than {_MOST_WORKBOOK_CELLS:,} cells in a sheet")
+        # Seventeen digits and an exponent leave no doubt about the decimal mark.
+        shown = [f"{cell:.16e}" if isinstance(cell, float) else cell for cell in row]
+        writer.writerow(shown if any(cell is not None for cell in row) else [])
+    return text.getvalue()
+
+
+def _from_json(text: str, names: list[str], layout: Layout) -> dict[str, Array]:
+    if not text.strip():
+        raise ValueError("is empty")
+    try:
+        columns = _json_columns(json.loads(text, object_pairs_hook=_without_repeats), names, layout)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not valid JSON: {error}") from None
+    except RecursionError:
+        raise ValueError("is nested too deeply") from None
+    return {name: _json_numbers(name, _entry(columns, name), layout) for name in names}
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("has an object in which a key comes twice")
+    return found
+
+
+def _json_columns(value: Any, names: list[str], layout: Layout) -> dict[str, Any]:
+    """From lists by name, as Stan has them; from records; or from pandas's layouts."""
+    header = layout.columns
+    if isinstance(value, dict):
+        if {tables.key(name) for name in names} & {tables.key(name) for name in value}:
+            return {k: list(v.values()) if isinstance(v, dict) else v for k, v in value.items()}
+        inner = [each for each in value.values() if isinstance(each, list | dict)]
+        if "data" not in value and len(inner) != 1:
+            return value
+        header, value = value.get("columns", header), value.get("data", inner and inner[0])
+        if isinstance(value, dict):
+            return _json_columns(value, names, layout)
+    if not isinstance(value, list):
+        raise ValueError("must hold a list for each name, or a list of records")
+    if value and all(isinstance(row, dict) for row in value):
+        seen = dict.fromkeys(name for row in value for name in row)
+        wanted = {tables.key(name) for name in names}
+        return {n: [row.get(n) for row in value] if tables.key(n) in wanted else None for n in seen}
+    if not (isinstance(header, list) and header[1:]):
+        return {names[0]: value}
+    if not all(isinstance(row, list) and len(row) == len(header) for row in value):
+        raise ValueError(f"needs {len(header)} values in each row")
+    return {str(name): [row[k] for row in value] for k, name in enumerate(header)}
+
+
+def _entry(columns: dict[str, Any], name: str) -> Any:
+    alike = [own for own in columns if tables.key(own) == tables.key(name)]
+    if name not in columns and len(alike) != 1:
+        raise ValueError(f"has no single column {name!r}; found {reprlib.repr(list(columns))}")
+    return columns[name if name in columns else alike[0]]
+
+
+def _json_numbers(name: str, value: Any, layout: Layout) -> Array:
+    cells = np.array(value, dtype=object)
+    if cells.ndim and len(cells) > MOST_ROWS:
+        raise ValueError(f"has more than {MOST_ROWS:,} rows")
+    width = max(1, cells[0].size if cells.ndim > 1 else 1)
+    rows = [(k // width + 1, [_json_cell(cell)]) for k, cell in enumerate(cells.ravel())]
+    if not rows:
+        return np.zeros(cells.shape)
+    table = tables.Table("\t", [name], rows, unit="entry")
+    return table.numbers([name], layout.decimal)[name].reshape(cells.shape)
+
+
+def _json_cell(cell: Any) -> str:
+    return "" if cell is None else f"{cell:.16e}" if isinstance(cell, float) else str(cell).strip()
