@@ -159,7 +159,8 @@ def _binned(prior: Prior, label: str, grid: Array) -> Array:
 
 
 def _curve(heights: Array) -> str:
-    return _points((np.arange(len(heights)) + 0.5) / len(heights), np.minimum(heights, 1))
+    # Beyond the frame it is cut off by the picture's edge, and not flattened.
+    return _points((np.arange(len(heights)) + 0.5) / len(heights), np.minimum(heights, 1.2))
 
 
 def _places(x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
 import pymc as pm
+import pytensor
 from pytensor.graph import Constant, Variable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import toposort
@@ -43,7 +44,8 @@ def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> BatchedModel:
             for name, values in data.items():
                 _kept[key].model[name].set_value(values)
             return _kept[key]
-    target = reuse(build())
+    with pytensor.config.change_flags(traceback__limit=0):  # a seventh of the time of a build
+        target = reuse(build())
     _recent[token] = next(reversed(_kept)), target.data()
     if len(_recent) > _MOST_RECENT:
         del _recent[next(iter(_recent))]
