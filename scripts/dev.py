@@ -3,6 +3,7 @@
 python scripts/dev.py run [ARGUMENTS OF crosscheck run]
 python scripts/dev.py test [ARGUMENTS OF pytest]
 python scripts/dev.py lint
+python scripts/dev.py manual
 """
 
 import os
@@ -36,6 +37,7 @@ def main(task: str = "", *arguments: str) -> int:
         "run": [["validation", "run", *arguments]],
         "test": [["pytest", "-n", "2", "--dist", "worksteal", *arguments]],
         "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
+        "manual": [["scripts.check_manual"]],
     }
     if task not in commands:
         print(__doc__, file=sys.stderr)

@@ -9,6 +9,12 @@ import pytest
 from validation._files.case_file import parse_case
 
 ROOT = Path(__file__).parent.parent
+# The families' code is the twins' own. scripts/check_manual.py runs that of the findings.
+_ELSEWHERE = "families.md", "findings.md"
+PAGES = [
+    "README.md",
+    *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md") if p.name not in _ELSEWHERE),
+]
 
 
 def blocks(page, language):
@@ -16,20 +22,14 @@ def blocks(page, language):
 
 
 @pytest.mark.filterwarnings("ignore:The optimum lies at infinity")
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        *(
-            f"docs/{n}.md"
-            for n in ["analytic", "logos", "model-choice", "own-model", "own-sampler"]
-        ),
-    ],
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_the_python_examples(page, capsys):
     code = "".join(blocks(page, "python"))
     assert code
-    exec(code, {})
+    exec(code, names := {"__name__": "manual"})
+    for name in names:
+        if name.startswith("test_"):
+            names[name]()
     printed = capsys.readouterr().out
     for promised in re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE):
         assert promised in printed
@@ -38,3 +38,13 @@ def test_the_python_examples(page, capsys):
 def test_the_case_files():
     whole = [tomllib.loads(text) for text in blocks("docs/case-files.md", "toml")[:2]]
     assert [parse_case(document).family for document in whole] == ["beta-binomial"] * 2
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
+            file = page.parent / target if target else page
+            assert file.exists(), (page.name, target)
+            headings = re.findall("(?m)^#+ (.*)", file.read_text("utf-8")) if anchor else [""]
+            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert anchor in slugs, (page.name, anchor)

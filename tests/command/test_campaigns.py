@@ -150,6 +150,7 @@ def test_a_run_survives_each_way_of_stopping(campaign, undisturbed):
     assert campaign.report() == undisturbed
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_report_though_a_worker_dies(campaign, undisturbed):
     pytest.importorskip("distributed")
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -124,16 +124,26 @@ def test_a_time_limit():
     assert check_sampler(draw, COIN, time_limit=300) == check_sampler(draw, COIN)
 
 
-@pytest.mark.parametrize("name", ["metropolis", "slice", "smc-mh", "numpyro", "blackjax", "emcee"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "metropolis",
+        "slice",
+        "smc-mh",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ["numpyro", "blackjax", "emcee"]),
+    ],
+)
 def test_a_built_in_sampler_passes(name):
     assert check_sampler(name, COIN).verdict == "pass"
 
 
+@pytest.mark.slow
 def test_advi_is_near_but_not_exact():
     drawn = SAMPLERS["advi"].sample(load_twin(COIN), Effort(4, 1000), np.random.default_rng(0))
     assert 0 < check_draws(drawn.draws, COIN).error < 0.3
 
 
+@pytest.mark.slow
 def test_one_run_of_dynesty():
     """All sixteen take half a minute."""
     run = extras.dynesty(Target(load_twin(COIN), 1000), seed=0)
@@ -147,6 +157,7 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
         check_sampler("emcee", COIN)
 
 
+@pytest.mark.slow
 def test_a_scoreboard_on_which_one_sampler_hangs_and_one_raises(crosscheck, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import time\ndef hangs(target, seed): time.sleep(600)\n"
