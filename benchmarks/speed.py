@@ -89,8 +89,8 @@ def _campaign(examples: int, workers: int) -> Run:
 
 
 def jobs() -> None:
-    _campaign(24, 2)
-    one, two = (_campaign(300, workers) for workers in (1, 2))
+    _campaign(12, 2)
+    one, two = (_campaign(240, workers) for workers in (1, 2))
     print(f"Two jobs: {one.seconds / two.seconds:.2f} × one ({two} against {one})")
 
 

@@ -79,7 +79,7 @@ class PosteriorCheck:
         return replace(reading, details=details, draws=draws)
 
     def _exact_side(self, size: int, predicted: Predicted | None, rng: np.random.Generator) -> Side:
-        shape = 1, int(np.clip(4 * size, *_EXACT_DRAWS))
+        shape = 1, int(np.clip(2 * size, *_EXACT_DRAWS))
         draws = self.posterior.sample(shape, rng)
         next_y = predicted.exact.sample(shape, rng) if predicted else None
         return sides.describe(self.posterior, draws, next_y, self.precision)

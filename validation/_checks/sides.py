@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, ndtr
+from scipy.special import ndtr
 
 from analytic import PointMass, Prior
 from validation import _exact
@@ -52,7 +52,7 @@ def describe(posterior: Prior, draws: Named, predicted: Array | None, precision:
             for weight, leaf in _exact.leaves(posterior)
         ]
     )
-    log_density = logsumexp(each, axis=0) if len(each) > 1 else each[0]
+    log_density = _log_total(each)
     return Side(
         draws,
         _exact.columns(draws, 2),
@@ -62,6 +62,13 @@ def describe(posterior: Prior, draws: Named, predicted: Array | None, precision:
         {} if predicted is None else _exact.columns({"next y": predicted}, 2),
         np.broadcast_to(spiked, log_density.shape).all(1),
     )
+
+
+def _log_total(logs: Array) -> Array:
+    if len(logs) == 1:
+        return logs[0]
+    top = np.nan_to_num(logs.max(0), nan=0, posinf=0, neginf=0)
+    return top + np.log(np.exp(logs - top).sum(0))
 
 
 def on_a_spike(posterior: Prior, draws: Named) -> Array:

@@ -77,7 +77,9 @@ def check_item(
         sampled.append((sampling.evidence(), sampler))
     elif sampler.name in SAMPLERS and not item.alone:
         by = sampler if sampler.faults_of == "smc" else SAMPLERS["smc"]
-        sampled.append((replace(sampling, sampler=by, for_evidence_alone=True).evidence(), by))
+        sampled.append(
+            (replace(sampling, sampler=replace(by, first_runs=_FIRST_EVIDENCE_RUNS)).evidence(), by)
+        )
     causes = [
         known_cause(case, item.spelling, by.faults_of == "smc")
         for check, by in sampled
@@ -117,7 +119,6 @@ class Sampling:
     load: Loader = load_twin
     effort: int = 1
     timed: bool = False
-    for_evidence_alone: bool = False
     _runs: dict[int, Sampled] = field(default_factory=dict, init=False)
     _seconds: dict[int, float] = field(default_factory=dict, init=False)
 
@@ -162,8 +163,6 @@ class Sampling:
                 self.sampler.sample(target, _WARM_UP, np.random.default_rng(0))
             start = time.perf_counter()
             effort = self.sampler.effort(attempt, self.effort)
-            if self.for_evidence_alone and not attempt:
-                effort = replace(effort, chains=_FIRST_EVIDENCE_RUNS)
             self._runs[attempt] = self.sampler.sample(target, effort, rng)
             self._seconds[attempt] = time.perf_counter() - start
         return self._runs[attempt]

@@ -4,6 +4,7 @@ Compiling a model takes far longer than sampling it. So this is not a plain pool
 the same compiled model go to the worker that has it.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -179,6 +180,7 @@ def _prepare_worker() -> None:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
+    gc.freeze()  # a full collection would otherwise walk all of PyMC, for half a second
 
 
 def _exit_with_parent() -> None:

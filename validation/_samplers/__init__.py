@@ -43,12 +43,15 @@ class Sampler:
     particles: bool = False
     faults_of: Literal["smc", "nuts"] | None = None  # whose known faults it has
     extra: bool = False  # it needs the package, and the extra, of its own name
+    first_runs: int = 16  # of a sampler with `particles`
 
     def effort(self, attempt: int, factor: int = 1) -> Effort:
         """What to spend on the first attempt (0) and on each later one."""
         if self.particles:
             # More particles shrink SMC's bias; more runs shrink only its noise.
-            return Effort(16 + 8 * attempt, factor * 2000 * 2**attempt)
+            return Effort(
+                16 + 8 * attempt if attempt else self.first_runs, factor * 2000 * 2**attempt
+            )
         return Effort(4, factor * 1000 * 4**attempt)
 
 
@@ -76,7 +79,14 @@ SAMPLERS = {
         Sampler("metropolis", "PyMC's Metropolis", _late("steps.sample_step", "Metropolis")),
         Sampler("slice", "PyMC's Slice", _late("steps.sample_step", "Slice")),
         Sampler("advi", "PyMC's mean-field ADVI", _late("steps.sample_advi")),
-        Sampler("smc", "PyMC's SMC, in batches", _late("smc.sample_batched", "IMH"), True, "smc"),
+        Sampler(
+            "smc",
+            "PyMC's SMC, in batches",
+            _late("smc.sample_batched", "IMH"),
+            True,
+            "smc",
+            first_runs=12,
+        ),
         Sampler("smc-mh", "The same with the MH kernel", _late("smc.sample_batched", "MH"), True),
         Sampler(
             "smc-stock", "pm.sample_smc as it is", _late("smc.sample_stock", "IMH"), True, "smc"

@@ -86,6 +86,7 @@ def _batched_kernel(name: str) -> Any:
 class _Batched:
     densities: Densities
     start: Array
+    proposal_dist: Any
     _last: tuple[Array, list[Array]] | None = None
 
     def set_rng(self, rng: np.random.Generator) -> None:
@@ -94,6 +95,16 @@ class _Batched:
     def _initialize_kernel(self) -> None:
         self.tempered_posterior = np.array(self.start, dtype=float, order="C")
         self.prior_logp, self.likelihood_logp = self.densities(self.tempered_posterior)
+
+    def tune(self) -> None:
+        super().tune()  # type: ignore[misc]
+        if hasattr(normal := self.proposal_dist, "rvs"):
+            # The same draws as SciPy's, which factors and checks the covariance at every call.
+            axes, variances, _ = np.linalg.svd(normal.cov)
+            factor, mean = (axes * np.sqrt(variances)).T, normal.mean
+            normal.rvs = lambda size, random_state: (
+                mean + random_state.standard_normal((size, len(mean))) @ factor
+            )
 
     def prior_logp_func(self, particles: Array) -> Array:
         return self._both(particles)[0]
