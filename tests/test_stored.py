@@ -9,7 +9,7 @@ from scipy import stats
 
 from validation import load_case
 from validation._files.case_file import parse_case
-from validation._results import Report
+from validation._files.reports import load_report
 
 STORED = Path(__file__).parent / "stored"
 
@@ -32,15 +32,20 @@ def test_a_case_with_a_table():
     assert load_case(STORED / "1/line.toml").log_evidence == pytest.approx(expected)
 
 
+def test_a_frequency_table_with_no_header():
+    case = load_case(STORED / "1/tallies.toml")
+    assert (case.posterior.alpha.tolist(), len(case.data["y"])) == ([5, 3, 7], 9)
+
+
 def test_a_saved_failure():
     saved, given = (load_case(STORED / f"1/{name}.toml") for name in ("saved-failure", "vague"))
     assert repr(saved) == repr(given)
 
 
-@pytest.mark.parametrize("file", STORED.glob("*/report.json"), ids=lambda file: file.parent.name)
+@pytest.mark.parametrize("file", sorted(STORED.glob("*/report*.json")), ids=lambda file: file.name)
 def test_a_report(file):
     text = file.read_text("utf-8")
-    report = Report.model_validate_json(text)
+    report = load_report(file)
     assert json.loads(report.model_dump_json(exclude_unset=True)) == json.loads(text)
     for result in report.cases:
         assert parse_case(result.case).log_evidence == pytest.approx(result.log_evidence)

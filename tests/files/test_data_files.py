@@ -42,7 +42,8 @@ def load(tmp_path):
         RECORDS,
         {"title": "readings", "rows": RECORDS},
         {"columns": ["y", "sigma"], "index": [0, 1, 2], "data": ROWS},
-        {key: dict(enumerate(values)) for key, values in CLEAN.items()},
+        {"y": dict(enumerate(CLEAN["y"])), "sigma": {2: 1, 1: 0.125, 0: 2}},
+        dict(enumerate(RECORDS)),
     ],
 )
 def test_json_in_its_usual_layouts(load, document):
@@ -78,7 +79,7 @@ def test_columns_name_a_table_with_no_header(load, text):
     ("name", "content"),
     [
         ("a.txt", "1.25\n-3\n1\n\n"),
-        ("a.txt", "Readings of 2024\n\nspeed\n1,25\n-3\n1\n"),
+        ("a.txt", "Some readings\n\nspeed\n1,25\n-3\n1\n"),
         ("a.json", "[1.25, -3, 1]"),
         ("a.xlsx", {"a": [[1.25], [-3], [1]]}),
     ],
@@ -91,6 +92,15 @@ def test_a_frequency_table(load):
     assert load("a.csv", "y,n\n4,2\n5,0\n6,1.0", 'sigma = 1, frequency = "n"')["y"] == [4, 4, 6]
 
 
+def test_a_faulty_first_row_is_no_title(load):
+    with pytest.raises(InputError, match="line 1, column 'y': the cell is empty"):
+        load("a.csv", "a,\nb,6\nc,7", 'columns = ["id", "y"], sigma = 1')
+    with pytest.warns(UserWarning, match="skipped as a title, line 1"):
+        load("a.csv", "1O\n2\n3", "sigma = 1")
+    with pytest.raises(InputError, match="no column 'deaths'"):
+        load("a.json", '{"N": 2, "x": [1, 2]}', 'y = "deaths", sigma = 1')
+
+
 def test_an_empty_line_in_one_column_is_not_passed_over_in_silence(load):
     with pytest.warns(UserWarning, match="a.csv: the empty line 3 was skipped"):
         assert load("a.csv", "y\n1\n\n2\n", "sigma = 1")["y"] == [1, 2]
@@ -101,6 +111,9 @@ def test_an_empty_line_in_one_column_is_not_passed_over_in_silence(load):
     [
         ("a.csv", 'y\n1\n""\n2\n', "line 3: the cell is empty"),
         ("a.txt", "NA\n1\n2\n", "line 1, column 'y': 'NA' is not a number"),
+        ("a.csv", 'y,note\n1,"5 inch\n2,b\n3,c\n', "line 2: .* quote left open"),
+        ("a.csv", '"y"\n"1",5\n"2",7\n', "line 2 has a row's name"),
+        ("a.xlsx", {"a": [["y"], [1], [2], ["=A2+A3"]]}, "line 4, column 'y': '=A2"),
         ("a.csv", "3,10\n4,12\n", "data.columns"),
         ("a.csv", "a,b\n3,10\n4,12\n", "no column 'y'"),
         ("a.json", '{"y": [1, null]}', "entry 2, column 'y': the cell is empty"),

@@ -51,6 +51,8 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read):
         ("y,sd\n1,2\n", r"no column 'sigma'; found \['y', 'sd'\]"),
         ("y,y,sigma\n1,2,3\n", "2 columns named 'y'"),
         ("id,y,sigma\n1,2,1\n#3,400,1\n", "line 3 may be data or a comment"),
+        ("id,y,sigma\na,2,1\nb,3,1\nTotal,5,2\n", "line 4, 'Total', sums up other rows"),
+        ("y,sigma\n1,2\n#DIV/0!,1\n", "line 3, column 'y': '#DIV/0!' is not a number"),
         ("y,sigma\n", "no rows"),
         ("", "is empty"),
     ],

@@ -27,6 +27,9 @@ FORMS = {
     "pfm with commas": PFM.replace(" ", ","),
     "pfm by position": ROWS,
     "pfm by position, with a heading": f"Pos A C G T\n{NUMBERED}",
+    "pfm from pandas": ",A,C,G,T\n" + NUMBERED.replace(" ", ","),
+    "pfm under a comment, in another order": "#T G C A\n"
+    + "".join(row[::-1] + "\n" for row in ROWS.splitlines()),
     "transfac": f"ID one\nXX\nP0 A C G T\n{NUMBERED}XX\n//\n",
     "transfac with no end": f"PO A C G T\n{NUMBERED}",
     "meme": MEME,
@@ -92,6 +95,11 @@ def test_fractions_and_unequal_totals_are_kept(load):
     assert load("0.5 7\n1.25 0\n0 0\n3 1e1").counts.tolist() == [[0.5, 1.25, 0, 3], [7, 0, 0, 10]]
 
 
+def test_four_positions(load):
+    assert load("".join(CHANCES.splitlines(True)[1:]), sites=3).counts.tolist() == COUNTS[1:]
+    assert "each row was taken as a letter" in load("9 0 0 1\n" * 4).notes[0]
+
+
 def test_probabilities_need_a_number_of_sites(load):
     assert "--sites" in load(CHANCES).notes[0]
     assert load(CHANCES, sites=3).counts.tolist() == COUNTS
@@ -127,6 +135,10 @@ def test_picking_one_of_several(load, form):
         (">a\nMKVL\n>b\nMK!L", r"sequence 2 \('b'\) has '!' in column 3, which is not protein"),
         ("RYKM\nRYKA", "pass --alphabet"),
         ("--\nNN", "only gaps"),
+        ("human MKVLA\nmouse MKVLA", "line 1 has ' ' in column 6"),
+        ("CLUSTAL W\n\nman ACGT\nman ACGA\n", "two sequences called 'man'"),
+        ("A,9,,1\nC,0,,2\nG,,0,3\nT,,0,4", "has an empty cell"),
+        (NUMBERED[: NUMBERED.index("05")], "may have its rows numbered"),
         (JASPAR.replace("3 0 0 1", "3 0 0"), "row 2 has 4 counts"),
         (JASPAR.replace("3 0 0 1", "3 x 0 1"), "is not a row of counts"),
         (JASPAR.replace("3 0 0 1", "-3 0 0 1"), "-3 for C in column 2"),

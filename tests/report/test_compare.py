@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from validation import InputError, load_case
 from validation._cli import app
 from validation._report.changes import compare_reports
+from validation._run.one_case import could_not_run, summarise
 
 STORED = Path(__file__).parents[1] / "stored/1"
 
@@ -59,6 +60,12 @@ def test_what_cannot_be_compared_is_no_pass(compare, judged):
     assert compare([steps], [judged("steps", bias=0.1)])[0] != 0
     with pytest.raises(InputError, match="no case in common"):
         compare([die], [steps])
+
+
+def test_a_check_that_could_not_run_and_now_fails(compare, judged):
+    failing = judged("steps", shift=0.5)
+    lost = summarise("steps", [could_not_run("posterior", "It died.")])
+    assert compare([lost.model_copy(update={"case": failing.case})], [failing])[0] == 1
 
 
 def test_a_stored_report_and_its_folder():

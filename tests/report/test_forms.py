@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 from rich.console import Console
 
-from analytic import BetaBinomial
-from validation import Case, Result, Verdict, load_case
+from analytic import BetaBinomial, GammaPoisson
+from validation import Case, Result, Verdict, check_draws, load_case
 from validation._report.folder import write_report
 from validation._report.terminal import print_report
 from validation._run.one_case import summarise
@@ -59,6 +59,12 @@ def test_a_report_that_cannot_be_finished_leaves_the_old_one_whole(tmp_path):
     with pytest.raises(OSError, match="No space"):
         write_report(report, tmp_path, disk_fills)
     assert contents() == before
+
+
+def test_a_posterior_too_narrow_to_plot_can_be_stored():
+    case = Case(GammaPoisson(1.39e-6, 1), [0, 0], steps=[1])
+    result = check_draws(case.posterior.sample((4, 1000), 0), case)
+    assert Result.model_validate_json(result.model_dump_json()).verdict == result.verdict
 
 
 def test_junit_tells_the_verdicts_apart(tmp_path):

@@ -126,7 +126,7 @@ def marginals(posterior: Prior, sampled: Side, levels: Named) -> list[Marginal]:
     plots = []
     for label, cdf in _exact.columns(posterior.cdf(grids), 1).items():
         grid, draws = ends[label], sampled.coordinates[label]
-        if np.all(np.diff(grid) > 0):
+        if np.all(np.diff(grid) > 1e-300):  # or else a density would overflow
             counts, edges = np.histogram(draws, grid[::_POINTS_PER_BIN])
             plots.append(
                 Marginal(

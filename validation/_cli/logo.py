@@ -11,16 +11,14 @@ import typer
 from analytic import InputError, motif_posterior
 from validation._catalogue.motifs import LAMBDA_START, Settings, lambda_sites
 from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._cli.logo_check import check_columns, comparison
 from validation._cli.shared import (
-    SECONDS_PER_EFFORT,
     AsJson,
     Effort,
     Exit,
     FalseAlarm,
     Jobs,
     Seed,
-    hypothesis_in_scratch,
-    run_with_progress,
     stdout,
 )
 from validation._files.motifs import load_motif
@@ -28,8 +26,7 @@ from validation._files.text import write_files
 from validation._logo import numbers, picture
 from validation._logo.counts import MotifCounts
 from validation._logo.numbers import Logo
-from validation._report.terminal import badge, plain, print_conclusion, table
-from validation._results import Report
+from validation._report.terminal import plain, print_conclusion
 
 _PICTURE = Path("crosscheck-logo.svg")
 _OPTIONS = {
@@ -130,7 +127,7 @@ def logo(
     checked = None
     summaries: dict[int, dict[str, Any]] = {}
     if check:
-        checked, summaries = _check(found, settings, report, seed, jobs, effort, false_alarm)
+        checked, summaries = check_columns(found, settings, report, seed, jobs, effort, false_alarm)
     if as_json:
         numbers.write_json(found, sys.stdout, summaries)
     else:
@@ -140,7 +137,7 @@ def logo(
     for line in [*found.notes, *filter(None, [drawn])]:
         console.print(plain(line), soft_wrap=True)
     if checked:
-        console.print("", _comparison(found, summaries))
+        console.print("", comparison(found, summaries))
         print_conclusion(checked, report, console)
         raise typer.Exit(Exit[checked.verdict.name])
 
@@ -192,55 +189,3 @@ def _draw(found: Logo, out: Path | None, wrap: int) -> str:
     except OSError as error:
         raise InputError(str(out), f"cannot be written: {error.strerror}") from None
     return f"Picture: {out}"
-
-
-def _check(
-    found: Logo,
-    settings: Settings,
-    folder: Path,
-    seed: int,
-    jobs: int,
-    effort: int,
-    false_alarm: float,
-) -> tuple[Report, dict[int, dict[str, Any]]]:
-    """The report, and SMC's numbers at each position."""
-    with hypothesis_in_scratch():
-        from validation._logo.check import ColumnCheck
-        from validation._report.folder import require_writable, write_report
-        from validation._run.plan import Plan
-
-        require_writable(folder)
-        check, seconds = ColumnCheck(found, settings), SECONDS_PER_EFFORT * effort
-        plan = Plan(check.items, 0, ["auto"], seed, false_alarm, effort, time_limit=seconds)
-        columns = check.columns(run_with_progress(plan.jobs(), jobs))
-    results = [result for column in columns for result in column.results]
-    summaries = {p: c.summary(found.source.alphabet) for c in columns for p in c.positions}
-    return write_report(plan.report(results), folder), summaries
-
-
-def _comparison(found: Logo, summaries: dict[int, dict[str, Any]]) -> Any:
-    grid = table(
-        "position",
-        "p(conserved)",
-        "by SMC",
-        "log evidence",
-        "by SMC",
-        "worst mean",
-        "worst weight",
-        "check",
-    )
-    for column in grid.columns[:-1]:
-        column.justify = "right"
-    exact = found.posterior
-    for index, position in enumerate(found.positions):
-        smc, cells = summaries[position], []
-        for key in ("p_conserved", "log_evidence"):
-            value = smc.get(key)
-            cells += [f"{getattr(exact, key)[index]:.3f}", "" if value is None else f"{value:.3f}"]
-        for key in ("mean_mixture", "weights"):
-            values = smc.get(key, [None])
-            cells.append(
-                "" if None in values else f"{max(abs(getattr(exact, key)[index] - values)):.4f}"
-            )
-        grid.add_row(str(position), *cells, badge(smc["verdict"]))
-    return grid

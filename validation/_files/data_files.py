@@ -6,10 +6,11 @@ import json
 import reprlib
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _UNREAD = {".xls", ".ods", ".numbers", ".parquet", ".feather", ".rds", ".rdata",
 
 
 class SkippedRows(UserWarning):
-    """Empty lines were passed over, where they might have been empty cells."""
+    """Lines were passed over that might have been data."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def read_columns(
         if suffix in (".xlsx", ".xlsm"):
             table = _from_workbook(path, names, layout, or_only)
         elif suffix == ".json":
-            return _from_json(read_text(path, MOST_BYTES), names, layout)
+            return _from_json(read_text(path, MOST_BYTES), names, layout, or_only)
         else:
             table = _find(read_text(path, MOST_BYTES), names, layout, or_only)
         found = table.numbers(names, layout.decimal, non_finite)
@@ -56,6 +57,9 @@ def read_columns(
         raise
     except ValueError as error:
         raise InputError(str(path), str(error)) from None
+    if titles := table.doubtful_titles:
+        message = f"{path}: skipped as a title, line {', '.join(map(str, titles))}."
+        warnings.warn(message, SkippedRows, stacklevel=2)
     if gaps := table.gaps():
         where = (
             f"{len(gaps):,} empty lines, from line {gaps[0]}, were"
@@ -104,7 +108,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, str]:
         if size > _MOST_UNPACKED_BYTES:
             raise InputError(str(path), f"unpacks to over {_MOST_UNPACKED_BYTES // 10**6} MB")
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            book = openpyxl.load_workbook(file, read_only=True)
             sheets = [
                 s for s in book.worksheets if not wanted or s.title.casefold() == wanted.casefold()
             ]
@@ -112,7 +116,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, str]:
                 raise InputError(str(path), f"has no sheet {wanted!r}; it has {book.sheetnames}")
             for sheet in sheets:
                 sheet.reset_dimensions()  # some programs state a wrong size
-            texts = {sheet.title: _as_text(path, sheet.values) for sheet in sheets}
+            texts = {sheet.title: _as_text(path, _values(sheet, file)) for sheet in sheets}
     except InputError:
         raise
     except OSError as error:
@@ -120,6 +124,20 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, str]:
     except Exception as error:  # a damaged workbook can fail in any of its parsers
         raise InputError(str(path), f"is not an xlsx workbook that can be read: {error}") from None
     return {title: text for title, text in texts.items() if text.strip()}
+
+
+def _values(sheet: Any, file: BinaryIO) -> Iterator[tuple[Any, ...]]:
+    """A formula gives its stored result. With none it stays a formula, and not an empty cell."""
+    import openpyxl
+
+    results = None
+    for number, row in enumerate(sheet.iter_rows()):
+        if results is None and any(cell.data_type == "f" for cell in row):
+            stored = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet.title]
+            stored.reset_dimensions()
+            results = islice(stored.values, number, None)
+        pairs = zip_longest(row, next(results) if results else ())
+        yield tuple(cell.value if result is None else result for cell, result in pairs)
 
 
 def _as_text(path: Path, rows: Iterable[tuple[Any, ...]]) -> str:
@@ -134,11 +152,12 @@ def _as_text(path: Path, rows: Iterable[tuple[Any, ...]]) -> str:
     return text.getvalue()
 
 
-def _from_json(text: str, names: list[str], layout: Layout) -> dict[str, Array]:
+def _from_json(text: str, names: list[str], layout: Layout, or_only: bool) -> dict[str, Array]:
     if not text.strip():
         raise ValueError("is empty")
     try:
-        columns = _json_columns(json.loads(text, object_pairs_hook=_without_repeats), names, layout)
+        document = json.loads(text, object_pairs_hook=_without_repeats)
+        columns = _json_columns(document, names, layout.columns or (names if or_only else None))
     except json.JSONDecodeError as error:
         raise ValueError(f"is not valid JSON: {error}") from None
     except RecursionError:
@@ -152,29 +171,42 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _json_columns(value: Any, names: list[str], layout: Layout) -> dict[str, Any]:
+def _json_columns(value: Any, names: list[str], header: Any) -> dict[str, Any]:
     """From lists by name, as Stan has them; from records; or from pandas's layouts."""
-    header = layout.columns
+    wanted = {tables.key(name) for name in names}
     if isinstance(value, dict):
-        if {tables.key(name) for name in names} & {tables.key(name) for name in value}:
-            return {k: list(v.values()) if isinstance(v, dict) else v for k, v in value.items()}
+        if wanted & {tables.key(name) for name in value}:
+            return _by_one_index({k: v for k, v in value.items() if tables.key(k) in wanted}, value)
         inner = [each for each in value.values() if isinstance(each, list | dict)]
-        if "data" not in value and len(inner) != 1:
-            return value
-        header, value = value.get("columns", header), value.get("data", inner and inner[0])
-        if isinstance(value, dict):
-            return _json_columns(value, names, layout)
+        if "data" in value or len(inner) == 1:
+            content = value.get("data", inner and inner[0])
+            return _json_columns(content, names, value.get("columns", header))
+        return (
+            _json_columns(inner, names, None)
+            if inner and all(isinstance(e, dict) for e in inner)
+            else value
+        )
     if not isinstance(value, list):
         raise ValueError("must hold a list for each name, or a list of records")
     if value and all(isinstance(row, dict) for row in value):
         seen = dict.fromkeys(name for row in value for name in row)
-        wanted = {tables.key(name) for name in names}
         return {n: [row.get(n) for row in value] if tables.key(n) in wanted else None for n in seen}
-    if not (isinstance(header, list) and header[1:]):
-        return {names[0]: value}
+    if not isinstance(header, list):
+        raise ValueError(f"has no column {names[0]!r}; name those of a bare list in data.columns")
+    if len(header) == 1 and not all(isinstance(row, list) and len(row) == 1 for row in value):
+        return {str(header[0]): value}
     if not all(isinstance(row, list) and len(row) == len(header) for row in value):
         raise ValueError(f"needs {len(header)} values in each row")
     return {str(name): [row[k] for row in value] for k, name in enumerate(header)}
+
+
+def _by_one_index(used: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
+    """pandas writes a column as an object, by its index. A value that it lacks is empty."""
+    indexed = {name: cells for name, cells in used.items() if isinstance(cells, dict)}
+    index = dict.fromkeys(label for cells in indexed.values() for label in cells)
+    return columns | {
+        name: [cells.get(label) for label in index] for name, cells in indexed.items()
+    }
 
 
 def _entry(columns: dict[str, Any], name: str) -> Any:

@@ -1,6 +1,7 @@
 """Count matrices: JASPAR, pfm, TRANSFAC and MEME. Each reader takes the text of one motif."""
 
 import re
+from dataclasses import replace
 from io import StringIO
 from typing import Any
 
@@ -15,7 +16,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ROW = re.compile(
     rf"(?i)(?:([ACGTU])(?![A-Z])[ :|;,]*+)?\[? *+({_NUMBER}(?:[ ,;]++{_NUMBER})*+) *\]?"
 )
-_HEADING = re.compile(r"(?i)(?:pos\S* +)?((?:[ACGTU][ ,;]+){3}[ACGTU])")
+_HEADING = re.compile(r"(?i)(?:#? *pos[a-z]*[ ,;]+|[#,;] *)?((?:[ACGTU][ ,;]+){3}[ACGTU])")
 _MEME_SITES = 20  # what the format prescribes where nsites is absent
 # Six printed digits, times nsites, give a whole number no more closely than this.
 _MEME_ROUNDING = 1e-6
@@ -23,19 +24,20 @@ _MEME_ROUNDING = 1e-6
 
 def read_pfm(text: str) -> MotifCounts:
     """A row for each letter, as JASPAR writes it, or else a row for each position."""
-    lines = [line for line in text.split("\n") if line and not line.startswith((">", "#"))]
+    every = text.split("\n")
+    lines = [line for line in every if line and (line[0] not in ">#" or _HEADING.fullmatch(line))]
     heading = _HEADING.fullmatch(lines[0]) if lines else None
     labels, rows = "", []
     for line in lines[bool(heading) :]:
         if not (row := _ROW.fullmatch(line)):
             raise InputError("", f"the line {line[:60]!r} is not a row of counts")
         labels += (row[1] or "").upper()
-        rows.append(_numbers(row[2]))
+        rows.append(_numbers(row[2], line))
     widths = [len(row) for row in rows]
     if len(set(widths)) > 1:
         odd = next(k for k, width in enumerate(widths) if width != widths[0])
         raise InputError("", f"row {odd + 1} has {widths[odd]} counts, but row 1 has {widths[0]}")
-    if heading or (len(rows) != 4 and not labels and widths[:1] == [4]):
+    if by_position := heading or (not labels and _is_by_position(rows)):
         if widths[:1] != [4] and not (widths[:1] == [5] and _are_numbered(rows)):
             raise InputError("", "needs four counts in each row under its letters")
         labels = re.sub("[ ,;]", "", heading[1].upper()) if heading else ""
@@ -44,7 +46,22 @@ def read_pfm(text: str) -> MotifCounts:
         raise InputError("", "needs one row of counts for each of A, C, G and T")
     letters = (labels or "ACGT").replace("U", "T")
     tidy = "".join(f"{a} [{' '.join(row)}]\n" for a, row in zip(letters, rows, strict=True))
-    return _from_biopython(f">motif\n{tidy}", "jaspar", "rna" if "U" in labels else "dna")
+    found = _from_biopython(f">motif\n{tidy}", "jaspar", "rna" if "U" in labels else "dna")
+    if widths == [4] * 4 and not (labels or by_position):
+        return replace(
+            found, notes=("It is 4 × 4 with no letters; each row was taken as a letter.",)
+        )
+    return found
+
+
+def _is_by_position(rows: list[list[str]]) -> bool:
+    table = np.array(rows, dtype=float)
+    if len(rows) != 4:
+        return table.shape[1:] == (4,) or (table.shape[1:] == (5,) and _are_numbered(rows))
+    if table.shape[1] == 5 and table[:, 0].tolist() in ([1, 2, 3, 4], [0, 1, 2, 3]):
+        raise InputError("", "may have its rows numbered; add the letters A, C, G and T")
+    sums = [np.allclose(table.sum(axis), 1, atol=0.02) for axis in (1, 0)]
+    return table.shape[1] == 4 and sums == [True, False]
 
 
 def read_transfac(text: str) -> MotifCounts:
@@ -63,6 +80,7 @@ def read_transfac(text: str) -> MotifCounts:
 
 def read_meme(text: str, letters: str | None, sites: float | None) -> MotifCounts:
     """Not by Biopython, which rounds the counts, and refuses protein or a missing background."""
+    text = re.sub(r"(?m)^#.*", "", text)
     found = re.search(r"(?im)^letter-probability matrix(.*)\n((?:[\d.].*\n|\n)*)", text + "\n")
     if not found or not (lines := [line for line in found[2].split("\n") if line]):
         raise InputError("", "has no letter-probability matrix")
@@ -93,7 +111,9 @@ def whole_if_near(counts: Array, total: float) -> Array:
     return np.where(near.all(1, keepdims=True), counts.round(), counts)
 
 
-def _numbers(row: str) -> list[str]:
+def _numbers(row: str, line: str) -> list[str]:
+    if re.search(r"[,;] *[,;]", line):
+        raise InputError("", f"the row {line[:40]!r} has an empty cell; write 0")
     if re.search(r"\d,\d", row) and re.search("[ ;]", row):
         raise InputError("", f"the row {row[:40]!r} has commas within its numbers; write 1234.5")
     return re.split("[ ,;]+", row)

@@ -23,13 +23,13 @@ _FORMATS = {
     "stockholm": sequences.HEADERS["stockholm"],
     "meme": r"MEME version|letter-probability matrix",
     "clustal": sequences.HEADERS["clustal"] + r"(W2?)?\b",
-    "transfac": r"P[0O] +A +C +G +[TU]",
+    "transfac": r"P[0O]( +[ACGTU]){4}",
     "pfm": r"([ACGTU][ :|;,]*)?\[? *[-\d.][-+\d.e ,;]*\]?$",
     "fasta": r">",
 }
 _TITLES = {
     "fasta": r"(?s:.*?)(?=^>)",
-    "pfm": r"\s*+(?!pos\S* +[ACGTU] |#).*[a-z]{2}.*$",  # a line with a word in it
+    "pfm": r"\s*+(?!pos[a-z]*[ ,;]+[ACGTU][ ,;]|#).*[a-z]{2}.*$",  # a line with a word in it
     "plain": r"\s*+[^#\s]\S*+ +\S.*$(?=\s*^\S+$)",  # several words, above a line of one
 }
 # What begins each motif or alignment of a file, and what names it.
@@ -89,7 +89,7 @@ def load_motif(
 def _tidy(text: str) -> str:
     """With none of the padding that editors and spreadsheets leave."""
     lines = text.replace("\t", " ").replace("\xa0", " ").splitlines()
-    return "\n".join(line.rstrip(' ",;').lstrip(' "') for line in lines)
+    return "\n".join(line.replace('"', "").rstrip(" ,;").lstrip() for line in lines)
 
 
 def _format(text: str) -> str:
@@ -158,7 +158,10 @@ def _reader(
 ) -> Callable[[str], MotifCounts]:
     if form == "meme":
         stated = re.search(r"(?im)^ALPHABET *= *(\S+)", text)
-        return lambda part: matrices.read_meme(part, stated[1].upper() if stated else None, sites)
+        letters = stated[1].upper() if stated else None
+        if re.search(r"(?im)^ALPHABET.*RNA-LIKE", text):
+            letters = ALPHABETS["rna"]
+        return lambda part: matrices.read_meme(part, letters, sites)
     if form in ("pfm", "transfac"):
         return matrices.read_pfm if form == "pfm" else matrices.read_transfac
     if form in ("fasta", "plain"):

@@ -32,7 +32,7 @@ def read_fasta(text: str) -> list[Record]:
 
 def read_lines(text: str) -> list[Record]:
     return [
-        (f"the sequence on line {number}", line.replace(" ", ""))
+        (f"the sequence on line {number}", line)
         for number, line in enumerate(text.split("\n"), 1)
         if line and not line.startswith("#")
     ]
@@ -54,6 +54,8 @@ def read_interleaved(text: str, form: str) -> list[Record]:
         lengths[name] += len(rest[0])
     if not rows:
         return []
+    if re.search(rf"(?m)^{re.escape(rows[0][0])} .*\n{re.escape(rows[0][0])} ", text):
+        raise InputError("", f"has two sequences called {rows[0][0]!r}; give them distinct names")
     width = max(map(len, lengths))
     blocks = ("\n" * (row[0] == rows[0][0]) + f"{row[0]:{width}} {row[1]}\n" for row in rows)
     header = "CLUSTAL" if form == "clustal" else "# STOCKHOLM 1.0"

@@ -10,7 +10,7 @@ import re
 import reprlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _HEADER_WITHIN = 100
 _WORDS = {"true": "1", "false": "0"}
 _NON_FINITE = {w: float(w) for w in ("nan", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity")}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_SUMMARY = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|mean|average):?")
 _VALUE = re.compile(r"(?i)[-+−]?[.,]?\d[\d.,'’]*(e[-+]?\d+)?|true|false|#?n/?a|nan|null|none|[-.?]")
 # Reads as a thousand and more under one convention, and as about one under the other.
 _MAYBE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -43,12 +44,14 @@ class Table:
     header: list[str]
     body: list[Row]
     unit: str = "line"  # what a row's number counts
+    header_line: int | None = None
+    doubtful_titles: tuple[int, ...] = ()  # lines above the rows that might have been data
 
     def gaps(self) -> list[int]:
         """The empty lines among the values of a table of one column."""
         if sum(map(bool, self.header)) > 1:
             return []
-        lines = (line for line, _ in self.body)
+        lines = [self.header_line or self.body[0][0], *(line for line, _ in self.body)]
         return [line for before, after in pairwise(lines) for line in range(before + 1, after)]
 
     def texts(self, name: str) -> list[str]:
@@ -58,6 +61,9 @@ class Table:
         self, names: list[str], decimal: str | None = None, non_finite: bool = False
     ) -> dict[str, Array]:
         cells = {name: _cells(name, self.header, self.body) for name in names}
+        for line, row in self.body[1:]:
+            if _SUMMARY.fullmatch(label := next(filter(None, row), "")):
+                raise ValueError(f"{self.unit} {line}, {label!r}, sums up other rows; remove it")
         mark = decimal or _decimal_mark(cells, self.separator)
         special = _NON_FINITE if non_finite else {}
         return {
@@ -75,15 +81,20 @@ def find_table(text: str, names: list[str], name_of: Callable[[str], str] = str)
     """`name_of` gives the name that a header's cell stands for."""
     _require_size(text)
     try:
-        separator, header, rows = _find_header(text, names, name_of)
+        separator, (header_line, header), rows = _find_header(text, names, name_of)
         body = list(_body(rows, header, separator))
     except csv.Error as error:
         raise ValueError(str(error)) from None
     _refuse_commented_rows(body)
     # Among rows of one cell, this is how an empty one is written.
-    if len(header) == 1 and (empty := re.search(r'(?m)^""\r?$', text)):
-        raise ValueError(f"line {text.count(chr(10), 0, empty.start()) + 1}: the cell is empty")
-    return Table(separator, header, body)
+    for line, content in enumerate(text.splitlines() if len(header) == 1 else (), 1):
+        if content == '""' and line > header_line:
+            raise ValueError(f"line {line}: the cell is empty")
+        if re.match(r'"[^"]*",.', content) and line > header_line:
+            raise ValueError(
+                f"line {line} has a row's name and a value, but the header has one cell"
+            )
+    return Table(separator, header, body, header_line=header_line)
 
 
 def with_header(text: str, header: list[str], names: list[str]) -> Table:
@@ -93,18 +104,21 @@ def with_header(text: str, header: list[str], names: list[str]) -> Table:
         raise ValueError(f"has no column {missing[0]!r}; data.columns gives {header}")
     # A comma is the last resort, since it may be a decimal mark.
     for separator in "\t;| ," if header[1:] else "\t":
-        for line, cells in islice(_rows(text, separator), _HEADER_WITHIN):
-            if (
-                len(cells) == len(header)
-                and any(map(_is_value, cells))
-                and not any(c.endswith(",") for c in cells)
-            ):
-                rows = (
-                    row
-                    for row in _rows(text, separator)
-                    if row[0] >= line or any(map(_is_value, row[1][:1]))
-                )
-                return Table(separator, header, list(_body(rows, header, separator)))
+        above: list[Row] = []
+        rows = _rows(text, separator)
+        for line, cells in islice(rows, _HEADER_WITHIN):
+            fits = len(cells) == len(header) and not any(cell.endswith(",") for cell in cells)
+            if fits and any(map(_is_value, cells)):
+                # A row above that is as wide, or starts with a number, is data with a fault.
+                faulty = [
+                    r
+                    for r in above
+                    if _is_value(r[1][0]) or (separator != " " and len(r[1]) >= len(header) > 1)
+                ]
+                body = list(_body(chain(faulty, [(line, cells)], rows), header, separator))
+                doubtful = (k for k, each in above if re.search(r"[\d#]", "".join(each)))
+                return Table(separator, header, body, doubtful_titles=tuple(doubtful))
+            above += [(line, cells)] if any(cells) else []
     raise MissingColumn(f"has no row of {len(header)} cells with a number in it")
 
 
@@ -141,7 +155,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     stripped = (line.strip(" \n") + "\n" for line in lines) if separator == " " else lines
     reader = csv.reader(stripped, delimiter=separator, skipinitialspace=True)
     for cells in reader:
-        yield reader.line_num, [cell.strip() for cell in cells]
+        yield reader.line_num, [cell if "\n" in cell else cell.strip() for cell in cells]
 
 
 def key(name: str) -> str:
@@ -150,19 +164,19 @@ def key(name: str) -> str:
 
 def _find_header(
     text: str, names: list[str], name_of: Callable[[str], str]
-) -> tuple[str, list[str], Iterator[Row]]:
+) -> tuple[str, Row, Iterator[Row]]:
     wanted = {key(name) for name in names}
     closest: tuple[tuple[int, int], list[str]] = (-1, 0), []
     for separator in _SEPARATORS:
         rows = _rows(text, separator)
-        for _, cells in islice((row for row in rows if row[1]), _HEADER_WITHIN):
+        for line, cells in islice((row for row in rows if row[1]), _HEADER_WITHIN):
             if cells and cells[0].startswith("#") and key(cells[0]) not in wanted:
                 # A header written as a comment: "# id y x"
                 rest = cells[0][1:].strip()
                 cells = [rest, *cells[1:]] if rest or separator != " " else cells[1:]
             keys = {key(name_of(cell)) for cell in cells}
             if wanted <= keys:
-                return separator, cells, rows
+                return separator, (line, cells), rows
             if (fit := (len(wanted & keys), len(cells))) > closest[0] and separator != " ":
                 closest = fit, cells
     missing = [name for name in names if key(name) not in {key(name_of(c)) for c in closest[1]}]
@@ -177,6 +191,10 @@ def _find_header(
 def _body(rows: Iterator[Row], header: list[str], separator: str) -> Iterator[Row]:
     width = len(header)
     for line, cells in rows:
+        for cell in cells:
+            if (later := cell.partition("\n")[2]) and (separator in later or width == 1):
+                problem = "a quoted cell takes in what may be other rows; is a quote left open?"
+                raise ValueError(f"line {line - len(later.splitlines())}: {problem}")
         if (
             not any(cells)
             or cells in (header, ["```"])
@@ -193,8 +211,8 @@ def _body(rows: Iterator[Row], header: list[str], separator: str) -> Iterator[Ro
 
 
 def _refuse_commented_rows(body: list[Row]) -> None:
-    """If every row starts with #, it is part of a label."""
-    marked = [line for line, cells in body if cells[0].startswith("#")]
+    """If every row starts with #, it is part of a label. So is a spreadsheet's #DIV/0!."""
+    marked = [line for line, cells in body if re.match("#(?![A-Z/0]{3,}[!?]?$)", cells[0])]
     if 0 < len(marked) < len(body):
         raise ValueError(f"line {marked[0]} may be data or a comment; remove it, or its #")
 

@@ -46,8 +46,8 @@ def compare_reports(old: Report, new: Report, false_alarm: float) -> tuple[list[
     compared = 0
     for name, now in after.items():
         then = before.get(name)
-        # A search has a case only if it found one.
-        if then and not (then.case and now.case and then.case != now.case and then.checks[1:]):
+        # A search's case is what it found, and no part of the question.
+        if then and (then.case == now.case or name.startswith("search: ")):
             compared += 1
             changes += _verdict_changes(then, now)
             shifts += _shifts(then, now)
@@ -78,7 +78,7 @@ def _kind(old: Verdict, new: Verdict) -> Kind:
     """Chance alone moves a verdict between `pass` and `inconclusive` now and then."""
     broken = Verdict.FAIL, Verdict.ERROR
     if new in broken:
-        return Kind.CHANGE if old in broken else Kind.REGRESSION
+        return Kind.UNSURE if old is Verdict.FAIL else Kind.REGRESSION
     if new is Verdict.PASS:
         return Kind.IMPROVEMENT if old in broken else Kind.CHANGE
     return Kind.UNSURE if old is Verdict.PASS else Kind.CHANGE

@@ -164,6 +164,7 @@ def _curve(heights: Array) -> str:
 
 
 def _places(x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:
+    x, y = np.nan_to_num(x), np.nan_to_num(y)
     across, down = WIDTH * np.asarray(x, dtype=float), HEIGHT * (1 - np.asarray(y, dtype=float))
     return list(zip(across.round(1).tolist(), down.round(1).tolist(), strict=True))
 
