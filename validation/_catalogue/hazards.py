@@ -87,8 +87,8 @@ def _long_tail(case: Case) -> bool:
     """A tail is lost stage by stage, so the posterior must also lie well away from the prior."""
     for prior, posterior in _components(case):
         low, median, high = _unconstrained(posterior, [0.01, 0.5, 0.99])
-        # A normal reaches 2.3 spreads, and the log of a Gamma(1) 3.6.
-        is_long = np.maximum(median - low, high - median) > 3.3 * _spread(posterior)
+        # A normal reaches 2.3 spreads, the log of a Gamma(2) 3.2, and of a Gamma(1) 3.6.
+        is_long = np.maximum(median - low, high - median) > 3.1 * _spread(posterior)
         if is_long.any() and _surprise(prior, posterior) < 0.05:
             return True
     return False
@@ -169,7 +169,7 @@ HAZARDS = [
     ),
     Hazard(
         "SMC's default kernel proposes from a normal, and so loses a long tail, such as that of "
-        "a shape near or below 1. Use the MH kernel, or NUTS for the draws.",
+        "a shape below 2. Use the MH kernel, or NUTS for the draws.",
         _long_tail,
     ),
     Hazard(
