@@ -7,6 +7,8 @@ import pymc  # noqa: F401  (Hypothesis objects if PyTensor raises the recursion 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from validation._catalogue.suites import CORE
+
 settings.register_profile(
     "quick",
     max_examples=20,
@@ -19,6 +21,15 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of the searches for a wrong twin, the quick run keeps those of the core families."""
+    for item in items:
+        is_search = item.name.startswith("test_the_twin_has_the_exact_density[")
+        if is_search and item.callspec.params["entry"].name not in CORE.families:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

@@ -115,6 +115,7 @@ def undisturbed(tmp_path_factory):
     return plain.report()
 
 
+@pytest.mark.slow
 def test_a_run_survives_each_way_of_stopping(campaign, undisturbed):
     run = campaign.start(hold="2")
     campaign.reach("2")

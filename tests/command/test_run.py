@@ -78,6 +78,7 @@ def test_a_crash_costs_one_case(crosscheck, planted, tmp_path, code, cause):
     assert [case["verdict"] for case in cases] == ["error", "pass"]
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_result(crosscheck, tmp_path):
     crosscheck("run", COIN, COINS, "--sampler", "smc", "--jobs", 1, "--out", "first")
     crosscheck("run", COINS, COIN, "--sampler", "smc", "--jobs", 2, "--out", "again")

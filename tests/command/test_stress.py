@@ -44,6 +44,7 @@ def test_a_hard_case_is_reported_as_it_comes_out(name, verdict, words):
     assert words in result.known_cause
 
 
+@pytest.mark.slow
 def test_a_spelling_and_an_effort_are_replayed(crosscheck, tmp_path):
     (tmp_path / "coins.toml").write_text(
         'family = "beta-binomial"\nprior = [{alpha=10, beta=20}, {alpha=20, beta=10}]\n'

@@ -125,6 +125,7 @@ def test_a_mixture_is_drawn_from_its_own_prior():
 
 
 @pytest.mark.parametrize("chains", [1, 2])
+@pytest.mark.slow
 def test_the_stock_call_gives_one_evidence_for_each_chain(chains):
     sampled = SAMPLERS["smc-stock"].sample(
         load_twin(COINS), Effort(chains, 1000), np.random.default_rng(0)

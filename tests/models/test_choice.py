@@ -79,6 +79,7 @@ def test_models_of_other_data_are_refused(cases, message):
         choose_model(cases)
 
 
+@pytest.mark.slow
 def test_the_command(crosscheck):
     example = Path(__file__).parents[2] / "examples/fair-or-not.toml"
     found = json.loads(crosscheck("choose", example, "--json", "--jobs", 1).stdout)

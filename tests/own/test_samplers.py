@@ -116,6 +116,7 @@ def test_a_sampler_that_changes_the_model_spoils_no_later_check():
     assert list(load_twin(COIN).model.rvs_to_initial_values.values()) == [None]
 
 
+@pytest.mark.slow
 def test_a_time_limit():
     assert (
         "time limit of 2 s" in check_sampler(lambda *_: time.sleep(600), COIN, time_limit=2).message
