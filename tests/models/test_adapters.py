@@ -148,6 +148,13 @@ def test_draws_do_not_depend_on_the_case_that_was_compiled(name):
     assert_array_equal(sample(case), first)
 
 
+@pytest.mark.slow
+def test_nuts_runs_on_a_matrix_that_is_data():
+    target = load_twin(FAMILIES["multivariate-normal-mean"].case())
+    sampled = SAMPLERS["nutpie"].sample(target, Effort(1, 100), np.random.default_rng(0))
+    assert sampled.draws["mu"].shape == (1, 100, 2)
+
+
 def test_a_model_is_reused_for_other_data():
     first = reuse(pp_models.beta_binomial([2, 3], [5, 1], [4], [7], weights=[1, 1]))
     second = reuse(pp_models.beta_binomial([1, 1, 8], [2, 2, 2], [0, 1], [3, 3], weights=[1, 2, 3]))

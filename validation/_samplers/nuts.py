@@ -1,6 +1,7 @@
 """NUTS: nutpie's, compiled once for each model and shape, and PyMC's own."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,19 @@ TUNE = 1000
 
 def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
     import nutpie
+    from numba.core.errors import TypingError
 
     key = "nutpie", *target.shapes().values()
     if key not in target.compiled:
         # Only the starting point goes without a compiler; nutpie takes the density to Numba.
         with without_compiler():
-            target.compiled[key] = nutpie.compile_pymc_model(target.model)
-    compiled = target.compiled[key]
+            try:
+                target.compiled[key] = nutpie.compile_pymc_model(target.model)
+            except TypingError:  # PyTensor 2's Cholesky refuses nutpie's read-only data
+                target.compiled[key] = None
+    if (compiled := target.compiled[key]) is None:
+        note = "PyMC's own NUTS was used, since nutpie cannot compile this model."
+        return replace(sample_pymc(target, effort, rng), note=note)
     for name, values in target.data().items():
         with suppress(KeyError):  # data that the density does not use
             compiled = compiled.with_data(**{name: values})
