@@ -46,6 +46,8 @@ def test_a_nan_counts_unless_it_has_no_weight():
     draws, logs = weighted(0, (1, 2))
     draws["mu"][0, 0], logs[0, 0] = np.nan, -50
     assert check_draws(draws, CASE, weights=np.exp(logs)).verdict == "fail"
+    logs[0, 0] = -np.inf
+    assert check_draws(draws, CASE, weights=np.exp(logs)).verdict == "pass"
     logs[0, 0] = -1e300
     assert check_draws(draws, CASE, log_weights=logs).verdict == "pass"
 

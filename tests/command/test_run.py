@@ -44,8 +44,8 @@ def test_the_default_suite_passes(crosscheck, tmp_path):
     assert {check["sampler"] for check in checks} == {None, "nutpie", "pymc", "smc"}
     assert sum(check["false_alarm"] or 0 for check in checks) == pytest.approx(0.001)
     assert len(ElementTree.parse(folder / "junit.xml").findall(".//testcase")) == len(cases)
-    plots = sum(len(check["marginals"]) for check in checks)
-    assert (folder / "report.html").read_text().count("<svg") > plots > 16
+    plots = sum(min(4, len(check["marginals"])) for check in checks)
+    assert (folder / "report.html").read_text().count('<polygon class="draws"') == plots > 16
 
 
 def test_a_wrong_prior_fails_the_run_and_the_failure_replays(crosscheck, planted, tmp_path):

@@ -54,7 +54,7 @@ def test_the_batched_density_is_pymcs(index):
     ],
 )
 def test_batched_smc_takes_the_steps_of_pm_sample_smc(kernel, case):
-    target, generators = load_twin(case), []
+    target, generators, stages = load_twin(case), [], []
     start = target.unconstrain(target.draw_prior(100, np.random.default_rng(0)))
 
     class Watched(getattr(pm.smc.kernels, kernel)):
@@ -62,12 +62,17 @@ def test_batched_smc_takes_the_steps_of_pm_sample_smc(kernel, case):
             generators.append(deepcopy(self.rng))
             super()._initialize_kernel()
 
+        def step(self):
+            stages.append(self.beta)
+            return super().step()
+
     values = {target.model.rvs_to_values[target.model[n]].name: v for n, v in start.items()}
     options = {"chains": 1, "cores": 1, "progressbar": False, "compute_convergence_checks": False}
     with without_compiler():
         trace = pm.sample_smc(
             100, Watched, start=values, model=target.model, random_seed=1, **options
         )
+    assert len(stages) > 1
     point, log_evidence = run_batched(kernel, target, start, generators[0])
     assert log_evidence == pytest.approx(smc_log_evidences(trace)[0], abs=1e-9)
     for name in target.names:

@@ -34,6 +34,7 @@ def test_users_text_stays_text(tmp_path):
     shown = HOSTILE.replace("\x1b", r"\x1b").replace("\x00", r"\x00")
     page = (tmp_path / "report.html").read_text()
     assert "<script>alert" not in page
+    assert page.count("<script") == 1  # the filter's
     assert "&lt;script&gt;" in page
     assert ElementTree.parse(tmp_path / "junit.xml").find(".//testcase").get("name") == shown
     screen = io.StringIO()
