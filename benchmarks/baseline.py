@@ -10,7 +10,7 @@ import pymc as pm
 
 from analytic import BetaBernoulli, Mixture, NormalNormal, motif_prior
 from validation import Case
-from validation._exact import Array
+from validation._core.arrays import Array
 
 
 class Example(NamedTuple):

@@ -16,7 +16,7 @@ from analytic import (
     PointMass,
 )
 from validation import Case
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 
 Rng = np.random.Generator
 # From the shape chains × draws × dimensions to standard normals, correlated along the draws.

@@ -16,10 +16,10 @@ from analytic import NormalNormal
 from benchmarks import baseline
 from benchmarks.measure import Run, measure_command
 from validation import Case
-from validation._catalogue.entry import Form
 from validation._catalogue.suites import CORE, Scope
 from validation._catalogue.twins import build_twin, spellings
 from validation._files.case_file import case_document, case_text
+from validation._references.entry import Form
 from validation._run.generate import generate_cases, search_density
 
 _FEW, _MANY = 4, 44

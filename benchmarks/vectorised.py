@@ -13,7 +13,7 @@ from scipy.special import betaln, gammaln, logsumexp
 
 from analytic import BetaBinomial, DirichletMultinomial, GammaPoisson, Mixture, NormalNormal, Prior
 from benchmarks.measure import measure_call
-from validation._exact import Array
+from validation._core.arrays import Array
 
 _ROWS = 1_000_000
 _LOOPED = 200

@@ -10,14 +10,14 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from analytic import Mixture
-from validation import _exact
-from validation._catalogue.entry import Form
-from validation._catalogue.families import FAMILIES
+from validation._api.twin import check_twin_density
 from validation._catalogue.strategies import MODERATE, Situation, cases
 from validation._catalogue.twins import next_design
 from validation._checks.sides import FLOAT64, exact_levels
 from validation._files.case_file import case_document, parse_case
-from validation._run.one_case import check_twin_density
+from validation._references import priors
+from validation._references.entry import Form
+from validation._references.families import FAMILIES
 
 pytestmark = pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 
@@ -95,7 +95,7 @@ def test_a_mixture_of_one_is_its_component(entry, data):
 @given(data=st.data())
 def test_a_nested_mixture_is_the_flat_one(entry, data):
     case = data.draw(any_form(entry))
-    log_weights, leaves = zip(*_exact.leaves(case.prior), strict=True)
+    log_weights, leaves = zip(*priors.leaves(case.prior), strict=True)
     twice = Mixture([case.prior, Mixture(leaves, np.exp(log_weights))], [1, 3])
     assert_allclose(twice.log_evidence(**case.data), case.log_evidence, 1e-9, 1e-9)
     assert_allclose(twice.update(**case.data).weights, [0.25, 0.75], rtol=1e-6)
@@ -108,9 +108,9 @@ def test_quantiles_invert_the_cdf(entry, data):
     # At a point mass the CDF jumps, and the level lies within the jump.
     quantiles = posterior.quantile(levels)
     below = {name: np.nextafter(values, -np.inf) for name, values in quantiles.items()}
-    for found in _exact.columns(posterior.cdf(quantiles), 1).values():
+    for found in priors.columns(posterior.cdf(quantiles), 1).values():
         assert np.all(found >= levels * (1 - 1e-6))
-    for found in _exact.columns(posterior.cdf(below), 1).values():
+    for found in priors.columns(posterior.cdf(below), 1).values():
         assert np.all(found <= levels * (1 + 1e-6))
 
 
@@ -136,7 +136,7 @@ def test_the_predictive_averages_the_likelihood_over_the_posterior(entry, data):
     known = {key: value for key, value in next_design(case).items() if key in case.data}
     each = [
         log_weight + leaf.log_evidence(y[None], **known)
-        for log_weight, leaf in _exact.leaves(case.posterior)
+        for log_weight, leaf in priors.leaves(case.posterior)
     ]
     assert_allclose(predictive.logpdf(y), logsumexp(each), 1e-9, 1e-9)
 

@@ -6,18 +6,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analytic import Mixture
-from validation import _exact
-from validation._catalogue.entry import Form
-from validation._catalogue.families import FAMILIES
 from validation._catalogue.strategies import Situation, cases
 from validation._catalogue.suites import Scope
+from validation._references import priors
+from validation._references.entry import Form
+from validation._references.families import FAMILIES
 from validation._run.generate import generate_cases
 
 BETA = FAMILIES["beta-binomial"]
 
 
 def kind(case):
-    if _exact.spikes(case.prior):
+    if priors.spikes(case.prior):
         return case.family, Form.SPIKED
     return case.family, Form.MIXTURE if isinstance(case.prior, Mixture) else Form.SINGLE
 

@@ -1,18 +1,11 @@
 """Grade PyMC models and samplers against the exact answers in `analytic`."""
 
 from analytic import InputError
-from validation._case import Case
-from validation._checks.evidence import check_evidence
-from validation._checks.user_draws import check_draws
-from validation._files.case_file import load_case
-from validation._files.motifs import load_motif
-from validation._logo.counts import MotifCounts
-from validation._models.check import check_model
-from validation._results import Assessment, Choice, Result, Verdict
-from validation._run.choice import choose_model
-from validation._run.one_sampler import check_sampler
-from validation._samplers.protocol import SamplerRun, Target
-from validation._testing import (
+from validation._api.choice import choose_model
+from validation._api.draws import check_draws
+from validation._api.model import check_model
+from validation._api.sampler import check_sampler
+from validation._api.testing import (
     assert_draws,
     assert_evidence,
     assert_model,
@@ -20,6 +13,13 @@ from validation._testing import (
     cases,
     for_cases,
 )
+from validation._checks.evidence import check_evidence
+from validation._core.results import Assessment, Choice, Result, Verdict
+from validation._files.case_file import load_case
+from validation._logo.counts import MotifCounts
+from validation._logo.formats import load_motif
+from validation._references.case import Case
+from validation._samplers.protocol import SamplerRun, Target
 
 __all__ = [
     "Assessment",

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from analytic import BetaBinomial, InputError, Mixture, PointMass, _accuracy
 from tests.analytic import textbook
 from tests.analytic.textbook import exact, mp
-from validation import Case, _exact
-from validation._catalogue.entry import Quantity
-from validation._catalogue.families import FAMILIES
+from validation import Case
+from validation._references import priors
+from validation._references.entry import Quantity
+from validation._references.families import FAMILIES
 
 TOLERANCE = 1e-9
 DECADES = [(-6, 12), (-6, -4), (-1, 1), (10, 12)]
@@ -58,7 +59,7 @@ class Extremes:
         """Components that nearly agree leave weights that rest on the evidence's last digits."""
         if near is None or self.nudge is None:
             return self.entry.formula(**{k: self.of(q) for k, q in self.entry.prior.items()})
-        state = _exact.hyperparameters(near)
+        state = priors.hyperparameters(near)
         return self.entry.formula(**{k: v * (1 + self.nudge) for k, v in state.items()})
 
     def data(self, prior):
@@ -70,12 +71,12 @@ class Extremes:
         if self.entry.discrete:
             # Data that agree with a firm prior are where large terms cancel.
             truth = (prior if self.draw(st.booleans()) else self.prior()).sample(size, self.rng)
-            y = np.nan_to_num(_exact.observe(prior, truth, known, self.rng), nan=1).clip(0, 1e12)
+            y = np.nan_to_num(priors.observe(prior, truth, known, self.rng), nan=1).clip(0, 1e12)
         else:
-            y = self.rng.normal(self.offset, self.noise, (size, *_exact.observation_shape(prior)))
+            y = self.rng.normal(self.offset, self.noise, (size, *priors.observation_shape(prior)))
             if self.entry.name.startswith(("gamma", "uniform", "log")):
                 y = np.abs(y) + known.get("minimum", 0)
-        keys = _exact.data_axes(self.entry.formula)
+        keys = priors.data_axes(self.entry.formula)
         return {"y": y} | {key: values for key, values in known.items() if key in keys}
 
 
@@ -100,8 +101,8 @@ def expected(case):
         for index in range(len(case.data["y"]))
     ]
     logs, moments = [], []
-    for log_weight, leaf in _exact.leaves(case.prior):
-        state = {key: exact(value) for key, value in _exact.hyperparameters(leaf).items()}
+    for log_weight, leaf in priors.leaves(case.prior):
+        state = {key: exact(value) for key, value in priors.hyperparameters(leaf).items()}
         if isinstance(leaf, PointMass):
             if np.ndim(state.get("theta")):
                 state["theta"] = state["theta"] / sum(state["theta"])

@@ -14,7 +14,7 @@ from analytic import (
     fit_prior,
     fit_weights,
 )
-from validation._catalogue.families import FAMILIES
+from validation._references.families import FAMILIES
 
 # Rubin's eight schools
 EFFECTS, ERRORS = [28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]

@@ -12,12 +12,12 @@ from scipy import stats
 from scipy.special import expit, log_expit, logsumexp, xlogy
 
 import analytic
-from validation import _exact
-from validation._catalogue.entry import Form
-from validation._catalogue.families import FAMILIES
 from validation._catalogue.strategies import MODERATE, cases
 from validation._catalogue.twins import next_design
 from validation._checks.chart import join
+from validation._references import priors
+from validation._references.entry import Form
+from validation._references.families import FAMILIES
 
 
 def dirichlet(theta, alpha):
@@ -125,7 +125,7 @@ def line(leaf, name, support, points):
 
 
 def grid(leaf):
-    parameters = _exact.parameters(leaf)
+    parameters = priors.parameters(leaf)
     if "theta" not in parameters:
         points = 20_001 if len(parameters) == 1 else 201
         lines = [line(leaf, name, p.support, points) for name, p in parameters.items()]
@@ -154,16 +154,16 @@ def log_joint(case, leaf, nodes):
     prior, likelihood = MODELS[case.family]
     rows = (dict(zip(case.data, row, strict=True)) for row in zip(*case.data.values(), strict=True))
     fit = sum(likelihood(**nodes, **squeezed(row)) for row in rows)
-    return prior(**nodes, **squeezed(_exact.hyperparameters(leaf))) + fit
+    return prior(**nodes, **squeezed(priors.hyperparameters(leaf))) + fit
 
 
 def integrate(case):
     """Nodes with their joint log masses, from a grid for each component."""
     grids, logs = [], []
-    for log_weight, leaf in _exact.leaves(case.prior):
+    for log_weight, leaf in priors.leaves(case.prior):
         posterior = leaf.update(**case.data)
         nodes, log_weights = grid(posterior)
-        shapes = {name: p.shape for name, p in _exact.parameters(leaf).items()}
+        shapes = {name: p.shape for name, p in priors.parameters(leaf).items()}
         density = posterior.logpdf({n: v.reshape(-1, *shapes[n]) for n, v in nodes.items()})
         assert_allclose(logsumexp(density + log_weights), 0, atol=1e-6)
         grids.append(nodes)
@@ -179,7 +179,7 @@ def test_closed_forms_match_quadrature(family, data, form):
     case = data.draw(cases(FAMILIES[family], form=form, reach=REACH))
     posterior = case.posterior
     # A variance that barely exists lies in tails beyond any grid.
-    tails = [_exact.hyperparameters(leaf) for _, leaf in _exact.leaves(posterior)]
+    tails = [priors.hyperparameters(leaf) for _, leaf in priors.leaves(posterior)]
     heavy = "rate" not in tails[0] and any(t.get("shape", t.get("df", 99) / 2) < 4 for t in tails)
     assume(not heavy or len(posterior.mean()) == 1)
     nodes, log_mass = integrate(case)

@@ -14,9 +14,9 @@ from analytic import (
     PointMass,
 )
 from validation import Case, check_model
+from validation._api.twin import check_twin_density
 from validation._catalogue.twins import load_twin
 from validation._checks.density import check_density
-from validation._run.one_case import check_twin_density
 
 COIN = Case(BetaBinomial(2, 5), [4], n=7)
 EVENTS = Case(GammaPoisson(3, 2), [0, 1, 0, 2])

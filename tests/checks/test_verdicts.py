@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from validation import Verdict
-from validation._checks.verdicts import Reading, decide
+from validation._core.verdicts import Reading, decide
 
 CLEAR, BLUNT = Reading(0.5, sharp=True), Reading(0.5, shortfall="too short")
 SUSPECT, WRONG = Reading(0.002, sharp=True), Reading(1e-9, sharp=True)

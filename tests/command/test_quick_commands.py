@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from validation import load_case
-from validation._catalogue.families import FAMILIES
-from validation._catalogue.reference import reference
+from validation._catalogue.descriptions import describe_family
 from validation._cli.show import show
+from validation._references.families import FAMILIES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -48,7 +48,9 @@ def test_the_reference_page_is_the_codes(crosscheck):
 
 @pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 def test_each_family_has_a_whole_entry_and_an_example_that_opens(entry, tmp_path, capsys):
-    assert {"Model", "Data", "Posterior", "Evidence", "Predictive"} <= set(reference(entry).fields)
+    assert {"Model", "Data", "Posterior", "Evidence", "Predictive"} <= set(
+        describe_family(entry).fields
+    )
     show(entry.name, example=True)
     (tmp_path / "case.toml").write_text(capsys.readouterr().out)
     assert load_case(tmp_path / "case.toml").posterior == entry.case().posterior

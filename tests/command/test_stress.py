@@ -7,11 +7,11 @@ import pytest
 
 from analytic import Mixture
 from benchmarks import findings
-from validation._catalogue.entry import Form
-from validation._catalogue.hazards import HAZARDS, known_cause
+from validation._api.twin import check_item, choose_sampler
 from validation._catalogue.suites import SUITES
+from validation._references.entry import Form
 from validation._run import hunt
-from validation._run.one_case import check_item, choose_sampler
+from validation._samplers.hazards import HAZARDS, known_cause
 
 STRESS = {item.case.name: item for item in SUITES["stress"].items()}
 

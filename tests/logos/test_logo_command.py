@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import pp_models
 from analytic import InputError, conservation_prior, motif_posterior, motif_prior
 from validation import Case, check_model
-from validation._catalogue.suites import SUITES
 from validation._cli import app
+from validation._cli.suites import SUITES
 from validation._logo.numbers import heights
 
 LAMBDA = json.loads(Path(__file__).with_name("lambda_logo.json").read_text())

@@ -11,15 +11,15 @@ from scipy import stats
 import pp_models
 from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalInverseGamma
 from validation import Case
-from validation._catalogue.entry import Form
-from validation._catalogue.families import FAMILIES
 from validation._catalogue.suites import Scope
 from validation._catalogue.twins import load_twin, spellings
+from validation._models.pymc.batched import BatchedModel
+from validation._models.pymc.graphs import without_compiler
+from validation._models.pymc.reuse import reuse
+from validation._references.entry import Form
+from validation._references.families import FAMILIES
 from validation._run.generate import generate_cases
 from validation._samplers import SAMPLERS, Effort, kernels
-from validation._samplers.graphs import without_compiler
-from validation._samplers.model import BatchedModel
-from validation._samplers.reuse import reuse
 from validation._samplers.smc import run_batched
 from validation._samplers.traces import smc_log_evidences
 

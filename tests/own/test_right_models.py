@@ -20,9 +20,9 @@ from analytic import (
     UniformPareto,
 )
 from validation import Case, check_model
-from validation._catalogue.entry import Spelling
-from validation._catalogue.families import FAMILIES
 from validation._catalogue.twins import build_twin
+from validation._references.entry import Spelling
+from validation._references.families import FAMILIES
 
 Y, X = [2.9, 1.1, 4.0], np.array([0.5, -1, 2])
 COIN = Case(BetaBinomial(2, 5), [4], n=7)

@@ -8,9 +8,9 @@ from scipy import stats
 
 from analytic import BetaBinomial
 from validation._checks.comparisons import ecdf_difference
+from validation._core.results import Marginal
 from validation._report import plots
 from validation._report.folder import write_report
-from validation._results import Marginal
 
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"> die"
 

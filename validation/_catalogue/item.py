@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from validation._case import Case
-from validation._catalogue.entry import Spelling
 from validation._catalogue.twins import Builder, build_twin
+from validation._references.case import Case
+from validation._references.entry import Spelling
 
 
 @dataclass(frozen=True)

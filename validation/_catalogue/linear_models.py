@@ -3,7 +3,7 @@
 import numpy as np
 
 from analytic import LinearGaussian
-from validation._case import Case
+from validation._references.case import Case
 
 
 def eight_schools(name: str) -> Case:

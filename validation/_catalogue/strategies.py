@@ -14,11 +14,11 @@ from hypothesis import assume, reject
 from hypothesis import strategies as st
 
 from analytic import InputError, Mixture, PointMass, Prior
-from validation import _exact
-from validation._case import Case
-from validation._catalogue.entry import Entry, Form, Quantity
 from validation._catalogue.twins import LARGEST_COUNT
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._references import priors
+from validation._references.case import Case
+from validation._references.entry import Entry, Form, Quantity
 
 # Heavy tails can throw data beyond what a float, or a prior's input, can hold.
 _FARTHEST = 1e30
@@ -91,18 +91,18 @@ def cases(
         truth = _far_out(numbers, prior, truth)
     assume(all(np.isfinite(values).all() for values in truth.values()))
     repeated = {name: np.broadcast_to(v, (size, *np.shape(v))) for name, v in truth.items()}
-    y = np.clip(_exact.observe(prior, repeated, design, rng), -_FARTHEST, _FARTHEST)
+    y = np.clip(priors.observe(prior, repeated, design, rng), -_FARTHEST, _FARTHEST)
     if not entry.discrete:
         y = np.where(np.abs(y) < 1 / _FARTHEST, 1 / _FARTHEST, y)
     if situation is Situation.ALIKE:
         y[:] = y[0]
     assume(not np.isnan(y).any() and (not entry.discrete or y.max(initial=0) <= LARGEST_COUNT))
-    required, optional = _exact.data_keys(entry.formula)
+    required, optional = priors.data_keys(entry.formula)
     known = {key: values for key, values in design.items() if key in required + optional}
     try:
         return Case(prior, y, name=f"{entry.name}, {situation}", steps=(), **known)
     except InputError:
-        assume(not _exact.spikes(prior))  # data that every point mass rules out
+        assume(not priors.spikes(prior))  # data that every point mass rules out
         raise
 
 
@@ -189,7 +189,7 @@ def _far_out(numbers: _Numbers, prior: Prior, drawn: Named) -> Named:
     """Move one parameter of a draw, until a coordinate of it lies in the prior's tail."""
     low, high = numbers.reach.surprise
     tail = 10.0 ** numbers.draw(st.integers(round(low), round(high)))
-    name, parameter = numbers.draw(st.sampled_from(list(_exact.parameters(prior).items())))
+    name, parameter = numbers.draw(st.sampled_from(list(priors.parameters(prior).items())))
     levels = [numbers.draw(st.sampled_from([tail, 1 - tail])), 0.5]
     (far, centre), value = prior.quantile(levels)[name], drawn[name]
     with np.errstate(all="ignore"):

@@ -9,18 +9,17 @@ from analytic import (
     BetaBernoulli,
     BetaBinomial,
     DirichletMultinomial,
-    InputError,
     Mixture,
     NormalInverseGamma,
     NormalNormal,
     PointMass,
     motif_prior,
 )
-from validation._case import Case
-from validation._catalogue import linear_models, motifs
-from validation._catalogue.entry import Form, Spelling
-from validation._catalogue.families import FAMILIES
+from validation._catalogue import linear_models
 from validation._catalogue.item import Item
+from validation._references.case import Case
+from validation._references.entry import Form, Spelling
+from validation._references.families import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -139,16 +138,7 @@ SUITES = {
         20,
         scope=Scope(),
     ),
-    "lambda": Suite(
-        "The motif and conservation models on the lambda operators", motifs.lambda_items
-    ),
     "stress": Suite(
         "Correct models on which PyMC goes wrong, and a hunt for more", _stress, hunt=100
     ),
 }
-
-
-def find_suite(name: str) -> Suite:
-    if name not in SUITES:
-        raise InputError("--suite", f"{name!r} is unknown; choose from {', '.join(SUITES)}")
-    return SUITES[name]

@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from analytic import Prior
-from validation import _exact
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._references import priors
 
 if TYPE_CHECKING:
-    from validation._samplers.model import BatchedModel
+    from validation._models.pymc.batched import BatchedModel
 
 _NEWTON_STEPS = 3
 
@@ -32,7 +32,7 @@ class Chart:
 
     @property
     def names(self) -> dict[str, str]:
-        return {name: self.renamed.get(name, name) for name in _exact.parameters(self.prior)}
+        return {name: self.renamed.get(name, name) for name in priors.parameters(self.prior)}
 
     @property
     def free(self) -> list[str]:
@@ -60,7 +60,7 @@ class Chart:
 
     def log_joint(self, values: Named) -> Array:
         """The model's log density, with any explicit indicator summed out."""
-        components = range(len(_exact.slabs(self.prior)))
+        components = range(len(priors.slabs(self.prior)))
         choices = np.array(list(product(components, repeat=len(self.target.discrete))), dtype=int)
         stacked = self.whole(join([values] * len(choices)))
         for index, name in enumerate(self.target.discrete):
@@ -71,7 +71,7 @@ class Chart:
     def log_jacobian(self, values: Named) -> Array:
         matrices, keep = self._jacobian(values), []
         for name, value in self.point(values).items():
-            support = _exact.parameters(self.prior)[name].support
+            support = priors.parameters(self.prior)[name].support
             kept = np.ones(value.shape, dtype=bool)
             if support == "simplex":
                 # One coordinate is redundant. The largest is the one whose derivative cancels.

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from analytic import Predictive, Prior
-from validation import _exact
 from validation._checks.scores import effective_size
 from validation._checks.sides import Side
-from validation._exact import Array, Named
-from validation._results import Comparison, Estimate, Marginal
+from validation._core.arrays import Array, Named
+from validation._core.results import Comparison, Estimate, Marginal
+from validation._references import priors
 
 _QUANTILES = (0.05, 0.5, 0.95)
 _COORDINATES_IN_COVARIANCES = 8
@@ -74,28 +74,28 @@ def _quantities(
     def weight(index: int, side: Side) -> Estimate:
         return average(side, side.memberships[index])
 
-    means, variances = _exact.columns(posterior.mean(), 0), _exact.columns(posterior.var(), 0)
-    quantiles = _exact.columns(posterior.quantile(_QUANTILES), 1)
+    means, variances = priors.columns(posterior.mean(), 0), priors.columns(posterior.var(), 0)
+    quantiles = priors.columns(posterior.quantile(_QUANTILES), 1)
     if predictive is not None:
-        means |= _exact.columns({"next y": predictive.mean()}, 0)
-        variances |= _exact.columns({"next y": predictive.var()}, 0)
+        means |= priors.columns({"next y": predictive.mean()}, 0)
+        variances |= priors.columns({"next y": predictive.var()}, 0)
     for label in means:
         yield f"mean of {label}", float(means[label]), partial(mean, label)
         yield f"variance of {label}", float(variances[label]), partial(covariance, label, label)
         for level, value in zip(_QUANTILES, quantiles.get(label, ()), strict=False):
             yield f"{level:.0%} quantile of {label}", value, partial(quantile, label, level)
     for name, matrix in posterior.cov().items():
-        indices = _exact.indices(_exact.parameters(posterior)[name].shape)
+        indices = priors.indices(priors.parameters(posterior)[name].shape)
         for i, j in combinations(indices[:_COORDINATES_IN_COVARIANCES], 2):
-            a, b = _exact.label(name, i), _exact.label(name, j)
+            a, b = priors.label(name, i), priors.label(name, j)
             yield f"covariance of {a}, {b}", matrix[*i, *j], partial(covariance, a, b)
-    for index, (log_weight, _) in enumerate(_exact.leaves(posterior)[: len(exact.memberships)]):
+    for index, (log_weight, _) in enumerate(priors.leaves(posterior)[: len(exact.memberships)]):
         yield f"weight of component {index}", np.exp(log_weight), partial(weight, index)
 
 
 def largest_error(posterior: Prior, sampled: Side) -> float | None:
     """Of any coordinate's mean or sd, in exact sds."""
-    means, sds = (_exact.columns(moment, 0) for moment in (posterior.mean(), posterior.sd()))
+    means, sds = (priors.columns(moment, 0) for moment in (posterior.mean(), posterior.sd()))
     errors = [
         float(max(abs(draws.mean() - means[label]), abs(draws.std() - sds[label])) / sds[label])
         for label, draws in sampled.coordinates.items()
@@ -105,7 +105,7 @@ def largest_error(posterior: Prior, sampled: Side) -> float | None:
 
 def shares(posterior: Prior, draws: Named) -> list[tuple[float, float]]:
     """The first two of three faces, in a few draws from all over the chains."""
-    if _exact.parameters(posterior).get("theta") != ("simplex", (3,)):
+    if priors.parameters(posterior).get("theta") != ("simplex", (3,)):
         return []
     rows = draws["theta"].reshape(-1, 3)
     chosen = np.linspace(0, len(rows) - 1, min(len(rows), _DOTS)).astype(int)
@@ -114,17 +114,17 @@ def shares(posterior: Prior, draws: Named) -> list[tuple[float, float]]:
 
 def marginals(posterior: Prior, sampled: Side, levels: Named) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
-    ends = _exact.columns(posterior.quantile([0.001, 0.05, 0.95, 0.999]), 1)
+    ends = priors.columns(posterior.quantile([0.001, 0.05, 0.95, 0.999]), 1)
     for label, draws in sampled.coordinates.items():
         ends[label] = _grid(np.stack([ends[label], np.quantile(draws, [0.005, 0.05, 0.95, 0.995])]))
     grids = {
         name: np.stack(
-            [ends[_exact.label(name, tuple(sorted(i)))] for i in np.ndindex(p.shape)], -1
+            [ends[priors.label(name, tuple(sorted(i)))] for i in np.ndindex(p.shape)], -1
         ).reshape(-1, *p.shape)
-        for name, p in _exact.parameters(posterior).items()
+        for name, p in priors.parameters(posterior).items()
     }
     plots = []
-    for label, cdf in _exact.columns(posterior.cdf(grids), 1).items():
+    for label, cdf in priors.columns(posterior.cdf(grids), 1).items():
         grid, draws = ends[label], sampled.coordinates[label]
         if np.all(np.diff(grid) > 1e-300):  # or else a density would overflow
             counts, edges = np.histogram(draws, grid[::_POINTS_PER_BIN])

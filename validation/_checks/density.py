@@ -10,15 +10,14 @@ import numpy as np
 from scipy.special import softmax
 
 from analytic import Mixture
-from validation import _exact
-from validation._case import Case
-from validation._checks import rounding
 from validation._checks.chart import Chart, flatten, join, where
-from validation._exact import Array, Named
-from validation._results import Result, Verdict
+from validation._core.arrays import Array, Named
+from validation._core.results import Result, Verdict
+from validation._references import priors, rounding
+from validation._references.case import Case
 
 if TYPE_CHECKING:
-    from validation._samplers.model import BatchedModel
+    from validation._models.pymc.batched import BatchedModel
 
 # A pass needs the rounding to leave at least this resolution, in nats, over most of the posterior.
 TOLERANCE = 0.01
@@ -124,15 +123,15 @@ def hidden_by_rounding(resolution: float) -> Result:
 
 
 def typical_points(case: Case, rng: np.random.Generator) -> Named:
-    log_weights, slabs = zip(*_exact.slabs(case.posterior), strict=True)
+    log_weights, slabs = zip(*priors.slabs(case.posterior), strict=True)
     return Mixture(slabs, softmax(log_weights)).sample(_DRAWS, rng)
 
 
 def other_points(case: Case, typical: Named, rng: np.random.Generator) -> list[Named]:
     """Posterior draws alone miss the tails, and the components that the data have ruled out."""
-    priors, posteriors = _exact.slabs(case.prior), _exact.slabs(case.posterior)
-    each = max(2, _DRAWS // len(priors))
-    from_prior = join([leaf.sample(each, rng) for _, leaf in priors])
+    before, posteriors = priors.slabs(case.prior), priors.slabs(case.posterior)
+    each = max(2, _DRAWS // len(before))
+    from_prior = join([leaf.sample(each, rng) for _, leaf in before])
     points = [from_prior, *(leaf.sample(each, rng) for _, leaf in posteriors)]
     for draws in (from_prior, typical):
         far = {}
@@ -140,7 +139,7 @@ def other_points(case: Case, typical: Named, rng: np.random.Generator) -> list[N
             # Quantiles, because moments may not exist.
             low, centre, high = np.quantile(values, [0.16, 0.5, 0.84], axis=0)
             far[name] = centre + np.multiply.outer(_FAR_SDS, (high - low) / 2)
-        inside = np.isfinite(_exact.log_density(case.posterior, far))
+        inside = np.isfinite(priors.log_density(case.posterior, far))
         points.append({name: values[inside] for name, values in far.items()})
     return points
 
@@ -155,7 +154,7 @@ def _far_values(values: Named, rng: np.random.Generator) -> Named:
 
 def _residuals(chart: Chart, case: Case, values: Named) -> Residuals:
     point = chart.point(values)
-    exact = _exact.log_density(case.posterior, point)
+    exact = priors.log_density(case.posterior, point)
     log_jacobian, model = chart.log_jacobian(values), chart.log_joint(values)
     residual = model - log_jacobian - exact - case.log_evidence
     residual[np.isneginf(model) & np.isneginf(exact)] = 0.0

@@ -8,7 +8,7 @@ import numpy as np
 from validation._checks import sides
 from validation._checks.scores import Score, Scorer, legendre
 from validation._checks.sides import Side
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 
 # All pairs among this many coordinates are tested, and neighbours beyond.
 _COORDINATES_IN_PAIRS = 20

@@ -1,19 +1,13 @@
-"""Read the draws that a user hands over, and find those that cannot be right at any length."""
-
-from collections.abc import Iterator, Mapping
-from typing import Any
+"""Find draws that cannot be right at any length, and how they were rounded."""
 
 import numpy as np
-from scipy.special import expit
 
-from analytic import InputError, Prior
-from validation import _exact
+from analytic import Prior
 from validation._checks.sides import FLOAT64, Precision, on_a_spike
-from validation._checks.verdicts import Reading
-from validation._exact import Array, Named
-from validation._expressions import evaluate
+from validation._core.arrays import Array, Named
+from validation._core.verdicts import Reading
+from validation._references import priors
 
-_FUNCTIONS = np.exp, np.log, np.sqrt, expit
 # Wide enough for draws that were saved with six digits.
 _SUPPORT_SLACK = 1e-4
 _SIX_DIGITS = 5.1e-6
@@ -22,67 +16,6 @@ _HALF_A_SIXTH_DIGIT = 5e-7
 _STUCK_FROM = 500
 # Resampling copies many draws. A few piles, as clipping leaves, are an error and excuse nothing.
 _PILES = 10
-
-
-class Arrays(Mapping[str, Array]):
-    """Draws as plain arrays, with any labelled chain and draw axes first."""
-
-    def __init__(self, source: Mapping[str, Any]) -> None:
-        self._source = source
-
-    def __getitem__(self, name: str) -> Array:
-        given = self._source[name]
-        if "sample" in getattr(given, "dims", ()):  # as ArviZ's extract() stacks them
-            apart = given.unstack("sample")
-            given = apart if apart.size == given.size else given.transpose("sample", ...)
-        if {"chain", "draw"} <= set(getattr(given, "dims", ())):
-            given = given.transpose("chain", "draw", ...)
-        return _exact.numbers(name, given)
-
-    def __contains__(self, name: object) -> bool:
-        return name in set(self._source)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._source)
-
-    def __len__(self) -> int:
-        return len(self._source)
-
-
-@np.errstate(all="ignore")
-def select(
-    source: Mapping[str, Any],
-    shapes: Mapping[str, tuple[int, ...]],
-    pieces: Mapping[str, list[str]] | None = None,
-) -> Named:
-    """Arrays of chains × draws × shape."""
-    arrays = {}
-    for name, shape in shapes.items():
-        parts = [
-            np.asarray(evaluate(piece, Arrays(source), _FUNCTIONS, "the draws", drawn=True))
-            for piece in (pieces[name] if pieces else [name])
-        ]
-        values = _joined(name, parts, shape) if parts[1:] else parts[0]
-        if values.ndim == 3 and values.shape[2] == 1 and not shape:
-            values = values[..., 0]
-        arrays[name] = values[None] if values.ndim == 1 + len(shape) else values
-        if arrays[name].ndim < 2 or arrays[name].shape[2:] != shape or not values.size:
-            expected = ", ".join(["chains", "draws", *map(str, shape)])
-            raise InputError(name, f"has shape {values.shape}; expected ({expected})")
-    if len({values.shape[:2] for values in arrays.values()}) > 1:
-        sizes = ", ".join(f"{name} has {v.shape[0]} × {v.shape[1]}" for name, v in arrays.items())
-        raise InputError("draws", f"must have as many of each parameter; {sizes}")
-    return arrays
-
-
-def _joined(name: str, parts: list[Array], shape: tuple[int, ...]) -> Array:
-    parts = [np.atleast_2d(part) for part in parts]
-    if len({part.shape[:2] for part in parts}) > 1:
-        raise InputError(
-            name, f"is made of unequal parts: {', '.join(str(p.shape) for p in parts)}"
-        )
-    flat = np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
-    return flat.reshape(flat.shape[:2] + shape) if flat.shape[2] == np.prod(shape) else flat
 
 
 def as_drawn(draws: Named, posterior: Prior) -> tuple[Named, Precision]:
@@ -101,7 +34,7 @@ def _precision(draws: Named, posterior: Prior) -> Precision:
         relative = _HALF_A_SIXTH_DIGIT
     if np.all(values.round(6) == values):
         absolute = _HALF_A_SIXTH_DIGIT
-    for name, parameter in _exact.parameters(posterior).items():
+    for name, parameter in priors.parameters(posterior).items():
         # A share that was found as what the others leave is 0 once it is below their last digit.
         if parameter.support == "simplex" and not draws[name].all():
             absolute = max(absolute, relative)
@@ -110,7 +43,7 @@ def _precision(draws: Named, posterior: Prior) -> Precision:
 
 def _snapped(draws: Named, posterior: Prior) -> Named:
     """Put draws back on the point mass that they were rounded from, if there is one."""
-    for _, spike in _exact.spikes(posterior):
+    for _, spike in priors.spikes(posterior):
         place = spike.mean()
         for name, values in draws.items():
             # Rounding moves all of a point's draws alike, so a lone one that is near is the slab's.
@@ -125,13 +58,13 @@ def _snapped(draws: Named, posterior: Prior) -> Named:
 
 
 def find_impossible(draws: Named, posterior: Prior) -> Reading | None:
-    for name, parameter in _exact.parameters(posterior).items():
+    for name, parameter in priors.parameters(posterior).items():
         values = draws[name].reshape(*draws[name].shape[:2], -1)
         if (broken := ~np.isfinite(values).all(-1)).any():
             return _impossible(broken, f"of {name} are NaN or infinite")
         if (broken := ~_in_support(draws[name], parameter.support)).any():
             return _impossible(broken, f"of {name} are outside its support")
-    if not _exact.slabs(posterior) and (broken := ~on_a_spike(posterior, draws)).any():
+    if not priors.slabs(posterior) and (broken := ~on_a_spike(posterior, draws)).any():
         return _impossible(broken, "lie on none of the point masses")
     return None
 
@@ -184,7 +117,7 @@ def size_after_resampling(coordinates: Named, levels: Named) -> float:
 
 def _in_support(values: Array, support: str) -> Array:
     if support == "covariance":
-        return _exact.is_covariance(values, -_SUPPORT_SLACK)
+        return priors.is_covariance(values, -_SUPPORT_SLACK)
     values = values.reshape(*values.shape[:2], -1)
     inside = ((values >= 0) | (support == "real")).all(-1)
     if support in ("unit", "simplex"):

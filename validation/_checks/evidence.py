@@ -12,11 +12,11 @@ import numpy as np
 from scipy.special import chdtri, logsumexp, ndtr, ndtri, stdtr, stdtrit
 
 from analytic import InputError
-from validation import _exact
-from validation._case import Case, require_case
-from validation._checks.verdicts import DOUBT, FALSE_ALARM, Reading, decide
-from validation._exact import Array
-from validation._results import Result
+from validation._core import inputs
+from validation._core.arrays import Array
+from validation._core.results import Result
+from validation._core.verdicts import DOUBT, FALSE_ALARM, Reading, decide
+from validation._references.case import Case, require_case
 from validation._samplers.traces import smc_log_evidences
 
 TOLERANCE = 0.1
@@ -47,16 +47,16 @@ def check_evidence(
         and (log_evidences := smc_log_evidences(log_evidences)) is None
     ):
         raise InputError("log_evidences", "must be numbers, or the result of pm.sample_smc")
-    runs = np.atleast_1d(_exact.numbers("log_evidences", log_evidences).squeeze())
+    runs = np.atleast_1d(inputs.numbers("log_evidences", log_evidences).squeeze())
     if runs.ndim != 1 or runs.size == 0:
         raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
-    _exact.positive("tolerance", tolerance)
+    inputs.positive("tolerance", tolerance)
     if error is None:
         read = partial(read_evidence, runs, case.log_evidence)
     elif runs.size > 1 or np.ndim(error):
         raise InputError("error", "goes with a single value; repeated runs show their own")
     else:
-        se = float(_exact.positive("error", error))
+        se = float(inputs.positive("error", error))
         read = partial(_read_with_error, float(runs[0]), se, case.log_evidence)
     return decide("evidence", lambda _, level: read(level, tolerance), false_alarm)
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from analytic import PointMass, Predictive, Prior
-from validation import _exact
 from validation._checks import comparisons, dependence, sides, tails
 from validation._checks import draws as hygiene
 from validation._checks.scores import Score, Scorer, effective_size, legendre
 from validation._checks.sides import Precision, Side
-from validation._checks.verdicts import DOUBT, Reading
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._core.verdicts import DOUBT, Reading
+from validation._references import priors
 
 TOLERANCE = 0.25
 _SHORTEST_CHAIN = 50
@@ -99,7 +99,7 @@ class PosteriorCheck:
         Squared z-scores capped at 9 average at most 1, however heavy the tails. By Hoeffding's
         bound 40,000 of them exceed 1.2 with a probability below 1e-17.
         """
-        means, sds = (_exact.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
+        means, sds = (priors.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
         for label, draws in exact.coordinates.items():
             if not 0 < sds[label] < np.inf:
                 continue
@@ -164,7 +164,7 @@ class PosteriorCheck:
             # Halved, because a statistic may be believed to be twice as quick as the slowest.
             sizes.append(hygiene.size_after_resampling(sampled.coordinates, levels) / 2)
         slowest = float(np.nanmin(sizes))
-        on = np.array([p.logpdf(sampled.draws) == 0 for _, p in _exact.spikes(self.posterior)])
+        on = np.array([p.logpdf(sampled.draws) == 0 for _, p in priors.spikes(self.posterior)])
         if on.size and on.any(0).mean() > 0.5:
             switches = np.count_nonzero(np.diff(on).any(0))
             shown = slowest * switches / (switches + _SWITCHES_TO_SHOW_SPEED)
@@ -191,14 +191,14 @@ class PosteriorCheck:
         self, scorer: Scorer, sampled: Side, exact: Side, levels: Named, rng: np.random.Generator
     ) -> Iterator[Score]:
         reference_size = exact.log_density.size
-        weights = [np.exp(log_weight) for log_weight, _ in _exact.leaves(self.posterior)]
+        weights = [np.exp(log_weight) for log_weight, _ in priors.leaves(self.posterior)]
         for index, membership in enumerate(sampled.memberships):
             shares = (
                 f"{membership.mean():.3g} of the draws; its exact weight is {weights[index]:.3g}"
             )
             yield scorer.share(membership, weights[index], f"Component {index} has {shares}.")
 
-        means, sds = (_exact.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
+        means, sds = (priors.columns(m, 0) for m in (self.posterior.mean(), self.posterior.sd()))
         for label, u in levels.items():
             values, reference = sampled.coordinates[label], exact.coordinates[label]
             findings = _shape_findings(label, values, reference, means[label], sds[label])
@@ -207,8 +207,8 @@ class PosteriorCheck:
 
         yield from self._within_components(scorer, sampled, rng)
         yield from dependence.rank_correlations(scorer, exact, levels, rng)
-        for name, parameter in _exact.parameters(self.posterior).items():
-            labels = [_exact.label(name, index) for index in _exact.indices(parameter.shape)]
+        for name, parameter in priors.parameters(self.posterior).items():
+            labels = [priors.label(name, index) for index in priors.indices(parameter.shape)]
             if parameter.support == "real" and len(labels) > 1:
                 yield from dependence.principal_axes(scorer, name, labels, sampled, exact, rng)
         if len(levels) > 1 or sampled.memberships:
@@ -224,7 +224,7 @@ class PosteriorCheck:
         self, scorer: Scorer, sampled: Side, rng: np.random.Generator
     ) -> Iterator[Score]:
         """The shape of a light component hardly shows in that of the whole."""
-        for index, (log_weight, leaf) in enumerate(_exact.leaves(self.posterior)):
+        for index, (log_weight, leaf) in enumerate(priors.leaves(self.posterior)):
             weight = np.exp(log_weight)
             if (
                 isinstance(leaf, PointMass)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import betainc, betaincc, eval_sh_legendre, stdtr, stdtrit
 
-from validation._exact import Array
+from validation._core.arrays import Array
 
 _POWER = 0.95
 # How far the mean of the first Legendre polynomial moves when a normal shifts by one sd.

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from analytic import PointMass, Prior
-from validation import _exact
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._references import priors
 
 # As normal scores. Between knots this close, a CDF is linear to within 1e-4.
 _KNOTS = ndtr(np.linspace(-6, 6, 301))
@@ -40,7 +40,7 @@ class Side:
 def describe(posterior: Prior, draws: Named, predicted: Array | None, precision: Precision) -> Side:
     inside = {
         name: _off_the_boundary(draws[name], parameter, precision)
-        for name, parameter in _exact.parameters(posterior).items()
+        for name, parameter in priors.parameters(posterior).items()
     }
     # A draw that lies on a point mass came from there, and not from a density.
     spiked = on_a_spike(posterior, draws)
@@ -49,17 +49,17 @@ def describe(posterior: Prior, draws: Named, predicted: Array | None, precision:
             weight + leaf.logpdf(draws)
             if isinstance(leaf, PointMass)
             else np.where(spiked, -np.inf, weight + leaf.logpdf(inside))
-            for weight, leaf in _exact.leaves(posterior)
+            for weight, leaf in priors.leaves(posterior)
         ]
     )
     log_density = _log_total(each)
     return Side(
         draws,
-        _exact.columns(draws, 2),
+        priors.columns(draws, 2),
         # On a flat density the last digits are rounding, and must not decide the ranks.
         log_density.round(9),
         list(np.nan_to_num(np.exp(each - log_density))) if len(each) > 1 else [],
-        {} if predicted is None else _exact.columns({"next y": predicted}, 2),
+        {} if predicted is None else priors.columns({"next y": predicted}, 2),
         np.broadcast_to(spiked, log_density.shape).all(1),
     )
 
@@ -72,10 +72,10 @@ def _log_total(logs: Array) -> Array:
 
 
 def on_a_spike(posterior: Prior, draws: Named) -> Array:
-    return np.any([spike.logpdf(draws) == 0 for _, spike in _exact.spikes(posterior)], axis=0)
+    return np.any([spike.logpdf(draws) == 0 for _, spike in priors.spikes(posterior)], axis=0)
 
 
-def _off_the_boundary(values: Array, parameter: _exact.Parameter, precision: Precision) -> Array:
+def _off_the_boundary(values: Array, parameter: priors.Parameter, precision: Precision) -> Array:
     """Draws can round onto the boundary, where the density is 0 or infinite."""
     if parameter.support in ("real", "covariance"):
         return values
@@ -101,25 +101,25 @@ def exact_levels(
         if not np.all(cell < _NEGLIGIBLE * _finest_scale(posterior, name, draws[name])):
             high = _cdf(posterior, name, draws[name] + cell)
         levels[name] = low + rng.random(low.shape) * (high - low)
-    return _exact.columns(levels, 2)
+    return priors.columns(levels, 2)
 
 
 def _finest_scale(posterior: Prior, name: str, draws: Array) -> Array:
     """A distance from each draw within which little mass lies; 0 if none is known."""
-    sds = np.array([leaf.sd()[name] for _, leaf in _exact.leaves(posterior)])
+    sds = np.array([leaf.sd()[name] for _, leaf in priors.leaves(posterior)])
     narrowest = np.where(np.isfinite(sds), sds, 0).min(0)
     return np.minimum(narrowest, np.minimum(np.abs(draws), np.abs(1 - draws)))
 
 
 def _cdf(posterior: Prior, name: str, draws: Array) -> Array:
-    if _exact.parameters(posterior)[name].support != "covariance":
+    if priors.parameters(posterior)[name].support != "covariance":
         return posterior.cdf({name: draws})[name]
     # Each entry's CDF is an integral, so it is taken at some of the draws and interpolated.
     knots = np.quantile(draws, _KNOTS, axis=(0, 1), method="nearest")
     levels = np.zeros(draws.shape)
-    for weight, spike in _exact.spikes(posterior):
+    for weight, spike in priors.spikes(posterior):
         levels += np.exp(weight) * spike.cdf({name: draws})[name]
-    at_knots = sum(np.exp(w) * slab.cdf({name: knots})[name] for w, slab in _exact.slabs(posterior))
+    at_knots = sum(np.exp(w) * slab.cdf({name: knots})[name] for w, slab in priors.slabs(posterior))
     for index in np.ndindex(draws.shape[2:]) if np.ndim(at_knots) else ():
         entry = (..., *index)
         levels[entry] += np.interp(draws[entry], knots[entry], np.asarray(at_knots)[entry])

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import log_expit, logit
 
-from validation import _exact
-from validation._case import Case
 from validation._catalogue.twins import twin_points
-from validation._checks import rounding
 from validation._checks.chart import Chart, flatten, join, where
 from validation._checks.density import TOLERANCE, check_chart, failed, hidden_by_rounding
-from validation._exact import Array, Named
-from validation._results import Result, Verdict
+from validation._core.arrays import Array, Named
+from validation._core.results import Result, Verdict
+from validation._references import priors, rounding
+from validation._references.case import Case
 
 if TYPE_CHECKING:
-    from validation._samplers.model import BatchedModel
+    from validation._models.pymc.batched import BatchedModel
 
 _SELECTOR = "selector"
 _HAIR = 1e-9  # of a component's length
@@ -29,10 +28,10 @@ _SHORTEST = 1e-14  # of the whole range
 def check_spiked_density(target: "BatchedModel", case: Case, rng: np.random.Generator) -> Result:
     with np.errstate(all="ignore"):
         # The twin lays the point masses out from 0 upwards, the last one first.
-        spikes = _exact.spikes(case.prior)[::-1]
+        spikes = priors.spikes(case.prior)[::-1]
         points = {name: values[::-1] for name, values in twin_points(case).items()}
         weights = np.exp([weight for weight, _ in spikes])
-        if slabs := _exact.slabs(case.prior):
+        if slabs := priors.slabs(case.prior):
             weights = np.append(weights, np.exp([weight for weight, _ in slabs]).sum())
         if weights.min() < 4 * _SHORTEST:
             message = f"The twin's selector cannot resolve a weight of {weights.min():.2g}."
@@ -75,7 +74,7 @@ def _check_slab(
     log_odds = float(logit(place))
     # A uniform's density in log-odds is p (1 − p).
     log_factor = np.log(weight) - log_expit(log_odds) - log_expit(-log_odds)
-    names = {name: f"{name}_slab" for name in _exact.parameters(case.prior)}
+    names = {name: f"{name}_slab" for name in priors.parameters(case.prior)}
     held = {_SELECTOR: log_odds}
     return check_chart(Chart(target, case.prior, names, held, log_factor), case, rng)
 

@@ -7,7 +7,7 @@ from scipy.special import gammaincc
 
 from validation._checks.scores import Score, Scorer
 from validation._checks.sides import Side
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 
 _FAR_TAIL = 0.001
 # A correct chain may reach its tails this many times less often than its ESS suggests.

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import typer
 
+from validation._api.workers import Finished, run_jobs
 from validation._cli.shared import Exit, with_progress
+from validation._core.results import CaseResult, Report
 from validation._files.text import printable
 from validation._report.folder import write_report
-from validation._results import CaseResult, Report
 from validation._run.cluster import ClusterError, connect
 from validation._run.plan import Plan
 from validation._run.store import open_store
-from validation._run.workers import Finished, run_jobs
 
 _INTERRUPTED = 130
 _BULKY = "comparisons", "marginals", "log_evidences", "shares"

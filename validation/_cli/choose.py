@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from validation._checks.verdicts import FALSE_ALARM, require_rate
+from validation._api import choice
 from validation._cli.shared import (
     AsJson,
     Effort,
@@ -18,10 +18,10 @@ from validation._cli.shared import (
     run_with_progress,
     stdout,
 )
+from validation._core.results import Choice, Estimate, worst
+from validation._core.verdicts import FALSE_ALARM, require_rate
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
-from validation._results import Choice, Estimate, worst
-from validation._run import choice
 
 _LARGEST_LOG = 700  # whose exponential is still a float
 

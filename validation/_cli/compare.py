@@ -10,12 +10,12 @@ import typer
 from rich.text import Text
 
 from analytic import InputError
-from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import AsJson, Exit, stdout
+from validation._core.results import Report, Verdict
+from validation._core.verdicts import FALSE_ALARM, require_rate
 from validation._files.reports import load_report
 from validation._report.changes import Change, Kind, compare_reports
 from validation._report.terminal import headline, plain
-from validation._results import Report, Verdict
 
 _MOST_SHOWN = 100
 _STYLES = {Kind.REGRESSION: "bold red", Kind.UNSURE: "yellow", Kind.IMPROVEMENT: "green"}

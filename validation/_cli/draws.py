@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
+from validation._api.draws import check_draws
 from validation._checks.posterior import TOLERANCE
-from validation._checks.user_draws import check_draws
-from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import (
     AsJson,
     CaseFile,
@@ -18,6 +17,7 @@ from validation._cli.shared import (
     pairs,
     stdout,
 )
+from validation._core.verdicts import FALSE_ALARM, require_rate
 from validation._files.case_file import load_case
 from validation._report.terminal import print_moments
 

@@ -7,8 +7,8 @@ import typer
 
 from analytic import InputError
 from validation._checks.evidence import TOLERANCE, check_evidence
-from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import AsJson, CaseFile, FalseAlarm, conclude
+from validation._core.verdicts import FALSE_ALARM, require_rate
 from validation._files.case_file import load_case
 from validation._files.data_files import Layout, read_columns
 

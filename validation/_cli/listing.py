@@ -1,9 +1,9 @@
 """`crosscheck list`"""
 
-from validation import _exact
-from validation._catalogue.families import FAMILIES
-from validation._catalogue.suites import SUITES
 from validation._cli.shared import stdout
+from validation._cli.suites import SUITES
+from validation._references import priors
+from validation._references.families import FAMILIES
 from validation._report.terminal import plain, table
 from validation._samplers import SAMPLERS
 
@@ -12,7 +12,7 @@ def list_choices() -> None:
     """List the families, the suites with their cases, and the samplers."""
     families = table("family", "prior keys", "data keys")
     for name, entry in FAMILIES.items():
-        required, optional = _exact.data_keys(entry.formula)
+        required, optional = priors.data_keys(entry.formula)
         keys = [*required, *(f"{key} (optional)" for key in optional)]
         families.add_row(name, ", ".join(entry.prior), ", ".join(keys))
 

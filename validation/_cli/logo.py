@@ -9,8 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from analytic import InputError, motif_posterior
-from validation._catalogue.motifs import LAMBDA_START, Settings, lambda_sites
-from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.logo_check import check_columns, comparison
 from validation._cli.shared import (
     AsJson,
@@ -21,10 +19,12 @@ from validation._cli.shared import (
     Seed,
     stdout,
 )
-from validation._files.motifs import load_motif
+from validation._core.verdicts import FALSE_ALARM, require_rate
 from validation._files.text import write_files
 from validation._logo import numbers, picture
+from validation._logo.cases import LAMBDA_START, Settings, lambda_sites
 from validation._logo.counts import MotifCounts
+from validation._logo.formats import load_motif
 from validation._logo.numbers import Logo
 from validation._report.terminal import plain, print_conclusion
 

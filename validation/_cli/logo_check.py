@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from validation._catalogue.motifs import Settings
 from validation._cli.shared import (
     SECONDS_PER_EFFORT,
     hypothesis_in_scratch,
     run_with_progress,
 )
+from validation._core.results import Report
+from validation._logo.cases import Settings
 from validation._logo.numbers import Logo
 from validation._report.terminal import badge, table
-from validation._results import Report
 
 
 def check_columns(

@@ -7,11 +7,9 @@ from typing import Annotated
 import typer
 
 from analytic import InputError
-from validation._catalogue.entry import Spelling
 from validation._catalogue.item import Item
-from validation._catalogue.suites import CORE, find_suite
+from validation._catalogue.suites import CORE
 from validation._catalogue.twins import require_spelling, require_within_reach
-from validation._checks.verdicts import FALSE_ALARM, require_rate
 from validation._cli.shared import (
     SECONDS_PER_EFFORT,
     Effort,
@@ -22,7 +20,10 @@ from validation._cli.shared import (
     hypothesis_in_scratch,
     stdout,
 )
+from validation._cli.suites import find_suite
+from validation._core.verdicts import FALSE_ALARM, require_rate
 from validation._files.case_file import load_case, within
+from validation._references.entry import Spelling
 from validation._samplers import find_sampler
 
 _MOST_EXAMPLES = 100_000

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from validation._checks.verdicts import FALSE_ALARM
 from validation._cli.shared import Exit, Jobs, Seed, run_with_progress, stdout
+from validation._core.results import Verdict, worst
+from validation._core.verdicts import FALSE_ALARM
 from validation._report.terminal import badge, headline, plain, table
-from validation._results import Verdict, worst
 
 if TYPE_CHECKING:
     from validation._zoo.selftest import Trial

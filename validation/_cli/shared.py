@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from analytic import InputError
+from validation._api.workers import Finished, Job, run_jobs
+from validation._core.results import Assessment, Result
 from validation._report.terminal import print_outcome
-from validation._results import Assessment, Result
-from validation._run.workers import Finished, Job, run_jobs
 from validation._samplers import MOST_EFFORT
 
 T = TypeVar("T")

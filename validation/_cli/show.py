@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from analytic import InputError
-from validation._catalogue.entry import Entry
-from validation._catalogue.families import FAMILIES, find_family
-from validation._catalogue.reference import TWIN_HELPERS, Reference, reference
+from validation._catalogue.descriptions import TWIN_HELPERS, Description, describe_family
 from validation._files.case_file import case_document, case_text
+from validation._references.entry import Entry
+from validation._references.families import FAMILIES, find_family
 
 _HEADING_WIDTH = 13
 _INTRODUCTION = f"""# Families
@@ -47,13 +47,13 @@ def show(
 
 
 def page() -> str:
-    rows = (f"| [{name}](#{name}) | {reference(e).summary} |" for name, e in FAMILIES.items())
+    rows = (f"| [{name}](#{name}) | {describe_family(e).summary} |" for name, e in FAMILIES.items())
     contents = "\n".join(["| Family | For |", "|---|---|", *rows, ""])
     return "\n".join([_INTRODUCTION, contents, *map(_markdown, FAMILIES.values())])
 
 
 def _text(entry: Entry) -> str:
-    found = reference(entry)
+    found = describe_family(entry)
     return (
         f"{entry.name}: {found.summary}\n\n{_fields(found)}\n\n"
         f"Twin, in pp_models:\n\n{indent(found.twin, '    ')}\n\n{TWIN_HELPERS}\n"
@@ -61,14 +61,14 @@ def _text(entry: Entry) -> str:
 
 
 def _markdown(entry: Entry) -> str:
-    found = reference(entry)
+    found = describe_family(entry)
     return (
         f"## {entry.name}\n\n{found.summary}\n\n"
         f"```text\n{_fields(found)}\n```\n\n```python\n{found.twin}\n```\n"
     )
 
 
-def _fields(found: Reference) -> str:
+def _fields(found: Description) -> str:
     return "\n".join(
         f"{heading if number == 0 else '':<{_HEADING_WIDTH}}{line}"
         for heading, lines in found.fields.items()

@@ -13,15 +13,16 @@ import numpy as np
 import tomli_w
 
 from analytic import InputError, Mixture, PointMass, Prior
-from validation import _exact
-from validation._case import Case
-from validation._catalogue.entry import Entry
-from validation._catalogue.families import FAMILIES, find_family
-from validation._exact import Array
+from validation._core import inputs
+from validation._core.arrays import Array
 from validation._files.data_files import Layout, read_columns
 from validation._files.tables import MOST_ROWS
 from validation._files.text import read_text
 from validation._files.versions import require_known_format
+from validation._references import priors
+from validation._references.case import Case
+from validation._references.entry import Entry
+from validation._references.families import FAMILIES, find_family
 
 MOST_BYTES = 5_000_000
 MOST_NESTING = 8
@@ -47,13 +48,13 @@ def load_case(path: str | PathLike[str]) -> Case:
 def parse_case(document: dict[str, Any], folder: Path = Path(), name: str | None = None) -> Case:
     top = _table("case", document)
     require_known_format(top.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
-    _exact.require_keys(top, ["family", "prior", "data"], ["name", "steps"], of="a case")
+    inputs.require_keys(top, ["family", "prior", "data"], ["name", "steps"], of="a case")
     entry = find_family(top["family"])
     name = top.get("name", name)
     if not isinstance(name, str | None):
         raise InputError("name", "must be text")
     prior = _parse_prior(entry, top["prior"], "prior", 0, count(1))
-    table = _table("data", top["data"], _exact.data_axes(entry.formula))
+    table = _table("data", top["data"], priors.data_axes(entry.formula))
     with within("data."):
         data = _parse_data(entry, table, folder)
         case = Case(prior, **data, name=name)
@@ -122,7 +123,7 @@ def _parse_prior(
             components.append(nested)
         else:
             components.append(_parse_prior(entry, table, place, depth + 1, leaves))
-        _exact.positive(f"{place}.weight", weights[-1])
+        inputs.positive(f"{place}.weight", weights[-1])
     with within(f"{field}: "):
         return Mixture(components, weights)
 
@@ -135,10 +136,10 @@ def _parse_single(entry: Entry, table: dict[str, Any], field: str) -> Prior:
                 "family" if own.prior.keys() == entry.prior.keys() else next(iter(table), "family"),
                 f"belongs to {own.name}, but the case is {entry.name}; families cannot be mixed",
             )
-        parameters = _exact.parameter_axes(entry.formula)
+        parameters = priors.parameter_axes(entry.formula)
         is_point = bool(table) and table.keys() <= parameters.keys()
-        keys = parameters if is_point else _exact.prior_axes(entry.formula)
-        _exact.require_keys(
+        keys = parameters if is_point else priors.prior_axes(entry.formula)
+        inputs.require_keys(
             table, keys, of=f"a {entry.name} {'point mass' if is_point else 'prior'}"
         )
         values = {key: _number(key, table[key], axes) for key, axes in keys.items()}
@@ -152,7 +153,7 @@ def _fitting(entry: Entry, table: dict[str, Any]) -> Entry:
 
 
 def _number(field: str, value: object, axes: int) -> Array:
-    array = _exact.numbers(field, value)
+    array = inputs.numbers(field, value)
     if array.ndim != axes or isinstance(value, bool):
         expected = ["one number", "a list of numbers", "a matrix: a list of rows"]
         raise InputError(field, f"must be {expected[axes]}")
@@ -162,10 +163,10 @@ def _number(field: str, value: object, axes: int) -> Array:
 
 
 def _parse_data(entry: Entry, table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    required, optional = _exact.data_keys(entry.formula)
+    required, optional = priors.data_keys(entry.formula)
     unnamed = "file" in table and "y" not in table
     table = table | {"y": "y"} if unnamed else table
-    _exact.require_keys(table, required, [*optional, *_TABLE_KEYS], of=f"{entry.name} data")
+    inputs.require_keys(table, required, [*optional, *_TABLE_KEYS], of=f"{entry.name} data")
     options = {key: table.pop(key) for key in _TABLE_KEYS if key in table}
     named = {key: value for key, value in table.items() if _column_names(value)}
     if "file" not in options:
@@ -199,7 +200,7 @@ def _layout(options: dict[str, Any]) -> Layout:
 
 
 def _repeated(columns: dict[str, Array], frequencies: Array) -> dict[str, Array]:
-    times = _exact.counts("frequency", frequencies)
+    times = inputs.counts("frequency", frequencies)
     if times.sum() > MOST_ROWS:
         raise InputError("frequency", f"adds up to {times.sum():,.0f}; the limit is {MOST_ROWS:,}")
     if any(values.shape[:1] != times.shape for values in columns.values() if values.ndim):
@@ -225,7 +226,7 @@ def _from_columns(key: str, value: str | list[object], columns: dict[str, Array]
 
 def _prior_document(prior: Prior) -> Any:
     if not isinstance(prior, Mixture):
-        return {key: _plain(value) for key, value in _exact.hyperparameters(prior).items()}
+        return {key: _plain(value) for key, value in priors.hyperparameters(prior).items()}
     return [
         {"weight": float(f"{weight:.14g}")}
         | ({"components": _prior_document(c)} if isinstance(c, Mixture) else _prior_document(c))

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from analytic import InputError
-from validation._exact import Array
+from validation._core.arrays import Array
 from validation._files import tables
 from validation._files.tables import MOST_BYTES, MOST_ROWS, MissingColumn
 from validation._files.text import read_text

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 from validation._files import cmdstan
 from validation._files.tables import MOST_BYTES, Table, find_table
 from validation._files.text import read_text

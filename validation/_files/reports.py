@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from analytic import InputError
+from validation._core.results import FORMAT_VERSION, Report
 from validation._files.case_file import within
 from validation._files.text import read_text
 from validation._files.versions import require_known_format
-from validation._results import FORMAT_VERSION, Report
 
 _MOST_BYTES = 500 * 10**6
 

@@ -14,7 +14,7 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from validation._exact import Array
+from validation._core.arrays import Array
 
 MOST_BYTES = 50_000_000
 MOST_ROWS = 1_000_000

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError, conservation_prior
+from validation._api.twin import could_not_run, summarise
 from validation._catalogue.item import Item
-from validation._catalogue.motifs import (
+from validation._core.results import CaseResult, worst
+from validation._logo.cases import (
     MODELS,
     Settings,
     column_items,
@@ -15,8 +17,6 @@ from validation._catalogue.motifs import (
     distinct_columns,
 )
 from validation._logo.numbers import Logo
-from validation._results import CaseResult, worst
-from validation._run.one_case import could_not_run, summarise
 
 _MOST_COLUMNS = 2000
 _FRACTIONS = (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from validation._exact import Array
+from validation._core.arrays import Array
 
 ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": "ACDEFGHIKLMNPQRSTVWY"}
 MOST_COLUMNS = 1_000_000

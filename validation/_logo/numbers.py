@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from analytic import MotifPosterior
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 from validation._logo.counts import MotifCounts
 
 _CHUNK = 4096  # rows become Python numbers this many at a time

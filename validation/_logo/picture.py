@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from validation._exact import Array
+from validation._core.arrays import Array
 from validation._files.text import printable
 from validation._logo.numbers import Logo, heights
 

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from validation import _exact
 from validation._checks.chart import flatten, size
-from validation._exact import Array, Named
-from validation._models.groups import Groups
+from validation._core.arrays import Array, Named
 from validation._models.jacobian import Jacobian
 from validation._models.space import Space
+from validation._references import priors
+from validation._references.groups import Groups
 
 _NEWTON_STEPS = 40
 _FRACTIONS = 0.25 ** np.arange(8)
@@ -33,7 +33,7 @@ class Change:
     @property
     def dimension(self) -> int:
         each = (
-            len(_exact.indices(p.shape)) - (p.support == "simplex")
+            len(priors.indices(p.shape)) - (p.support == "simplex")
             for p in self.groups.parameters.values()
         )
         return len(self.groups.cases) * sum(each)

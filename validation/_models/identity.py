@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 
 from analytic import InputError
-from validation import _exact
-from validation._case import Case
-from validation._checks import density, rounding
+from validation._checks import density
 from validation._checks.chart import flatten, join, size, where
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._core.results import Result, Verdict
 from validation._models.change import Change
 from validation._models.diagnosis import diagnose
-from validation._models.groups import Groups
-from validation._models.mapping import Reading
 from validation._models.probe import Probe
+from validation._models.pymc.mapping import Reading
 from validation._models.space import NotApplicable, Space
-from validation._results import Result, Verdict
+from validation._references import priors, rounding
+from validation._references.case import Case
+from validation._references.groups import Groups
 
 # This far below the peak, a density that is worked out without logs has underflowed.
 _UNDERFLOW = 600
@@ -84,7 +84,7 @@ def _with(result: Result, *lines: str) -> Result:
 
 
 def _require_a_chart(reading: Reading, change: Change) -> None:
-    if any(_exact.spikes(case.prior) for case in change.groups.cases):
+    if any(priors.spikes(case.prior) for case in change.groups.cases):
         raise NotApplicable("the case has a point mass")
     for rv in reading.block.free_behind(*reading.block.outputs.values()):
         if rv.dtype != "float64":

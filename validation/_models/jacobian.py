@@ -7,9 +7,9 @@ from math import prod
 import numpy as np
 from pytensor.gradient import DisconnectedInputError, NullTypeGradError
 
-from validation._exact import Array
-from validation._models.groups import Groups
+from validation._core.arrays import Array
 from validation._models.space import NotApplicable, Space
+from validation._references.groups import Groups
 
 _MOST_NUMBERS = 2_000_000  # in one batch of points
 

@@ -8,9 +8,9 @@ from itertools import compress, product
 import numpy as np
 
 from validation._checks.density import offset
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 from validation._models.change import Change
-from validation._models.groups import Groups
+from validation._references.groups import Groups
 
 _MOST_POTENTIALS_APART = 3
 

@@ -7,18 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from validation._catalogue.entry import Spelling
-from validation._catalogue.hazards import known_cause
+from validation._api.twin import ROUNDS, choose_sampler, guarded
 from validation._checks.evidence import read_evidence
 from validation._checks.posterior import PosteriorCheck
-from validation._checks.verdicts import Reading, decide
-from validation._exact import Array, Named
-from validation._models.groups import Groups
+from validation._core.arrays import Array, Named
+from validation._core.results import CheckName, Result, Verdict
+from validation._core.verdicts import Reading, decide
+from validation._models.pymc.blocks import Block, BlockModel
 from validation._models.space import Space
-from validation._results import CheckName, Result, Verdict
-from validation._run.one_case import ROUNDS, choose_sampler, guarded
+from validation._references.entry import Spelling
+from validation._references.groups import Groups
 from validation._samplers import SAMPLERS, Effort, Sampled, Sampler
-from validation._samplers.blocks import Block, BlockModel
+from validation._samplers.hazards import known_cause
 
 _MOST_STRATA = 16
 _MANY_DIMENSIONS = 10

@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 from scipy.special import logsumexp
 
-from validation._exact import Array, Named
-from validation._samplers.blocks import BlockModel, Shape
+from validation._core.arrays import Array, Named
+from validation._models.pymc.blocks import BlockModel, Shape
 
 _MOST_ENUMERATED = 256
 _MOST_ONE_BY_ONE = 1000

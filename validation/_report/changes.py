@@ -7,7 +7,7 @@ from enum import StrEnum
 import numpy as np
 from scipy.special import stdtr
 
-from validation._results import CaseResult, Report, Result, Verdict
+from validation._core.results import CaseResult, Report, Result, Verdict
 
 # A change must also be this large. Standard errors miss some of what particles have in common.
 _LEAST_SDS, _LEAST_WEIGHT, _LEAST_NATS = 0.1, 0.03, 0.05

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from validation import _exact
-from validation._case import Case
-from validation._catalogue.families import FAMILIES
-from validation._catalogue.reference import formulas
+from validation._catalogue.descriptions import formulas
+from validation._core.results import Comparison, Result
+from validation._references import priors
+from validation._references.case import Case
+from validation._references.families import FAMILIES
 from validation._report import plots
 from validation._report.plots import Plot
-from validation._results import Comparison, Result
 
 _MOST_COORDINATES = 4
 _MOST_WEIGHTS = 24
@@ -61,7 +61,7 @@ def _weights(check: Result, case: Case | None) -> list[Weight]:
     rows = [row for row in check.comparisons if row.quantity.startswith("weight of")]
     if case is None:
         return [Weight(str(k), None, row) for k, row in enumerate(rows[:_MOST_WEIGHTS])]
-    pairs = zip(_exact.leaves(case.prior), rows[:_MOST_WEIGHTS], strict=False)
+    pairs = zip(priors.leaves(case.prior), rows[:_MOST_WEIGHTS], strict=False)
     return [
         Weight(f"{k}: {leaf}", float(np.exp(log_weight)), row)
         for k, ((log_weight, leaf), row) in enumerate(pairs)

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from analytic import InputError
+from validation._core.results import CaseResult, Replay, Report, Result
 from validation._files.case_file import case_text
 from validation._files.text import write_files
 from validation._report.html import MOST_IN_DETAIL, render_html
 from validation._report.junit import render_junit
 from validation._report.words import worst_places
-from validation._results import CaseResult, Replay, Report, Result
 
 _FILES = "report.json", "junit.xml", "report.html"
 

@@ -12,11 +12,11 @@ import jinja2
 from markupsafe import Markup
 
 from analytic import InputError
+from validation._core.results import Assessment, CaseResult, CheckName, Choice, Report, Result
 from validation._files.case_file import parse_case
 from validation._files.text import printable
 from validation._report import exhibits, plots, scoreboard, words
 from validation._report.numbers import like, with_error
-from validation._results import Assessment, CaseResult, CheckName, Choice, Report, Result
 
 # The rest of a long run's cases have only their row, so that the page stays quick to open.
 MOST_IN_DETAIL = 200

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+from validation._core.results import Report, Verdict
 from validation._files.text import printable
 from validation._report import words
-from validation._results import Report, Verdict
 
 _ELEMENTS = {Verdict.FAIL: "failure", Verdict.ERROR: "error", Verdict.INCONCLUSIVE: "skipped"}
 

@@ -2,7 +2,7 @@
 
 import math
 
-from validation._results import Estimate
+from validation._core.results import Estimate
 
 
 def with_error(estimate: Estimate) -> str:

@@ -9,11 +9,11 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from analytic import Prior
-from validation import _exact
-from validation._case import Case
 from validation._checks.evidence import TOLERANCE
-from validation._exact import Array
-from validation._results import Marginal
+from validation._core.arrays import Array
+from validation._core.results import Marginal
+from validation._references import priors
+from validation._references.case import Case
 
 WIDTH, HEIGHT = 300, 120
 # The ECDF of independent draws stays within this many standard errors, at all of its 39 inner
@@ -100,7 +100,7 @@ def narrowing(case: Case, label: str) -> Plot | None:
     for start, stop in pairwise(stops):
         stages.append(stages[-1].update(**{key: v[start:stop] for key, v in case.data.items()}))
     ends = np.array(
-        [_exact.columns(each.quantile([0.005, 0.995]), 1)[label] for each in stages[1:]]
+        [priors.columns(each.quantile([0.005, 0.995]), 1)[label] for each in stages[1:]]
     )
     low, high = ends.min(), ends.max()
     if not 0 < high - low < np.inf:
@@ -153,9 +153,9 @@ def triangle(posterior: Prior, shares: list[tuple[float, float]]) -> Plot:
 def _binned(prior: Prior, label: str, grid: Array) -> Array:
     """A coordinate's density, from its CDF, so that a point mass shows too."""
     name = label.partition("[")[0]
-    shape = _exact.parameters(prior)[name].shape
+    shape = priors.parameters(prior)[name].shape
     points = np.broadcast_to(grid.reshape(-1, *[1] * len(shape)), (len(grid), *shape))
-    return np.diff(_exact.columns(prior.cdf({name: points}), 1)[label]) / np.diff(grid)
+    return np.diff(priors.columns(prior.cdf({name: points}), 1)[label]) / np.diff(grid)
 
 
 def _curve(heights: Array) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from validation._results import CaseResult, Report, Verdict
+from validation._core.results import CaseResult, Report, Verdict
 
 COLUMNS = "case", "sampler", "verdict", "error (sds)", "evidence error", "effective draws/s"
 

@@ -7,10 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from validation._core.results import Assessment, CheckName, Report, Result, Verdict
 from validation._files.text import printable
 from validation._report import scoreboard, words
 from validation._report.numbers import like, with_error
-from validation._results import Assessment, CheckName, Report, Result, Verdict
 
 _STYLES = {
     Verdict.PASS: "green",

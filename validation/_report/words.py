@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from validation._results import CaseResult, Report, Result, Verdict
+from validation._core.results import CaseResult, Report, Result, Verdict
 
 _OUTCOMES = {
     Verdict.FAIL: "failed",

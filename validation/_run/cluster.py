@@ -18,8 +18,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from analytic import InputError
+from validation._api.workers import Finished, Job, Lane, run_in_lanes
 from validation._run.versions import differences, fingerprint
-from validation._run.workers import Finished, Job, Lane, run_in_lanes
 
 T = TypeVar("T")
 

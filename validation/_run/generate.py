@@ -9,13 +9,13 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
-from validation._case import Case
-from validation._catalogue.entry import Form
-from validation._catalogue.families import FAMILIES
+from validation._api.twin import check_twin_density, summarise
 from validation._catalogue.strategies import MODERATE, Reach, Situation, cases
 from validation._catalogue.suites import CORE, Scope
-from validation._results import CaseResult, Result, Verdict
-from validation._run.one_case import check_twin_density, summarise
+from validation._core.results import CaseResult, Result, Verdict
+from validation._references.case import Case
+from validation._references.entry import Form
+from validation._references.families import FAMILIES
 
 # Hypothesis starts from its simplest cases, so draw more than are needed and pick among them.
 _SPARE = 20

@@ -7,17 +7,17 @@ import numpy as np
 from hypothesis import Phase
 from hypothesis import strategies as st
 
-from validation._case import Case
-from validation._catalogue.entry import Form, Spelling
-from validation._catalogue.families import FAMILIES
-from validation._catalogue.hazards import known_cause
+from validation._api.twin import check_item, could_not_run, stream, summarise
 from validation._catalogue.item import Item
 from validation._catalogue.strategies import cases
 from validation._catalogue.twins import load_twin
-from validation._results import CaseResult
+from validation._core.results import CaseResult
+from validation._references.case import Case
+from validation._references.entry import Form, Spelling
+from validation._references.families import FAMILIES
 from validation._run.generate import search_settings
-from validation._run.one_case import check_item, could_not_run, stream, summarise
 from validation._samplers import SAMPLERS, Effort
+from validation._samplers.hazards import known_cause
 
 _GLANCE = Effort(chains=2, draws=2000)
 _CRASH = 1e6  # target() takes finite scores only

@@ -8,17 +8,17 @@ from itertools import chain
 from math import inf
 from pathlib import Path
 
-from validation import _exact
+from validation._api.twin import check_item, choose_sampler, could_not_run, summarise
+from validation._api.workers import Job
 from validation._catalogue.item import Item
 from validation._catalogue.suites import CORE, Scope
+from validation._core.results import CaseResult, CheckName, Report, worst
 from validation._files.case_file import case_document, case_text
 from validation._files.user_code import source_file
-from validation._results import CaseResult, CheckName, Report, worst
+from validation._references import priors
 from validation._run.generate import search_density, search_name
 from validation._run.hunt import hunt, hunt_name
-from validation._run.one_case import check_item, choose_sampler, could_not_run, summarise
 from validation._run.versions import digest, fingerprint, versions
-from validation._run.workers import Job
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Plan:
         sampler = choose_sampler(item.case, item.sampler if asked == "auto" else asked)
         compiles: Hashable = None
         if not sampler.particles:
-            shapes = (parameter.shape for parameter in _exact.parameters(item.case.prior).values())
+            shapes = (parameter.shape for parameter in priors.parameters(item.case.prior).values())
             compiles = sampler.name, item.case.family, type(item.case.prior), item.spelling, *shapes
         is_contest = len(self.samplers) > 1
         item = replace(item, sampler=sampler.name, alone=is_contest, timed=is_contest)

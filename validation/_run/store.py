@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from analytic import InputError
-from validation._results import CaseResult, Verdict
+from validation._core.results import CaseResult, Verdict
 from validation._run.versions import differences
 
 FILE, EARLIER_FILE = "results.sqlite", "results-earlier.sqlite"

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from analytic import InputError
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 from validation._files.user_code import load_object
 
 if TYPE_CHECKING:
-    from validation._samplers.model import BatchedModel
+    from validation._models.pymc.batched import BatchedModel
 
 MOST_EFFORT = 16  # the last round then has 4 million particles
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._models.pymc.batched import BatchedModel
 from validation._samplers import Effort, Sampled
-from validation._samplers.model import BatchedModel
 from validation._samplers.nuts import TUNE
 from validation._samplers.protocol import SamplerRun, Target
 

@@ -15,8 +15,8 @@ import numpy as np
 import pymc as pm
 from pymc.smc import kernels
 
-from validation._exact import Array
-from validation._samplers.graphs import without_compiler
+from validation._core.arrays import Array
+from validation._models.pymc.graphs import without_compiler
 
 Densities = Callable[[Array], list[Array]]  # the log prior and log likelihood of each row
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
-from validation._exact import Array
+from validation._core.arrays import Array
+from validation._models.pymc.batched import BatchedModel
+from validation._models.pymc.graphs import without_compiler
 from validation._samplers import Effort, Sampled
-from validation._samplers.graphs import without_compiler
-from validation._samplers.model import BatchedModel
 
 TUNE = 1000
 

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import InputError
-from validation import _exact
-from validation._checks import draws as hygiene
-from validation._checks import weights as importance
-from validation._exact import Array, Named
+from validation._core import inputs
+from validation._core import weights as importance
+from validation._core.arrays import Array, Named
+from validation._core.draw_arrays import select
 from validation._samplers import Effort, Sampled
 from validation._samplers.traces import smc_log_evidences
 
 if TYPE_CHECKING:
-    from validation._samplers.model import BatchedModel
+    from validation._models.pymc.batched import BatchedModel
 
 # About as many single points as can be evaluated in the time that a compile takes.
 _WORTH_A_COMPILE = 5000
@@ -69,7 +69,7 @@ class Target:
 
     def unconstrain(self, point: Mapping[str, ArrayLike]) -> Array:
         shapes = self._batched.shapes()
-        _exact.require_keys(point, shapes, self._batched.reported, of="the model")
+        inputs.require_keys(point, shapes, self._batched.reported, of="the model")
         name, first = next((name, np.shape(point[name])) for name in shapes)
         flat = {n: np.reshape(point[n], (-1, *shape)) for n, shape in shapes.items()}
         parts = [v.reshape(len(v), -1) for v in self._batched.unconstrain(flat).values()]
@@ -147,7 +147,7 @@ def _as_run(returned: Any) -> SamplerRun:
 def _evidences(run: SamplerRun, chains: int) -> list[float]:
     if run.log_evidence is None:
         return []
-    values = _exact.numbers("log_evidence", run.log_evidence).ravel()
+    values = inputs.numbers("log_evidence", run.log_evidence).ravel()
     if values.size not in (1, chains):
         raise InputError("log_evidence", f"has {values.size:,} values; give one, or one per chain")
     # One estimate that is stored with every chain is still one.
@@ -159,6 +159,6 @@ def _chains(run: SamplerRun, shapes: dict[str, tuple[int, ...]], seed: int) -> l
     if not isinstance(source, Mapping):
         advice = "return target.constrain(x), a mapping from names to draws, or an ArviZ object"
         raise InputError("the sampler", f"returned {type(source).__name__}; {advice}")
-    draws = hygiene.select(source, {n: s for n, s in shapes.items() if n in source} or shapes)
+    draws = select(source, {n: s for n, s in shapes.items() if n in source} or shapes)
     log_weights = importance.read_weights(run.weights, run.log_weights, draws)
     return importance.unweighted(draws, log_weights, seed)

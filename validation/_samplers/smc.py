@@ -7,10 +7,10 @@ import numpy as np
 import pymc as pm
 from pymc.smc import kernels
 
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
+from validation._models.pymc.batched import BatchedModel
 from validation._samplers import Effort, Sampled
 from validation._samplers.kernels import has_parity, run_kernel
-from validation._samplers.model import BatchedModel
 from validation._samplers.nuts import from_trace
 from validation._samplers.traces import smc_log_evidences
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pymc as pm
 
+from validation._models.pymc.batched import BatchedModel
+from validation._models.pymc.graphs import without_compiler
 from validation._samplers import Effort, Sampled
-from validation._samplers.graphs import without_compiler
-from validation._samplers.model import BatchedModel
 from validation._samplers.nuts import TUNE, from_trace
 
 _COMPILED = {"mode": "NUMBA"}

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from validation._exact import Array
+from validation._core.arrays import Array
 
 
 def smc_log_evidences(trace: Any) -> Array | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
-from validation._results import Result
+from validation._core.results import Result
 
 KINDS = {"models": "model", "samplers": "sampler", "closed_forms": "closed form"}
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import BetaBinomial, Mixture, NormalNormal, Predictive
-from validation._case import Case
+from validation._api.twin import check_item
 from validation._catalogue.item import Item
-from validation._exact import Named
-from validation._results import Result
-from validation._run.one_case import check_item
+from validation._core.arrays import Named
+from validation._core.results import Result
+from validation._references.case import Case
 from validation._zoo import Specimen
 
 

@@ -17,14 +17,14 @@ from analytic import (
     Mixture,
     NormalNormal,
 )
-from validation._case import Case
+from validation._api.model import check_model
+from validation._api.twin import Sampling
 from validation._catalogue.twins import twin_arguments
-from validation._exact import Array
-from validation._models.check import check_model
-from validation._results import Result
-from validation._run.one_case import Sampling
+from validation._core.arrays import Array
+from validation._core.results import Result
+from validation._models.pymc.batched import BatchedModel
+from validation._references.case import Case
 from validation._samplers import SAMPLERS
-from validation._samplers.model import BatchedModel
 from validation._zoo import Specimen
 
 SPECIMENS: list[Specimen] = []

@@ -9,12 +9,12 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 from analytic import BetaBinomial, GammaPoisson, Mixture, NormalNormal
-from validation._case import Case
-from validation._exact import Array
-from validation._results import Result
-from validation._run.one_case import Sampling
+from validation._api.twin import Sampling
+from validation._core.arrays import Array
+from validation._core.results import Result
+from validation._models.pymc.batched import BatchedModel
+from validation._references.case import Case
 from validation._samplers import Effort, Sampled, Sampler
-from validation._samplers.model import BatchedModel
 from validation._zoo import Specimen
 
 SPECIMENS: list[Specimen] = []

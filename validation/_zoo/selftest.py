@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from validation._results import Result, Verdict, worst
-from validation._run.one_case import could_not_run
-from validation._run.workers import Job
+from validation._api.twin import could_not_run
+from validation._api.workers import Job
+from validation._core.results import Result, Verdict, worst
 from validation._zoo import KINDS, specimens
 
 

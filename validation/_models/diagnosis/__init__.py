@@ -11,7 +11,7 @@ from validation._models.diagnosis.finding import Finding, Strength
 from validation._models.diagnosis.likelihood import explain_likelihood
 from validation._models.diagnosis.prior import explain_prior
 from validation._models.probe import Probe, Split
-from validation._samplers.blocks import VALIDITY
+from validation._models.pymc.blocks import VALIDITY
 
 
 @dataclass(frozen=True)

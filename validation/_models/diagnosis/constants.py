@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
-from validation._case import Case
-from validation._exact import Array
-from validation._models.groups import Groups
+from validation._core.arrays import Array
+from validation._references.case import Case
+from validation._references.groups import Groups
 
 _SLIPS = {-1: "leaves out {}", 1: "counts {} twice", -2: "has {} with the wrong sign"}
 

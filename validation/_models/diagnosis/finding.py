@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike
 
-from validation._exact import Array
+from validation._core.arrays import Array
 
 
 class Strength(IntEnum):

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.optimize import brentq, least_squares
 
 from analytic import InputError
-from validation._case import Case
-from validation._catalogue.entry import Quantity
-from validation._catalogue.families import FAMILIES
-from validation._exact import Array, Named
+from validation._core.arrays import Array, Named
 from validation._models.diagnosis.constants import name_constant
 from validation._models.diagnosis.finding import POWERS, Finding, Strength, hint, show
-from validation._models.groups import Groups
 from validation._models.probe import Probe, Split, difference
+from validation._references.case import Case
+from validation._references.entry import Quantity
+from validation._references.families import FAMILIES
+from validation._references.groups import Groups
 
 _TIMES = {2: "twice", 3: "three times", 4: "four times"}
 _MATCHES = "The likelihood matches that of"

@@ -8,10 +8,10 @@ from scipy.optimize import least_squares
 from scipy.special import softmax
 
 from analytic import InputError, Mixture, Prior
-from validation import _exact
-from validation._exact import Array
+from validation._core.arrays import Array
 from validation._models.diagnosis.finding import Finding, Strength, hint, show
 from validation._models.probe import Probe
+from validation._references import priors
 
 _MOST_COORDINATES = 30
 _POINTS_PER_COORDINATE = 2
@@ -77,7 +77,7 @@ def _fit(probe: Probe, found: Array) -> tuple[Prior | None, float | None]:
 
     def misfit(vector: Array, member: Member) -> Array:
         with suppress(InputError):
-            miss = _exact.log_density(member(vector), point).sum(1) - wanted
+            miss = priors.log_density(member(vector), point).sum(1) - wanted
             if np.isfinite(miss).all():
                 return weights * (miss - np.average(miss, weights=weights**2))
         return np.full(len(wanted), 1e100)
@@ -87,7 +87,7 @@ def _fit(probe: Probe, found: Array) -> tuple[Prior | None, float | None]:
             with suppress(InputError, ValueError, np.linalg.LinAlgError):
                 exact = {"xtol": 1e-14, "ftol": 1e-14, "gtol": None, "max_nfev": _MOST_STEPS}
                 fitted = member(least_squares(misfit, np.zeros(count), args=[member], **exact).x)
-                expected = _exact.log_density(fitted, probe.point).sum(1)
+                expected = priors.log_density(fitted, probe.point).sum(1)
                 if (constant := probe.offset(found, expected)) is not None:
                     return fitted, constant
     return None, None
@@ -95,8 +95,8 @@ def _fit(probe: Probe, found: Array) -> tuple[Prior | None, float | None]:
 
 def _members(prior: Prior) -> list[tuple[Member, int]]:
     """Ways to vary a prior, the simplest first, each with its number of coordinates."""
-    log_weights, leaves = zip(*_exact.leaves(prior), strict=True)
-    each = [_exact.variation(leaf) for leaf in leaves]
+    log_weights, leaves = zip(*priors.leaves(prior), strict=True)
+    each = [priors.variation(leaf) for leaf in leaves]
     if not isinstance(prior, Mixture):
         return each
     ends = np.cumsum([len(leaves) - 1, *(count for _, count in each)])
@@ -111,7 +111,7 @@ def _members(prior: Prior) -> list[tuple[Member, int]]:
 
 def _compared(member: Prior, prior: Prior, caveat: str) -> str:
     if isinstance(member, Mixture):
-        log_weights, leaves = zip(*_exact.leaves(prior), strict=True)
+        log_weights, leaves = zip(*priors.leaves(prior), strict=True)
         if member.components != leaves:
             return f"The prior matches {member}{caveat}; the case says {prior}."
         weights = np.exp(log_weights)
@@ -119,10 +119,10 @@ def _compared(member: Prior, prior: Prior, caveat: str) -> str:
         has, says = show(member.weights), show(weights)
         return f"The prior has the weights {has}{caveat}; the case says {says}.{swapped}"
 
-    expected, scales = _exact.hyperparameters(prior), _exact.scales(prior)
+    expected, scales = priors.hyperparameters(prior), priors.scales(prior)
     found = {
         key: np.where(np.abs(v - expected[key]) <= 1e-7 * scales[key], expected[key], v)
-        for key, v in _exact.hyperparameters(member).items()
+        for key, v in priors.hyperparameters(member).items()
     }
     found = {
         key: np.where(np.abs(v) <= 1e-7 * scales[key], 0, v) if key == "mu0" else v

@@ -1,0 +1,91 @@
+"""`check_sampler`: one sampler on one case."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from analytic import InputError
+from validation._api.twin import check_item, choose_sampler, could_not_run, summarise
+from validation._api.workers import kill_descendants, out_of_time
+from validation._catalogue.item import Item
+from validation._catalogue.twins import require_within_reach
+from validation._core import inputs
+from validation._core.results import Assessment, CaseResult
+from validation._core.verdicts import FALSE_ALARM, require_rate, require_seed
+from validation._references.case import Case, require_case
+from validation._samplers import from_function, require_effort
+
+# Not multiprocessing, which would run the user's script again and cannot send a closure.
+_CHILD = """
+import pathlib, pickle, sys
+file = pathlib.Path(sys.argv[1])
+file.write_bytes(pickle.dumps(pickle.loads(file.read_bytes())()))
+"""
+
+
+def check_sampler(
+    sampler: Callable[..., Any] | str,
+    case: Case,
+    *,
+    seed: int = 0,
+    effort: int = 1,
+    false_alarm: float = FALSE_ALARM,
+    time_limit: float | None = None,
+) -> Assessment:
+    """Judge `sampler(target, seed)`, or a built-in sampler by name, on the case's PyMC twin.
+
+    It returns draws, a pair of draws and a log evidence, or a `SamplerRun`. With `time_limit`,
+    in seconds for the whole check, it runs in a process of its own.
+    """
+    require_case(case)
+    require_within_reach(case)
+    require_seed(seed)
+    require_effort(effort)
+    require_rate(false_alarm)
+    if callable(sampler):
+        chosen = from_function(getattr(sampler, "__name__", "sampler"), sampler)
+    elif isinstance(sampler, str):
+        chosen = choose_sampler(case, sampler, "sampler")
+    else:
+        raise InputError("sampler", "must be a function of a target and a seed, or a name")
+    run = partial(check_item, Item(case, alone=True), seed, false_alarm, effort, chosen)
+    if time_limit is None:
+        result = run()
+    else:
+        result = _run_apart(run, float(inputs.positive("time_limit", time_limit)))
+    return Assessment(
+        name=f"{chosen.name} on {case.name}",
+        verdict=result.verdict,
+        fault=result.fault,
+        cause=result.known_cause,
+        # The twin's density is news only if it is wrong.
+        checks=[check for check in result.checks if check.check != "density" or not check],
+        notes=[f"Known cause: {result.known_cause}"] if result.known_cause else [],
+    )
+
+
+def _run_apart(run: Callable[[], CaseResult], seconds: float) -> CaseResult:
+    import cloudpickle
+
+    with TemporaryDirectory(prefix="crosscheck-") as folder:
+        file = Path(folder, "job")
+        file.write_bytes(cloudpickle.dumps(run))
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(p or "." for p in sys.path)}
+        command = [sys.executable, "-P", "-c", _CHILD, str(file)]
+        with subprocess.Popen(command, env=environment) as child:
+            try:
+                if not (status := child.wait(seconds)):
+                    return pickle.loads(file.read_bytes())
+                cause = f"Its process ended with status {status}."
+            except subprocess.TimeoutExpired:
+                cause = out_of_time(seconds)
+                kill_descendants(child.pid)
+            finally:
+                child.kill()
+    return summarise("", [could_not_run("posterior", cause)])

@@ -1,0 +1,171 @@
+"""For pytest: assertions that explain themselves, and cases from Hypothesis."""
+
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic import InputError
+from validation._api.draws import check_draws
+from validation._api.model import check_model
+from validation._api.sampler import check_sampler
+from validation._checks.evidence import check_evidence
+from validation._core.results import Assessment, Result, Verdict
+from validation._files.case_file import case_document, case_text
+from validation._files.text import write_files
+from validation._references.case import Case
+from validation._references.entry import Form
+from validation._references.families import find_family
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+Folder = str | os.PathLike[str] | None
+
+_FORMS = {"single": Form.SINGLE, "mixture": Form.MIXTURE, "point-masses": Form.SPIKED}
+_FAILURES = "crosscheck-failures"
+_LONGEST_CASE = 400
+
+
+def cases(
+    family: str,
+    *,
+    prior: Literal["single", "mixture", "point-masses"] = "single",
+    extreme: bool = False,
+) -> "SearchStrategy[Case]":
+    """A Hypothesis strategy of priors and data. `extreme` widens their range to many decades."""
+    from validation._catalogue import strategies
+
+    if prior not in _FORMS:
+        raise InputError("prior", f"must be one of {', '.join(_FORMS)}")
+    reach = strategies.WIDE if extreme else strategies.MODERATE
+    return strategies.cases(find_family(family), form=_FORMS[prior], reach=reach)
+
+
+def for_cases(
+    family: str, *, examples: int = 25, **options: Any
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Run a test's argument `case` over `cases(family, **options)`: seeded, with no deadline."""
+    import pymc  # noqa: F401  (Hypothesis objects if PyTensor raises the recursion limit mid-test)
+    from hypothesis import HealthCheck, Phase, given, settings
+
+    fitting = settings(
+        max_examples=examples,
+        deadline=None,
+        derandomize=True,
+        database=None,
+        phases=[Phase.explicit, Phase.generate, Phase.shrink],
+        report_multiple_bugs=False,
+        suppress_health_check=[HealthCheck.too_slow],
+    )
+    return lambda test: fitting(given(case=cases(family, **options))(test))
+
+
+def assert_model(model: Any, case: Any, *, save_to: Folder = _FAILURES, **options: Any) -> None:
+    """`check_model` must pass. A case that does not is saved in the folder `save_to`."""
+    __tracebackhide__ = True
+    if options.get("groups") is True and isinstance(case, Case) and not len(case.data["y"]):
+        _skip_if_generated()
+    found = check_model(model, case, **options)
+    if found.verdict is Verdict.INCONCLUSIVE and found.checks[-1].check == "density":
+        _skip_if_generated()  # rounding hides the answer
+    _require(found, case, save_to, _command("model {} FILE", model, options))
+
+
+def assert_sampler(
+    sampler: Any, case: Case, *, save_to: Folder = _FAILURES, **options: Any
+) -> None:
+    """`check_sampler` must pass. A case that does not is saved in the folder `save_to`."""
+    __tracebackhide__ = True
+    found = check_sampler(sampler, case, **options)
+    _require(found, case, save_to, _command("run FILE --sampler {}", sampler, options))
+
+
+def assert_draws(draws: Any, case: Case, *, save_to: Folder = _FAILURES, **options: Any) -> None:
+    """`check_draws` must pass. A case that does not is saved in the folder `save_to`."""
+    __tracebackhide__ = True
+    _require(check_draws(draws, case, **options), case, save_to)
+
+
+def assert_evidence(
+    log_evidences: ArrayLike, case: Case, *, save_to: Folder = _FAILURES, **options: Any
+) -> None:
+    """`check_evidence` must pass. A case that does not is saved in the folder `save_to`."""
+    __tracebackhide__ = True
+    _require(check_evidence(log_evidences, case, **options), case, save_to)
+
+
+def _skip_if_generated() -> None:
+    from hypothesis import currently_in_test_context, reject
+
+    if currently_in_test_context():
+        reject()
+
+
+def _require(
+    found: Assessment | Result, case: Any, folder: Folder, command: list[str] | None = None
+) -> None:
+    __tracebackhide__ = True
+    if found:
+        return
+    lines = [str(found)]
+    if isinstance(case, Case):
+        shown = " ".join(repr(case).split())
+        lines.append(f"Failing case: {shown[:_LONGEST_CASE]}{' …' * (len(shown) > _LONGEST_CASE)}")
+        if folder is not None:
+            lines.append(_save(case, Path(folder), command))
+    raise AssertionError("\n      ".join(lines))
+
+
+def _save(case: Case, folder: Path, command: list[str] | None) -> str:
+    # One file for each test, so workers never share one. Hypothesis runs its smallest case last.
+    test = os.environ.get("PYTEST_CURRENT_TEST", "").removesuffix(" (call)")
+    stem = "-".join(re.findall("[a-z0-9]+", (test.rpartition("::")[2] or case.family).lower()))
+    file = folder / f"{stem[:60]}-{hashlib.sha256(test.encode()).hexdigest()[:8]}.toml"
+    try:
+        write_files({file: [case_text(case_document(case)).encode()]})
+    except OSError as error:
+        return f"It could not be saved as {file}: {error.strerror}"
+    if command is None:
+        return f"Replay: validation.load_case({str(file)!r})"
+    return f"Replay: {shlex.join(str(file) if word == 'FILE' else word for word in command)}"
+
+
+def _command(pattern: str, subject: Any, options: dict[str, Any]) -> list[str] | None:
+    """None if the command line could not name the function, or say the options."""
+    name = subject if isinstance(subject, str) else _name_of(subject)
+    if name is None:
+        return None
+    words = ["crosscheck", *(word.format(name) for word in pattern.split())]
+    for key, value in options.items():
+        flag = "--" + key.replace("_", "-")
+        if key == "params":
+            for name, own in (value or {}).items():
+                pieces = [own] if not isinstance(own, list | tuple) else own
+                if not all(isinstance(piece, str) for piece in pieces):
+                    return None
+                words += ["--param", f"{name}={', '.join(pieces)}"]
+        elif key == "given":
+            for name, own in (value or {}).items():
+                words += [flag, f"{name}={np.asarray(own).tolist()}"]
+        elif value is None or isinstance(value, bool):
+            words += [flag] * bool(value)
+        elif np.ndim(value):
+            return None
+        else:
+            words += [flag, str(value)]
+    return words
+
+
+def _name_of(function: Any) -> str | None:
+    with suppress(AttributeError, KeyError, ValueError):
+        if function.__globals__[function.__name__] is function:
+            return f"{os.path.relpath(function.__globals__['__file__'])}:{function.__name__}"
+    return None

@@ -1,0 +1,1 @@
+"""The contracts, the results, and the one function that decides a verdict."""

@@ -1,0 +1,43 @@
+"""Arrays by name. A set of points holds, for each name, an array with the points along axis 0."""
+
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Named: TypeAlias = dict[str, Array]
+Shape: TypeAlias = tuple[int, ...]
+
+
+def count(points: Named) -> int:
+    return len(next(iter(points.values())))
+
+
+def take(points: Named, index: Any) -> Named:
+    return {name: values[index] for name, values in points.items()}
+
+
+def join(parts: list[Named]) -> Named:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def flatten(points: Named) -> Array:
+    return np.hstack([values.reshape(len(values), -1) for values in points.values()])
+
+
+def unflatten(rows: Any, shapes: dict[str, Shape]) -> dict[str, Any]:
+    """Cut the last axis into an array of each shape. JAX's arrays serve too."""
+    parts, start = {}, 0
+    for name, shape in shapes.items():
+        parts[name] = rows[..., start : start + prod(shape)].reshape(rows.shape[:-1] + shape)
+        start += prod(shape)
+    return parts
+
+
+def describe_point(points: Named, index: int) -> str:
+    texts = (
+        np.array2string(v[index], 999, 4, separator=", ", threshold=6) for v in points.values()
+    )
+    return ", ".join(f"{n} = {t}" for n, t in zip(points, texts, strict=True)).replace("\n", "")

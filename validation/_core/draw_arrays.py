@@ -1,0 +1,75 @@
+"""Pick the wanted variables out of a user's mapping of draws."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from analytic import InputError
+from validation._core import inputs
+from validation._core.arrays import Array, Named
+from validation._core.expressions import evaluate
+
+_FUNCTIONS = np.exp, np.log, np.sqrt, expit
+
+
+class Arrays(Mapping[str, Array]):
+    """Draws as plain arrays, with any labelled chain and draw axes first."""
+
+    def __init__(self, source: Mapping[str, Any]) -> None:
+        self._source = source
+
+    def __getitem__(self, name: str) -> Array:
+        given = self._source[name]
+        if "sample" in getattr(given, "dims", ()):  # as ArviZ's extract() stacks them
+            apart = given.unstack("sample")
+            given = apart if apart.size == given.size else given.transpose("sample", ...)
+        if {"chain", "draw"} <= set(getattr(given, "dims", ())):
+            given = given.transpose("chain", "draw", ...)
+        return inputs.numbers(name, given)
+
+    def __contains__(self, name: object) -> bool:
+        return name in set(self._source)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._source)
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+
+@np.errstate(all="ignore")
+def select(
+    source: Mapping[str, Any],
+    shapes: Mapping[str, tuple[int, ...]],
+    pieces: Mapping[str, list[str]] | None = None,
+) -> Named:
+    """Arrays of chains × draws × shape."""
+    arrays = {}
+    for name, shape in shapes.items():
+        parts = [
+            np.asarray(evaluate(piece, Arrays(source), _FUNCTIONS, "the draws", drawn=True))
+            for piece in (pieces[name] if pieces else [name])
+        ]
+        values = _joined(name, parts, shape) if parts[1:] else parts[0]
+        if values.ndim == 3 and values.shape[2] == 1 and not shape:
+            values = values[..., 0]
+        arrays[name] = values[None] if values.ndim == 1 + len(shape) else values
+        if arrays[name].ndim < 2 or arrays[name].shape[2:] != shape or not values.size:
+            expected = ", ".join(["chains", "draws", *map(str, shape)])
+            raise InputError(name, f"has shape {values.shape}; expected ({expected})")
+    if len({values.shape[:2] for values in arrays.values()}) > 1:
+        sizes = ", ".join(f"{name} has {v.shape[0]} × {v.shape[1]}" for name, v in arrays.items())
+        raise InputError("draws", f"must have as many of each parameter; {sizes}")
+    return arrays
+
+
+def _joined(name: str, parts: list[Array], shape: tuple[int, ...]) -> Array:
+    parts = [np.atleast_2d(part) for part in parts]
+    if len({part.shape[:2] for part in parts}) > 1:
+        raise InputError(
+            name, f"is made of unequal parts: {', '.join(str(p.shape) for p in parts)}"
+        )
+    flat = np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
+    return flat.reshape(flat.shape[:2] + shape) if flat.shape[2] == np.prod(shape) else flat

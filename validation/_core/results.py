@@ -1,0 +1,236 @@
+"""What the checks found. These models are also the format of `report.json`."""
+
+import shlex
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
+
+FORMAT_VERSION = 1
+
+CheckName = Literal["density", "posterior", "evidence"]
+Fault = Literal["model", "inference", "reference"]
+
+
+class Verdict(StrEnum):
+    """Compares equal to its string. Only a pass is true, so `assert verdict` is safe."""
+
+    PASS = "pass"
+    INCONCLUSIVE = "inconclusive"
+    ERROR = "error"  # the check could not run
+    FAIL = "fail"
+
+    def __bool__(self) -> bool:
+        return self is Verdict.PASS
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=list(Verdict).index)
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Estimate(_Record):
+    value: float | None
+    error: float | None
+
+
+class Comparison(_Record):
+    """A closed form, beside its estimates from exact draws and from the sampler's."""
+
+    quantity: str
+    exact: float | None
+    exact_draws: Estimate
+    sampler: Estimate
+
+
+class Marginal(_Record):
+    """One coordinate's densities on equal bins from `low` to `high`."""
+
+    label: str
+    low: float
+    high: float
+    exact: list[float]
+    draws: list[float]
+    # The draws' ECDF less the exact CDF, at equal steps of that CDF from 0 to 1.
+    ecdf_difference: list[float] = []
+
+
+class _Draws:
+    """They are no part of a result's value, nor of its JSON."""
+
+    def __init__(self, arrays: dict[str, Any] | None = None) -> None:
+        self.arrays = arrays
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Draws)
+
+    def __hash__(self) -> int:
+        return 0
+
+
+class _Shown(_Record):
+    def _repr_html_(self) -> str:
+        from validation._report.html import render_in_notebook
+
+        return render_in_notebook(self)  # type: ignore[arg-type]
+
+
+class Result(_Shown):
+    """One check's verdict, and in `message` its cause or what a pass rules out."""
+
+    check: CheckName
+    verdict: Verdict
+    message: str
+    would_catch: float | None = None
+    p_value: float | None = None
+    false_alarm: float | None = None
+    fault: Fault | None = None
+    cause: str | None = None  # what is wrong with a model, if that is known
+    sampler: str | None = None
+    rounds: int = 1
+    # Of the worst mean or sd, in posterior sds; of the log evidence, in nats.
+    error: float | None = None
+    effective_size: float | None = None
+    effective_draws_per_second: float | None = None  # on a scoreboard alone, since it varies
+    comparisons: list[Comparison] = Field(default=[], repr=False)
+    marginals: list[Marginal] = Field(default=[], repr=False)
+    log_evidences: list[float | None] = Field(default=[], repr=False)
+    shares: list[tuple[float, float]] = Field(default=[], repr=False)  # some draws of three faces
+    _draws: _Draws = PrivateAttr(default_factory=_Draws)
+
+    def to_dataframe(self) -> Any:
+        """A row for each moment that was compared; or, if there are none, one for the check."""
+        from validation._core import frames
+
+        return frames.moments_frame(self) if self.comparisons else frames.checks_frame([self])
+
+    def to_arviz(self) -> Any:
+        """The draws that the posterior check judged."""
+        from validation._core import frames
+
+        if self._draws.arrays is None:
+            raise ValueError(f"this {self.check} result holds no draws")
+        return frames.as_arviz(self._draws.arrays)
+
+    def _with_draws(self, arrays: dict[str, Any] | None) -> "Result":
+        copy = self.model_copy()
+        copy._draws = _Draws(arrays)
+        return copy
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    def __str__(self) -> str:
+        return f"{self.verdict.upper()}  {self.check}: {self.message}"
+
+
+class Assessment(_Shown):
+    """The checks of one model or sampler. Its `message` is what they said, and then the notes."""
+
+    name: str
+    verdict: Verdict
+    fault: Fault | None = None
+    cause: str | None = None
+    checks: list[Result]
+    notes: list[str] = []
+    warnings: list[str] = []
+    params: dict[str, str] = {}  # what each parameter was taken to be
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def message(self) -> str:
+        lone = len(self.checks) == 1
+        said = [check.message if lone else str(check) for check in self.checks]
+        return "\n".join([*said, *self.notes, *(f"Warning: {text}" for text in self.warnings)])
+
+    def to_dataframe(self) -> Any:
+        """A row for each check."""
+        from validation._core import frames
+
+        return frames.checks_frame(self.checks)
+
+    def to_arviz(self) -> Any:
+        """The draws that the posterior check judged."""
+        for check in self.checks:
+            if check.check == "posterior":
+                return check.to_arviz()
+        raise ValueError("nothing was sampled; pass sample=True")
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)
+
+    def __str__(self) -> str:
+        gap = ": " if len(self.checks) == 1 else "\n"
+        return f"{self.verdict.upper()}  {self.name}{gap}{self.message}".replace("\n", "\n      ")
+
+
+class Replay(_Record):
+    file: str  # a case file, relative to the report's folder
+    options: list[str]
+
+    def command(self, folder: Path) -> str:
+        return shlex.join(["crosscheck", "run", str(folder / self.file), *self.options])
+
+
+class CaseResult(_Record):
+    name: str
+    verdict: Verdict
+    fault: Fault | None = None
+    checks: list[Result]
+    # A search has these only when it has found a case to show.
+    case: dict[str, Any] | None = None
+    prior: str | None = None
+    posterior: str | None = None
+    log_evidence: float | None = None
+    spelling: str = "plain"
+    known_cause: str | None = None
+    replay: Replay | None = None
+    contest: str | None = None  # on a scoreboard, the name of the case that the samplers share
+
+
+class Report(_Record):
+    format_version: int = FORMAT_VERSION
+    verdict: Verdict
+    seed: int
+    sampler: str
+    effort: int
+    false_alarm: float
+    versions: dict[str, str]
+    cases: list[CaseResult]
+
+
+class Candidate(_Record):
+    """One model's exact standing, beside SMC's. Data that it rules out leave its logs None."""
+
+    name: str
+    prior_probability: float
+    log_evidence: float | None
+    log_bayes_factor: float | None  # against the most probable model
+    probability: float
+    smc_log_evidence: Estimate
+    smc_log_bayes_factor: Estimate
+    smc_probability: Estimate
+    checks: list[Result] = Field(repr=False)
+    known_cause: str | None = None
+
+
+class Choice(_Shown):
+    """`verdict` is on SMC's evidences, and `best` is the index of the most probable model."""
+
+    verdict: Verdict
+    best: int
+    models: list[Candidate]
+
+    def to_dataframe(self) -> Any:
+        """A row for each model."""
+        from validation._core import frames
+
+        return frames.models_frame(self.models)
+
+    def __bool__(self) -> bool:
+        return bool(self.verdict)

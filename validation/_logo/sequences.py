@@ -1,0 +1,157 @@
+"""Aligned sequences, and the counts of their letters."""
+
+import re
+from collections import Counter
+from io import StringIO
+
+import numpy as np
+
+from analytic import InputError
+from validation._core.arrays import Array
+from validation._logo.counts import ALPHABETS, MOST_COLUMNS, MotifCounts
+
+Record = tuple[str, str]  # what to call a sequence in a message, and its letters
+
+HEADERS = {"stockholm": "# *STOCKHOLM", "clustal": r"(CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign)"}
+_GAPS = "-.~"
+_AMBIGUOUS_BASES = "NRYKMSWBDHV?"
+# With the stop, and the two rare amino acids, for which the prior has no component.
+_AMBIGUOUS_RESIDUES = "XBZJUO*?"
+_CHUNK_LETTERS = 2**20
+
+
+def read_fasta(text: str) -> list[Record]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+    uncommented = re.sub(r"(?m)^[;#].*\n?", "", text) if "\n;" in text or "\n#" in text else text
+    return [
+        (_called(number, title), letters)
+        for number, (title, letters) in enumerate(SimpleFastaParser(StringIO(uncommented)), 1)
+    ]
+
+
+def read_lines(text: str) -> list[Record]:
+    return [
+        (f"the sequence on line {number}", line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if line and not line.startswith("#")
+    ]
+
+
+def read_interleaved(text: str, form: str) -> list[Record]:
+    """One alignment in Clustal's format or Stockholm's."""
+    from Bio import AlignIO
+
+    # Biopython is strict about the layout and the marks under each block, so both are redone.
+    start = re.search(rf"(?im)^(?:{HEADERS[form]}).*", text)
+    lines = text[start.end() if start else 0 :].split("\n")
+    rows = [line.split() for line in lines if line.strip(" *:.") and line[0] not in "#/"]
+    lengths: Counter[str] = Counter()
+    for name, *rest in rows:
+        if not rest or not all(word.isdigit() for word in rest[1:]):
+            line = " ".join([name, *rest])[:60]
+            raise InputError("", f"the line {line!r} should be a name and its letters")
+        lengths[name] += len(rest[0])
+    if not rows:
+        return []
+    if re.search(rf"(?m)^{re.escape(rows[0][0])} .*\n{re.escape(rows[0][0])} ", text):
+        raise InputError("", f"has two sequences called {rows[0][0]!r}; give them distinct names")
+    width = max(map(len, lengths))
+    blocks = ("\n" * (row[0] == rows[0][0]) + f"{row[0]:{width}} {row[1]}\n" for row in rows)
+    header = "CLUSTAL" if form == "clustal" else "# STOCKHOLM 1.0"
+    try:
+        alignment = AlignIO.read(StringIO(f"{header}\n{''.join(blocks)}"), form)
+    except (ValueError, AssertionError, IndexError) as error:
+        names = [_called(number, name) for number, name in enumerate(lengths, 1)]
+        _require_one_length(names, list(lengths.values()))
+        raise InputError("", f"has blocks that do not match. {error}") from None
+    return [(_called(k, each.id), str(each.seq)) for k, each in enumerate(alignment, 1)]
+
+
+def count_letters(records: list[Record], alphabet: str | None) -> MotifCounts:
+    """Case is ignored. Gaps and ambiguity codes are left out, and their columns kept."""
+    _require_one_length([name for name, _ in records], [len(letters) for _, letters in records])
+    if len(records[0][1]) > MOST_COLUMNS:
+        raise InputError("", f"has {len(records[0][1]):,} columns; the limit is {MOST_COLUMNS:,}")
+    joined = "".join(letters for _, letters in records).encode("ascii", "replace").upper()
+    codes = np.frombuffer(joined, np.uint8).reshape(len(records), -1)
+    present = np.flatnonzero(
+        sum(np.bincount(part.ravel(), minlength=128) for part in _chunks(codes))
+    )
+    seen = _tally(codes, present)
+    totals = {letter: int(counts.sum()) for letter, counts in seen.items()}
+    kind = alphabet or _guess_alphabet(totals)
+    letters, none = ALPHABETS[kind], np.zeros(codes.shape[1], dtype=int)
+    ambiguous = _AMBIGUOUS_RESIDUES if kind == "protein" else _AMBIGUOUS_BASES
+    alike = "TU" if alphabet in ("dna", "rna") else ""
+    _require_known(records, set(seen), letters + alike + ambiguous + _GAPS, kind)
+    spellings = [alike if letter in alike else letter for letter in letters]
+    counts = np.stack([sum(seen.get(each, none) for each in ways) for ways in spellings], -1)
+    notes = []
+    if gaps := sum(totals.get(gap, 0) for gap in _GAPS):
+        notes.append(f"Gaps left out: {gaps:,}.")
+    if left := [f"{totals[code]:,} {code}" for code in ambiguous if code in totals]:
+        notes.append(f"Ambiguity codes left out: {', '.join(left)}.")
+    if not counts.any():
+        raise InputError("", "has only gaps and ambiguity codes")
+    return MotifCounts("", letters, counts, tuple(notes))
+
+
+def _called(number: int, title: str) -> str:
+    return f"sequence {number} ({title[:60]!r})" if title else f"sequence {number}"
+
+
+def _require_one_length(names: list[str], lengths: list[int]) -> None:
+    if not any(lengths):
+        raise InputError("", f"{names[0]} is empty" if names else "has no sequences")
+    usual = Counter(filter(None, lengths)).most_common(1)[0][0]
+    for name, length in zip(names, lengths, strict=True):
+        if length != usual:
+            other = names[lengths.index(usual)]
+            problem = f"{name} has length {length:,}, but {other} has {usual:,}"
+            raise InputError("", f"{problem}; the sequences must be aligned")
+
+
+def _chunks(codes: Array) -> list[Array]:
+    size = max(1, _CHUNK_LETTERS // codes.shape[1])
+    return [codes[start : start + size] for start in range(0, len(codes), size)]
+
+
+def _tally(codes: Array, present: Array) -> dict[str, Array]:
+    """How often each character stands in each column."""
+    index = np.zeros(128, dtype=np.intp)
+    index[present] = np.arange(len(present))
+    offsets = len(present) * np.arange(codes.shape[1])
+    cells = len(present) * codes.shape[1]
+    total = np.zeros(cells, dtype=int)
+    for part in _chunks(codes):
+        total += np.bincount((index[part] + offsets).ravel(), minlength=cells)
+    return dict(zip(map(chr, present), total.reshape(-1, len(present)).T, strict=True))
+
+
+def _guess_alphabet(totals: dict[str, int]) -> str:
+    """By the majority, so that one mistyped base is an error and does not make a protein."""
+    letters = {letter: count for letter, count in totals.items() if letter.isalpha()}
+    if 2 * sum(letters.get(base, 0) for base in "ACGTUN") >= sum(letters.values()):
+        return "rna" if letters.get("U", 0) > letters.get("T", 0) else "dna"
+    if set(letters) <= set("ACGTU" + _AMBIGUOUS_BASES):
+        raise InputError("", "could be protein, or DNA with many ambiguity codes; pass --alphabet")
+    return "protein"
+
+
+def _require_known(records: list[Record], seen: set[str], known: str, kind: str) -> None:
+    # Any character that is not ASCII has been read as "?".
+    if seen <= set(known) - {"?"}:
+        return
+    stranger = re.compile(f"[^{re.escape(known + known.lower())}]")
+    for name, letters in records:
+        if found := stranger.search(letters):
+            what = "protein" if kind == "protein" else kind.upper()
+            problem = (
+                f"{name} has {found[0]!r} in column {found.start() + 1:,}, which is not {what}"
+            )
+            if found[0] in "TUtu":
+                problem += f"; --alphabet {kind} reads T and U alike"
+            elif found[0].isascii() and found[0].isalpha():
+                problem += "; if these are proteins, pass --alphabet protein"
+            raise InputError("", problem)

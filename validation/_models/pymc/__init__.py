@@ -1,0 +1,1 @@
+"""PyMC models as `Model`s. All handling of PyTensor's graphs lives here."""

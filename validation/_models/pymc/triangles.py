@@ -1,0 +1,22 @@
+"""Many small matrices at once. PyTensor would call LAPACK on each in turn, from Python."""
+
+import numpy as np
+
+from validation._core.arrays import Array
+
+
+def cholesky(matrices: Array) -> Array:
+    """As in PyTensor, and unlike in NumPy, a matrix that is not positive definite gives NaN."""
+    lower = np.zeros(matrices.shape)
+    for j in range(matrices.shape[-1]):
+        column = matrices[..., j:, j] - (lower[..., j:, :j] * lower[..., j, None, :j]).sum(-1)
+        lower[..., j:, j] = column / np.sqrt(column[..., :1])
+    return np.where(np.isnan(lower).any((-2, -1), keepdims=True), np.nan, lower)
+
+
+def solve_lower(lower: Array, right: Array) -> Array:
+    solved = np.empty(np.broadcast_shapes(lower.shape[:-2], right.shape[:-2]) + right.shape[-2:])
+    for i in range(lower.shape[-1]):
+        known = np.einsum("...j,...jk->...k", lower[..., i, :i], solved[..., :i, :])
+        solved[..., i, :] = (right[..., i, :] - known) / lower[..., i, i, None]
+    return solved

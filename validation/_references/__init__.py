@@ -1,0 +1,1 @@
+"""Sources of truth: cases, their families, groups of cases, and bounds on their rounding."""

@@ -1,0 +1,84 @@
+"""What the catalogue records of a family."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from importlib import import_module
+from typing import Any
+
+from validation._references import priors
+from validation._references.case import Case
+
+
+class Quantity(Enum):
+    """What kind of number a key holds. The strategies know how to draw each."""
+
+    SHAPE = auto()  # a pseudo-count
+    SHAPES = auto()  # one for each face
+    FREEDOM = auto()  # of a Wishart matrix
+    TRIALS = auto()
+    FLAG = auto()
+    LOCATION = auto()
+    LOCATIONS = auto()
+    SCALE = auto()
+    VARIANCE = auto()
+    COVARIANCE = auto()
+    PREDICTORS = auto()  # a row, with no unit
+    PRECISION = auto()  # a matrix, with no unit
+
+
+class Form(StrEnum):
+    SINGLE = "single prior"
+    MIXTURE = "mixture"
+    SPIKED = "point masses"  # a mixture with one or more of them
+
+
+class Spelling(StrEnum):
+    """Ways to write the same model."""
+
+    PLAIN = "plain"  # with a mixture's indicator summed out
+    INDICATOR = "indicator"
+    NON_CENTRED = "non-centred"
+    INITVAL = "initval"  # the plain one, told to start at the prior's mean
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    prior: Mapping[str, Any]
+    data: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Pairs a closed form with the twin of the same name in `pp_models`."""
+
+    formula: type[priors.Family]
+    prior: Mapping[str, Quantity]
+    example: Example
+    # What is known of an observation before it is drawn.
+    design: Mapping[str, Quantity] = field(default_factory=dict)
+    logarithmic: bool = False  # the parameters describe log y, and so have no unit
+    smooth: bool = True  # the density has no cliff, so NUTS can sample it
+    spellings: tuple[Spelling, ...] = (Spelling.PLAIN,)  # of a single prior
+
+    @property
+    def name(self) -> str:
+        return priors.family_name(self.formula)
+
+    @property
+    def discrete(self) -> bool:
+        return priors.is_discrete(self.formula)
+
+    @property
+    def twin_name(self) -> str:
+        return self.name.replace("-", "_")
+
+    @property
+    def twin(self) -> Callable[..., Any]:
+        # Looked up late, because importing PyMC takes seconds.
+        return getattr(import_module("pp_models"), self.twin_name)
+
+    def case(self) -> Case:
+        name = f"{self.name}: {self.example.name}"
+        return Case(self.formula(**self.example.prior), name=name, **self.example.data)

@@ -1,0 +1,128 @@
+"""The parts of a prior that `analytic` keeps private. No other module reaches into one."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic import Mixture, PointMass, Prior, _inputs
+from analytic._coordinates import Coordinates
+from analytic._family import Family
+from analytic._matrices import is_covariance
+from analytic._prior import Parameter
+from validation._core.arrays import Array, Named
+
+__all__ = ["Family", "Parameter", "is_covariance"]
+
+
+def family_name(prior: Prior | type[Family]) -> str:
+    return prior._name if isinstance(prior, type) else prior._likelihood._name
+
+
+def parameters(prior: Prior) -> dict[str, Parameter]:
+    return prior._parameters
+
+
+def hyperparameters(prior: Prior) -> Named:
+    """Of a single prior, not of a mixture. Those of a point mass are its place."""
+    return prior._state
+
+
+def scales(prior: Prior) -> Named:
+    """The size against which a change in each hyperparameter counts."""
+    return prior._scales()
+
+
+def variation(prior: Family) -> tuple[Callable[[Array], Prior], int]:
+    """The family as a function of an unconstrained vector, and its length. Zero gives `prior`."""
+    coordinates = Coordinates(prior, fixed=())
+    return lambda vector: type(prior)(**coordinates.state(vector)), len(coordinates.each)
+
+
+def observation_shape(prior: Prior) -> _inputs.Shape:
+    return prior._likelihood._observation_shape
+
+
+def is_discrete(family: type[Family]) -> bool:
+    return family._blank(1)._is_discrete
+
+
+def prior_axes(family: type[Family]) -> dict[str, int]:
+    """0 for a number, 1 for a vector and 2 for a matrix."""
+    return {key: kind.axes for key, kind in family._prior_keys.items()}
+
+
+def parameter_axes(family: type[Family]) -> dict[str, int]:
+    return {name: axes for name, (_, axes) in family._supports.items()}
+
+
+def data_axes(family: type[Family]) -> dict[str, int]:
+    """Of one observation."""
+    return {key: kind.axes for key, kind in {"y": family._y, **family._known}.items()}
+
+
+def data_keys(family: type[Family]) -> tuple[list[str], list[str]]:
+    """The required and the optional keys of a family's data."""
+    optional = [key for key, kind in family._known.items() if kind.default is not None]
+    return ["y", *(key for key in family._known if key not in optional)], optional
+
+
+def design_shapes(prior: Prior) -> dict[str, _inputs.Shape]:
+    """Of what must be known to draw an observation."""
+    family = prior._likelihood
+    return {key: (family._dimension,) * kind.axes for key, kind in family._design_keys.items()}
+
+
+def read_data(prior: Prior, y: ArrayLike, known: Mapping[str, ArrayLike]) -> Named:
+    """Checked data, with one entry of every key for each observation."""
+    return prior._likelihood._read_data(y, known).arrays
+
+
+def observe(prior: Prior, point: Named, design: Named, rng: np.random.Generator) -> Array:
+    """One observation for each value of the parameters."""
+    with np.errstate(all="ignore"):
+        return prior._likelihood._observe(point, design, rng)
+
+
+def log_density(prior: Prior, point: Named) -> Array:
+    """Of the continuous part alone."""
+    with np.errstate(all="ignore"):
+        return prior._logpdf(point)
+
+
+def leaves(prior: Prior) -> list[tuple[float, Prior]]:
+    """The single priors in a mixture of any depth, each with its overall log weight."""
+    if not isinstance(prior, Mixture):
+        return [(0.0, prior)]
+    return [
+        (float(outer) + inner, leaf)
+        for outer, component in zip(prior.log_weights, prior.components, strict=True)
+        for inner, leaf in leaves(component)
+    ]
+
+
+def slabs(prior: Prior) -> list[tuple[float, Prior]]:
+    """The leaves that have a density."""
+    return [(weight, leaf) for weight, leaf in leaves(prior) if not isinstance(leaf, PointMass)]
+
+
+def spikes(prior: Prior) -> list[tuple[float, Prior]]:
+    return [(weight, leaf) for weight, leaf in leaves(prior) if isinstance(leaf, PointMass)]
+
+
+def indices(shape: _inputs.Shape) -> list[tuple[int, ...]]:
+    """Of a parameter's distinct coordinates. A matrix is symmetric, so one triangle is left out."""
+    return [index for index in np.ndindex(*shape) if list(index) == sorted(index)]
+
+
+def label(name: str, index: tuple[int, ...]) -> str:
+    return f"{name}{list(index)}" if index else name
+
+
+def columns(named: Named, leading_axes: int) -> dict[str, Array]:
+    """One array for each distinct coordinate, under a label such as `theta[2]`."""
+    return {
+        label(name, index): np.asarray(value)[(slice(None),) * leading_axes + index]
+        for name, value in named.items()
+        for index in indices(np.shape(value)[leading_axes:])
+    }

@@ -1,0 +1,199 @@
+"""Where PyMC's samplers are known to go wrong on a correct model. See docs/findings.md."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from analytic import Mixture, Prior
+from validation._core.arrays import Array, Named
+from validation._references import priors
+from validation._references.case import Case
+from validation._references.entry import Spelling
+
+# A component with less posterior weight than this cannot move a verdict.
+_MATTERS = 0.01
+
+
+@dataclass(frozen=True)
+class Hazard:
+    cause: str
+    applies: Callable[[Case], bool] = lambda _: True
+    spelling: Spelling | None = None
+    smc: bool = True
+    nuts: bool = False
+
+
+def known_cause(case: Case, spelling: Spelling, particles: bool) -> str | None:
+    """The first known fault of SMC, or else of NUTS, whose conditions this case meets."""
+    fitting = (
+        hazard.cause
+        for hazard in HAZARDS
+        if (hazard.smc if particles else hazard.nuts)
+        and hazard.spelling in (None, spelling)
+        and hazard.applies(case)
+    )
+    return next(fitting, None)
+
+
+def _components(case: Case) -> list[tuple[Prior, Prior]]:
+    """The prior and posterior of each component that matters, and has a density."""
+    pairs = zip(priors.slabs(case.prior), priors.slabs(case.posterior), strict=True)
+    return [(a, b) for (_, a), (log_weight, b) in pairs if np.exp(log_weight) > _MATTERS]
+
+
+def _flat(named: Named) -> Array:
+    return np.array(list(priors.columns(named, 0).values()))
+
+
+def _unconstrained(prior: Prior, levels: list[float]) -> Array:
+    """Levels × coordinates: quantiles, about as they are in the space where samplers move."""
+    ends = prior.quantile(levels)
+    with np.errstate(all="ignore"):
+        for name, parameter in priors.parameters(prior).items():
+            if parameter.support == "covariance":
+                ends[name] = np.log(np.diagonal(ends[name], axis1=1, axis2=2)) / 2
+            elif parameter.support == "positive":
+                ends[name] = np.log(ends[name])
+            elif parameter.support != "real":
+                ends[name] = np.log(ends[name] / (1 - ends[name]))
+    return np.column_stack(list(ends.values()))
+
+
+def _spread(prior: Prior) -> Array:
+    low, high = _unconstrained(prior, [0.16, 0.84])
+    return (high - low) / 2
+
+
+def _surprise(prior: Prior, posterior: Prior) -> float:
+    """The least tail probability that the prior gives to a median of the posterior."""
+    levels = _flat(prior.cdf(posterior.quantile(0.5)))
+    return float(np.minimum(levels, 1 - levels).min())
+
+
+def _vague(case: Case) -> bool:
+    return any(np.any(_spread(a) > 1e4 * _spread(b)) for a, b in _components(case))
+
+
+def _narrow(case: Case) -> bool:
+    return any(np.any(_spread(b) < 1e-3) for _, b in _components(case))
+
+
+def _conflict(case: Case) -> bool:
+    return any(_surprise(a, b) < 1e-4 for a, b in _components(case))
+
+
+def _long_tail(case: Case) -> bool:
+    """A tail is lost stage by stage, so the posterior must also lie well away from the prior."""
+    for prior, posterior in _components(case):
+        low, median, high = _unconstrained(posterior, [0.01, 0.5, 0.99])
+        # A normal reaches 2.3 spreads, the log of a Gamma(2) 3.2, and of a Gamma(1) 3.6.
+        is_long = np.maximum(median - low, high - median) > 3.1 * _spread(posterior)
+        if is_long.any() and _surprise(prior, posterior) < 0.05:
+            return True
+    return False
+
+
+def _rare_component(case: Case) -> bool:
+    pairs = zip(priors.leaves(case.prior), priors.leaves(case.posterior), strict=True)
+    return any(
+        np.exp(before) < 0.005 and np.exp(after) > _MATTERS for (before, _), (after, _) in pairs
+    )
+
+
+def _late_winner(case: Case) -> bool:
+    """Fewer than one prior draw in e⁷, about the number of particles, is near the posterior."""
+    for prior, posterior in _components(case) if isinstance(case.prior, Mixture) else ():
+        draws = posterior.sample(32, seed=0)
+        gains = priors.log_density(posterior, draws) - priors.log_density(prior, draws)
+        if np.median(gains) > 7:
+            return True
+    return False
+
+
+def _heavy_prior(case: Case) -> bool:
+    """As heavy as a Cauchy, whose middle 99.8% is 350 spreads wide."""
+    ends = ((_unconstrained(p, [0.001, 0.999]), _spread(p)) for _, p in priors.slabs(case.prior))
+    return any(np.any(high - low > 300 * spread) for (low, high), spread in ends)
+
+
+def _rounds_to_the_boundary(case: Case) -> bool:
+    """Whether one draw in a million does, under any component of the prior or the posterior."""
+    for _, leaf in priors.slabs(case.prior) + priors.slabs(case.posterior):
+        ends = leaf.quantile([1e-6, 1 - 1e-6])
+        for name, parameter in priors.parameters(leaf).items():
+            low, high = ends[name]
+            if parameter.support not in ("real", "covariance") and np.any(low < 1e-300):
+                return True
+            if parameter.support == "unit" and high > 1 - 1e-15:
+                return True
+    return False
+
+
+def _many_dimensions(case: Case) -> bool:
+    return len(_flat(case.prior.quantile(0.5))) >= 10
+
+
+def _several_modes(case: Case) -> bool:
+    # A chain can also settle in a mode whose weight is next to nothing.
+    return isinstance(case.prior, Mixture)
+
+
+HAZARDS = [
+    Hazard(
+        "SMC starts every particle at the initval, not at a draw from the prior. Remove initval.",
+        spelling=Spelling.INITVAL,
+    ),
+    Hazard(
+        "SMC proposes a discrete indicator as a rounded float, which can leave its range. "
+        "Sum it out with pm.Mixture.",
+        spelling=Spelling.INDICATOR,
+    ),
+    Hazard(
+        "NUTS does not move between separated modes. Use SMC.", _several_modes, None, False, True
+    ),
+    Hazard(
+        "With a shape below 1, draws round to the boundary, where the density is infinite. "
+        "Use a larger shape.",
+        _rounds_to_the_boundary,
+        nuts=True,
+    ),
+    Hazard(
+        "SMC finds each temperature only to 1e-6, too coarse for so vague a prior. Narrow it.",
+        _vague,
+    ),
+    Hazard(
+        "SMC adds 1e-6 to its proposal's variance, which swamps so narrow a posterior. "
+        "Rescale the parameter.",
+        _narrow,
+    ),
+    Hazard(
+        "SMC's default kernel proposes from a normal, and so loses a long tail, such as that of "
+        "a shape below 2. Use the MH kernel, or NUTS for the draws.",
+        _long_tail,
+    ),
+    Hazard(
+        "The data lie far in the prior's tail, and SMC's default kernel lags on the way there. "
+        "Use more particles.",
+        _conflict,
+    ),
+    Hazard(
+        "A component with little prior weight gets too few of SMC's particles. "
+        "Run each component on its own.",
+        _rare_component,
+    ),
+    Hazard(
+        "A component whose prior draws nearly all fit badly dies out at SMC's first "
+        "temperatures, though it wins in the end. Run each component on its own.",
+        _late_winner,
+    ),
+    Hazard(
+        "A few draws from a prior with no variance swamp the covariance of SMC's proposal. "
+        "Use a lighter tail.",
+        _heavy_prior,
+    ),
+    Hazard(
+        "SMC's default kernel is biased in many dimensions. Use more particles.",
+        _many_dimensions,
+    ),
+]
