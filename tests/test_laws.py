@@ -10,14 +10,16 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from analytic import Mixture
-from validation._api.twin import check_twin_density
+from validation._api.twins import check_twin_density
 from validation._catalogue.strategies import MODERATE, Situation, cases
-from validation._catalogue.twins import next_design
-from validation._checks.sides import FLOAT64, exact_levels
+from validation._checks.summaries import cdf_levels
+from validation._core.support import FLOAT64
 from validation._files.case_file import case_document, parse_case
 from validation._references import priors
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
+from validation._references.numbers import next_design
+from validation._references.posterior import ClosedForm, coordinates
 
 pytestmark = pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 
@@ -108,9 +110,9 @@ def test_quantiles_invert_the_cdf(entry, data):
     # At a point mass the CDF jumps, and the level lies within the jump.
     quantiles = posterior.quantile(levels)
     below = {name: np.nextafter(values, -np.inf) for name, values in quantiles.items()}
-    for found in priors.columns(posterior.cdf(quantiles), 1).values():
+    for found in coordinates(posterior, posterior.cdf(quantiles)).values():
         assert np.all(found >= levels * (1 - 1e-6))
-    for found in priors.columns(posterior.cdf(below), 1).values():
+    for found in coordinates(posterior, posterior.cdf(below)).values():
         assert np.all(found <= levels * (1 + 1e-6))
 
 
@@ -118,7 +120,7 @@ def test_quantiles_invert_the_cdf(entry, data):
 def test_exact_draws_follow_the_cdf_and_the_moments(entry, data):
     posterior = data.draw(any_form(entry, reach=MODERATE)).posterior
     draws = posterior.sample((1, 20_000), seed=1)
-    for u in exact_levels(posterior, draws, FLOAT64, np.random.default_rng(2)).values():
+    for u in cdf_levels(ClosedForm(posterior), draws, FLOAT64, np.random.default_rng(2)).values():
         u = u.ravel()
         # By the DKW inequality, correct draws stray this far with a probability of 2e-7.
         assert np.abs(np.sort(u) - np.linspace(0, 1, len(u))).max() < 0.02

@@ -3,6 +3,7 @@
 from analytic import InputError
 from validation._api.choice import choose_model
 from validation._api.draws import check_draws
+from validation._api.evidence import check_evidence
 from validation._api.model import check_model
 from validation._api.sampler import check_sampler
 from validation._api.testing import (
@@ -13,13 +14,23 @@ from validation._api.testing import (
     cases,
     for_cases,
 )
-from validation._checks.evidence import check_evidence
+from validation._core import results as _results
 from validation._core.results import Assessment, Choice, Result, Verdict
 from validation._files.case_file import load_case
 from validation._logo.counts import MotifCounts
 from validation._logo.formats import load_motif
 from validation._references.case import Case
-from validation._samplers.protocol import SamplerRun, Target
+from validation._samplers.protocol import SamplerRun
+from validation._samplers.target import Target
+
+
+def _show_in_notebook(found: _results.Shown) -> str:
+    from validation._report.html import render_in_notebook  # Its libraries are slow to import.
+
+    return render_in_notebook(found)
+
+
+_results.Shown.render = _show_in_notebook
 
 __all__ = [
     "Assessment",

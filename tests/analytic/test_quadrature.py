@@ -13,11 +13,12 @@ from scipy.special import expit, log_expit, logsumexp, xlogy
 
 import analytic
 from validation._catalogue.strategies import MODERATE, cases
-from validation._catalogue.twins import next_design
-from validation._checks.chart import join
+from validation._core.arrays import join
+from validation._core.support import REAL
 from validation._references import priors
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
+from validation._references.numbers import next_design
 
 
 def dirichlet(theta, alpha):
@@ -116,10 +117,10 @@ def line(leaf, name, support, points):
     """Nodes and log weights of the trapezoid rule: dense in the middle, and far into both tails."""
     s, step = np.linspace(-6, 6, points, retstep=True)
     least, *ends = leaf.quantile([0, 0.2, 0.8])[name].ravel()
-    low, high = ends if support == "real" else np.log(ends - least)
+    low, high = ends if support == REAL else np.log(ends - least)
     x = (low + high) / 2 + (high - low) / 4 * np.sinh(s)
     log_weights = np.log((high - low) / 4 * np.cosh(s) * step)
-    if support == "real":
+    if support == REAL:
         return x, log_weights
     return least + np.exp(x[abs(x) < 150]), (x + log_weights)[abs(x) < 150]
 

@@ -14,9 +14,7 @@ from analytic import (
     PointMass,
 )
 from validation import Case, check_model
-from validation._api.twin import check_twin_density
-from validation._catalogue.twins import load_twin
-from validation._checks.density import check_density
+from validation._api.twins import check_twin_density
 
 COIN = Case(BetaBinomial(2, 5), [4], n=7)
 EVENTS = Case(GammaPoisson(3, 2), [0, 1, 0, 2])
@@ -80,12 +78,12 @@ def test_swapped_faces_fail():
 def test_rounding_over_many_observations_is_no_failure():
     y = np.random.default_rng(0).normal(1e4, 3, 100_000)
     case = Case(NormalNormal(0, 1e4), y, sigma=3)
-    assert check_density(load_twin(case), case, np.random.default_rng(0)).verdict == "pass"
+    assert check_twin_density(case, seed=0).verdict == "pass"
 
 
 def test_magnitudes_at_which_rounding_would_hide_an_error_do_not_pass():
     case = Case(BetaBinomial(1e14, 2e14), [4], n=7)
-    result = check_density(load_twin(case), case, np.random.default_rng(0))
+    result = check_twin_density(case, seed=0)
     assert result.verdict == "inconclusive"
     assert "rounding" in result.message
 

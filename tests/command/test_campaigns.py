@@ -15,7 +15,7 @@ import pytest
 
 from analytic import InputError
 from validation import Result
-from validation._api.twin import summarise
+from validation._api.twins import summarise
 from validation._run.store import EARLIER_FILE, FILE, open_store
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs signals and resource limits")

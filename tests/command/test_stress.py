@@ -7,7 +7,8 @@ import pytest
 
 from analytic import Mixture
 from benchmarks import findings
-from validation._api.twin import check_item, choose_sampler
+from validation._api.sampler_choice import choose_sampler
+from validation._api.twins import check_twin
 from validation._catalogue.suites import SUITES
 from validation._references.entry import Form
 from validation._run import hunt
@@ -17,7 +18,9 @@ STRESS = {item.case.name: item for item in SUITES["stress"].items()}
 
 
 def cause(item):
-    return known_cause(item.case, item.spelling, choose_sampler(item.case, item.sampler).particles)
+    return known_cause(
+        [item.case], choose_sampler(item.case, item.sampler).particles, item.spelling
+    )
 
 
 def test_each_hazard_has_a_stress_case_and_few_default_cases_have_a_hazard():
@@ -39,7 +42,7 @@ def test_the_findings_page_has_code_for_each_hazard():
     [("very vague prior", "fail", "temperature"), ("shapes of 0.05", "error", "boundary")],
 )
 def test_a_hard_case_is_reported_as_it_comes_out(name, verdict, words):
-    result = check_item(STRESS[name], seed=0, false_alarm=0.001)
+    result = check_twin(STRESS[name], seed=0, false_alarm=0.001)
     assert (result.checks[0].verdict, result.verdict) == ("pass", verdict)
     assert words in result.known_cause
 
@@ -66,11 +69,11 @@ def test_the_hunt_judges_the_worst_case_that_has_no_known_cause(monkeypatch):
     seen = {}
 
     def error(case, seed):
-        assert known_cause(case, "plain", particles=True) is None
+        assert known_cause([case], particles=True) is None
         return seen.setdefault(repr(case), float(len(case.data["y"])))
 
     monkeypatch.setattr(hunt, "evidence_error", error)
-    monkeypatch.setattr(hunt, "check_item", lambda item, *_: item.case)
+    monkeypatch.setattr(hunt, "check_twin", lambda item, *_: item.case)
     worst = hunt.hunt(
         ["beta-binomial"], Form.MIXTURE, examples=10, seed=0, false_alarm=0.001, effort=1
     )

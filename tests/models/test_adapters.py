@@ -13,35 +13,37 @@ from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalInverseG
 from validation import Case
 from validation._catalogue.suites import Scope
 from validation._catalogue.twins import load_twin, spellings
-from validation._models.pymc.batched import BatchedModel
-from validation._models.pymc.graphs import without_compiler
+from validation._core.arrays import unflatten
+from validation._models.pymc.graphs import AnyFunction, without_compiler
+from validation._models.pymc.model import PyMCModel
 from validation._models.pymc.reuse import reuse
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
 from validation._run.generate import generate_cases
 from validation._samplers import SAMPLERS, Effort, kernels
-from validation._samplers.smc import run_batched
 from validation._samplers.traces import smc_log_evidences
 
 COINS = Case(Mixture([BetaBinomial(10, 20), BetaBinomial(20, 10)]), [30], n=40)
 
 
 @pytest.mark.parametrize("index", range(len(FAMILIES)), ids=FAMILIES)
-def test_the_batched_density_is_pymcs(index):
+def test_the_batched_density_is_pymcs(index, monkeypatch):
+    monkeypatch.setattr(AnyFunction, "_at", refuse)  # No twin may go point by point.
     # The forms of prior take turns.
     scope = Scope((list(FAMILIES)[index],), (list(Form)[index % len(Form)],))
     (case,) = generate_cases(1, 1, scope)
     for spelling in spellings(case):
         target = load_twin(case, spelling)
         model = target.model
-        values = target.unconstrain(target.draw_prior(4, np.random.default_rng(0)))
+        x = target.draw_prior(4, np.random.default_rng(0))
+        values = {n: v.astype(model[n].dtype) for n, v in unflatten(x, target.layout).items()}
         with without_compiler():
             logp = model.compile_logp(mode="FAST_COMPILE")
             points = (
                 {model.rvs_to_values[model[name]].name: v[row] for name, v in values.items()}
                 for row in range(4)
             )
-            assert_allclose(np.add(*target.log_densities(values)), [*map(logp, points)], 1e-9)
+            assert_allclose(target.log_density(x), [*map(logp, points)], 1e-9)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_the_batched_density_is_pymcs(index):
 )
 def test_batched_smc_takes_the_steps_of_pm_sample_smc(kernel, case):
     target, generators, stages = load_twin(case), [], []
-    start = target.unconstrain(target.draw_prior(100, np.random.default_rng(0)))
+    start = target.draw_prior(100, np.random.default_rng(0))
 
     class Watched(getattr(pm.smc.kernels, kernel)):
         def _initialize_kernel(self):
@@ -66,14 +68,18 @@ def test_batched_smc_takes_the_steps_of_pm_sample_smc(kernel, case):
             stages.append(self.beta)
             return super().step()
 
-    values = {target.model.rvs_to_values[target.model[n]].name: v for n, v in start.items()}
+    values = {
+        target.model.rvs_to_values[target.model[n]].name: v
+        for n, v in unflatten(start, target.layout).items()
+    }
     options = {"chains": 1, "cores": 1, "progressbar": False, "compute_convergence_checks": False}
     with without_compiler():
         trace = pm.sample_smc(
             100, Watched, start=values, model=target.model, random_seed=1, **options
         )
     assert len(stages) > 1
-    point, log_evidence = run_batched(kernel, target, start, generators[0])
+    x, log_evidence = kernels.run_kernel(kernel, target.log_parts, start, generators[0])
+    point = target.constrain(x)
     assert log_evidence == pytest.approx(smc_log_evidences(trace)[0], abs=1e-9)
     for name in target.names:
         assert_allclose(point[name], trace.posterior[name][0], 1e-9)
@@ -100,7 +106,7 @@ def refuse(*_):
             lambda w, rng: rng.choice(len(w), len(w), p=w),
             "kernels of PyMC",
         ),
-        (BatchedModel, "log_densities", refuse, "cannot be evaluated in batches"),
+        (PyMCModel, "log_parts", refuse, "cannot be evaluated in batches"),
     ],
     ids=["PyMC has changed", "the model cannot be batched"],
 )
@@ -113,16 +119,16 @@ def test_the_stock_call_steps_in_and_says_so(
                 load_twin(COINS), Effort(1, 100), np.random.default_rng(0)
             )
 
-    assert sample().note == ""
+    assert sample().notes == ()
     fresh_kernels()
     monkeypatch.setattr(owner, name, change)
-    assert reason in sample().note
+    assert reason in sample().notes[0]
 
 
 def test_a_mixture_is_drawn_from_its_own_prior():
     alphas, weights = np.array([[9, 1, 2], [0.5, 4, 4]]), [0.2, 0.8]
     target = reuse(pp_models.dirichlet_multinomial(alphas, [[1, 1, 1]], weights=weights))
-    theta = target.draw_prior(20_000, np.random.default_rng(0))["theta"]
+    theta = target.constrain(target.draw_prior(20_000, np.random.default_rng(0)))["theta"]
     for k in range(3):
         shapes = alphas[:, k], alphas.sum(1) - alphas[:, k]
         levels = stats.beta.cdf(theta[:, k, None], *shapes) @ weights
@@ -135,7 +141,7 @@ def test_the_stock_call_gives_one_evidence_for_each_chain(chains):
     sampled = SAMPLERS["smc-stock"].sample(
         load_twin(COINS), Effort(chains, 1000), np.random.default_rng(0)
     )
-    assert sampled.draws["theta"].shape == (chains, 1000)
+    assert sampled.arrays["theta"].shape == (chains, 1000)
     assert_allclose(sampled.log_evidences, [COINS.log_evidence] * chains, atol=0.3)
 
 
@@ -143,12 +149,12 @@ def test_the_stock_call_gives_one_evidence_for_each_chain(chains):
 def test_draws_do_not_depend_on_the_case_that_was_compiled(name):
     def sample(case):
         rng = np.random.default_rng(5)
-        return SAMPLERS[name].sample(load_twin(case), Effort(2, 100), rng).draws["theta"]
+        return SAMPLERS[name].sample(load_twin(case), Effort(2, 100), rng).arrays["theta"]
 
     case, other = Case(BetaBinomial(2, 5), [4], n=7), Case(BetaBinomial(90, 1), [1, 2], n=3)
-    load_twin(case).compiled.clear()
+    load_twin(case)._kept.clear()
     first = sample(case)
-    load_twin(case).compiled.clear()
+    load_twin(case)._kept.clear()
     sample(other)
     assert_array_equal(sample(case), first)
 
@@ -157,7 +163,7 @@ def test_draws_do_not_depend_on_the_case_that_was_compiled(name):
 def test_nuts_runs_on_a_matrix_that_is_data():
     target = load_twin(FAMILIES["multivariate-normal-mean"].case())
     sampled = SAMPLERS["nutpie"].sample(target, Effort(1, 100), np.random.default_rng(0))
-    assert sampled.draws["mu"].shape == (1, 100, 2)
+    assert sampled.arrays["mu"].shape == (1, 100, 2)
 
 
 def test_a_model_is_reused_for_other_data():

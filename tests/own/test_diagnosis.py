@@ -19,7 +19,7 @@ from analytic import (
     NormalNormal,
 )
 from validation import Case, check_model
-from validation._catalogue.twins import twin_arguments
+from validation._references.numbers import plain_numbers
 from validation._zoo.models import SPECIMENS
 
 Y = np.array([2.9, 1.1, 4.0])
@@ -52,7 +52,7 @@ CAUSES = {
 def test_the_zoo(specimen):
     build, case = specimen.check.args
     with pm.Model() as model:
-        build(True, **twin_arguments(case))
+        build(True, **plain_numbers(case))
     found = check_model(model, case)
     if specimen.name in CAUSES:
         assert (found.verdict, found.fault) == ("fail", "model")
@@ -162,7 +162,7 @@ def test_other_causes(build, case, cause):
 def test_no_cause_is_guessed(build, words):
     found = diagnosed(build, MEAN)
     assert found.cause is None
-    assert found.message.endswith(words)
+    assert found.checks[0].message.endswith(words)
 
 
 def test_a_range_that_is_too_short_fails_though_the_density_is_right_within_it():

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-import validation._samplers
 from analytic import BetaBinomial, DirichletMultinomial
 from validation import Case, InputError, SamplerRun, Target, check_draws, check_sampler
+from validation._api import sampler_choice
 from validation._catalogue.twins import load_twin
 from validation._samplers import SAMPLERS, Effort, extras
 
@@ -141,7 +141,7 @@ def test_a_built_in_sampler_passes(name):
 @pytest.mark.slow
 def test_advi_is_near_but_not_exact():
     drawn = SAMPLERS["advi"].sample(load_twin(COIN), Effort(4, 1000), np.random.default_rng(0))
-    assert 0 < check_draws(drawn.draws, COIN).error < 0.3
+    assert 0 < check_draws(drawn.arrays, COIN).error < 0.3
 
 
 @pytest.mark.slow
@@ -153,7 +153,7 @@ def test_one_run_of_dynesty():
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(validation._samplers, "find_spec", lambda _: None)
+    monkeypatch.setattr(sampler_choice, "find_spec", lambda _: None)
     with pytest.raises(InputError, match="pip install emcee"):
         check_sampler("emcee", COIN)
 

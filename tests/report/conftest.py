@@ -5,7 +5,7 @@ import pytest
 
 from analytic import DirichletMultinomial, Mixture, NormalNormal
 from validation import Case, Result, check_draws, check_evidence
-from validation._api.twin import summarise
+from validation._api.twins import summarise
 from validation._run.plan import Plan
 
 CASES = {

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from validation import InputError, load_case
-from validation._api.twin import could_not_run, summarise
+from validation._api.twins import could_not_run, summarise
 from validation._cli import app
 from validation._report.changes import compare_reports
 

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from analytic import BetaBinomial, GammaPoisson
 from validation import Case, Result, Verdict, check_draws, load_case
-from validation._api.twin import summarise
+from validation._api.twins import summarise
 from validation._report.folder import write_report
 from validation._report.terminal import print_report
 from validation._run.plan import Plan

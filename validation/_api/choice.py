@@ -7,17 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import InputError, Mixture, model_probabilities
-from validation._api.twin import Sampling, check_twin_density, could_not_run
+from validation._api.sampling import Sampling
+from validation._api.twins import check_twin_density, could_not_run, twin_subject
 from validation._api.workers import Job
 from validation._catalogue.twins import require_within_reach
+from validation._core import inputs
 from validation._core.arrays import Array
 from validation._core.results import Candidate, Choice, Estimate, Result, worst
-from validation._core.verdicts import FALSE_ALARM, require_rate, require_seed
+from validation._core.verdicts import FALSE_ALARM
 from validation._references.case import Case, require_case
-from validation._references.entry import Spelling
+from validation._references.cases import Cases
 from validation._references.families import FAMILIES
-from validation._samplers import MOST_EFFORT, SAMPLERS
-from validation._samplers.hazards import known_cause
+from validation._samplers import SAMPLERS
+from validation._samplers.hazards import known_causes
 
 Runner = Callable[[list[Job[list[Result]]]], list[list[Result]]]
 
@@ -46,10 +48,7 @@ def choose(
     effort: int,
     run: Runner,
 ) -> Choice:
-    require_rate(false_alarm)
-    require_seed(seed)
-    if effort not in range(1, MOST_EFFORT + 1):
-        raise InputError("effort", f"must be a whole number from 1 to {MOST_EFFORT}")
+    inputs.require_settings(seed, effort, false_alarm)
     given = list(cases) if isinstance(cases, Iterable) else [cases]
     for each in given:
         require_case(each, "cases")
@@ -88,7 +87,7 @@ def choose(
             smc_log_bayes_factor=_pair(means[k] - means[best], factor_errors[k]),
             smc_probability=_pair(shares[k], share_errors[k]),
             checks=checks[k],
-            known_cause=_cause(case, checks[k]) if case else None,
+            known_cause=known_causes([case], checks[k]) if case and checks[k][0] else None,
         )
         for k, case in enumerate(models)
     ]
@@ -97,7 +96,7 @@ def choose(
 
 
 def _components(case: Case, prior: Mixture) -> list[Case | None]:
-    """None for a point mass that the data rule out."""
+    """A point mass that the data rule out has no case."""
     return [
         Case(each, name=None, steps=(), **case.data)
         if each.log_evidence(**case.data) > -np.inf
@@ -123,16 +122,13 @@ def _require_same_data(cases: list[Case]) -> None:
 
 
 def _check(case: Case, seed: int, false_alarm: float, effort: int) -> list[Result]:
-    sampling = Sampling(case, SAMPLERS["smc"], seed, false_alarm, effort=effort)
-    return [check_twin_density(case, seed), sampling.evidence()]
+    # The evidence is the only one of the two sampled checks to run, so it has both shares.
+    sampling = Sampling(twin_subject(case), Cases(case), seed, 2 * false_alarm, effort)
+    return [check_twin_density(case, seed), sampling.check("evidence", SAMPLERS["smc"])]
 
 
 def _lost(cause: str) -> list[Result]:
     return [could_not_run("evidence", cause)]
-
-
-def _cause(case: Case, checks: list[Result]) -> str | None:
-    return known_cause(case, Spelling.PLAIN, True) if checks[0] and not checks[-1] else None
 
 
 def _estimate(checks: list[Result]) -> tuple[float, float]:
@@ -143,7 +139,7 @@ def _estimate(checks: list[Result]) -> tuple[float, float]:
 
 
 def _probabilities(means: Array, errors: Array, weights: Array) -> tuple[Array, Array]:
-    """With their errors, to first order. One missing evidence leaves them all unknown."""
+    """They come with their errors, to first order. One missing evidence leaves them all unknown."""
     if np.isnan(means).any():
         return np.full(len(means), np.nan), errors
     shares = model_probabilities(means, weights)

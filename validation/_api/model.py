@@ -5,21 +5,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from analytic import InputError
-from validation._api.twin import could_not_run
+from validation._api.sampling import Sampling
+from validation._checks.density import DensityCheck, check_density
+from validation._core import inputs
+from validation._core.contracts import NotApplicable
 from validation._core.results import Assessment, Result, Verdict, worst
-from validation._core.verdicts import FALSE_ALARM, require_rate, require_seed
+from validation._core.verdicts import FALSE_ALARM, Reading, conclude
+from validation._files.user_code import describe
 from validation._models.pymc.builder import build_model
+from validation._references import priors
 from validation._references.case import Case
-from validation._references.groups import Groups, read_groups
-from validation._samplers import require_effort
+from validation._references.cases import Cases, read_groups
+from validation._samplers.hazards import known_causes
 
 if TYPE_CHECKING:
-    from validation._models.identity import Identity
-    from validation._models.pymc.mapping import Reading
-    from validation._models.sampling import ModelSampling
+    from validation._models.pymc.blocks import Block
+    from validation._models.pymc.mapping import Correspondence
 
 
 def check_model(
@@ -45,124 +47,131 @@ def check_model(
     sample           Also run the posterior and evidence checks.
     accept_constant  Pass a model whose posterior is right, though its evidence is not.
     """
-    require_seed(seed)
-    require_effort(effort)
-    require_rate(false_alarm)
-    exact = read_groups(case, groups)
-    built = build_model(model, case)
+    inputs.require_settings(seed, effort, false_alarm)
+    reference, built = read_groups(case, groups), build_model(model, case)
 
+    from validation._api.own_sampling import block_subject, sample_block
+    from validation._models.diagnosis.parts import Parts
     from validation._models.pymc.mapping import read_model
-    from validation._models.sampling import ModelSampling
 
-    reading, identity = _first_to_pass(
-        [*read_model(built, exact, params, given)], exact, accept_constant, seed
-    )
-    notes = _notes(reading, is_doubtful=not isinstance(identity, str) and not identity.result)
-    if isinstance(identity, str):
-        notes.append(f"The model was sampled, since the density check does not apply: {identity}.")
-        block = replace(reading.block, initvals=False)
+    candidates = [*read_model(built, reference, params, given)]
+    taken, density = _first_to_pass(candidates, reference, accept_constant, seed)
+    block, checks, notes = taken.block, [], []
+    if isinstance(density, NotApplicable):
+        notes.append(f"The model was sampled, since the density check does not apply: {density}.")
         potentials = [v.name for v in built.potentials if v in block.terms and block.free_behind(v)]
-        cautions, checks, constant = _cautions(reading, potentials, sure=False), [], 0.0
-        suspect = bool(potentials)
+        cautions, misleads_smc = _cautions(block, potentials, "may be"), bool(potentials)
+        block = replace(block, initvals=False)
     else:
-        block, constant = reading.block, identity.constant
-        cautions, checks = _cautions(reading, identity.prior_potentials), [identity.result]
-        suspect = bool(cautions)
+        checks.append(conclude("density", density.reading))
+        cautions = _cautions(
+            block, Parts(density.probe).prior_potentials() if density.probe else ()
+        )
+        misleads_smc = bool(cautions)
+    is_right = bool(checks and checks[0])
     if sample or not checks:
         for caution in cautions:
             warnings.warn(caution, stacklevel=2)
-        sampling = ModelSampling(
-            block, exact, seed, false_alarm / 2, effort, exact.log_evidence + constant, suspect
+        sampling = Sampling(
+            block_subject(block, reference, with_twin=not checks),
+            reference,
+            seed,
+            false_alarm,
+            effort,
+            blame="inference" if is_right else checks[0].fault if checks else None,
+            accepted=getattr(density, "accepted", 0.0),
         )
-        sampled = [sampling.posterior()]
-        sampled += [] if accept_constant and not checks else [sampling.evidence()]
-        checks = checks + [_blamed(result, checks, sampling) for result in sampled]
+        sampled = sample_block(
+            block, reference, sampling, misleads_smc, evidence=bool(checks) or not accept_constant
+        )
+        # A sampler's known fault explains nothing of a model that has been shown to be wrong.
+        unsettled = [c for c in sampled if is_right or not (checks or c.verdict is Verdict.FAIL)]
+        if cause := known_causes(reference.cases, unsettled):
+            notes.append(f"Known cause: {cause}")
+        checks += sampled
+    verdict = worst(check.verdict for check in checks)
     return Assessment(
-        name=exact.cases[0].name,
-        verdict=worst(check.verdict for check in checks),
+        name=reference.name,
+        verdict=verdict,
         fault=next((check.fault for check in checks if check.fault), None),
         cause=next((check.cause for check in checks if check.cause), None),
         checks=checks,
-        notes=notes,
+        notes=_assumptions(taken, verdict) + notes + _untried_random_functions(block, checks),
         warnings=cautions,
-        params=reading.words,
+        params=taken.words,
+        unchecked=block.left_out,
     )
 
 
 def _first_to_pass(
-    readings: list["Reading"], groups: Groups, accept_constant: bool, seed: int
-) -> tuple["Reading", "Identity | str"]:
-    """Or else the one that is best understood. Text says why the identity does not apply."""
-    from validation._models.identity import Identity, check_identity
-    from validation._models.space import NotApplicable
-
-    tried: list[tuple[Reading, Identity]] = []
-    for reading in readings:
+    candidates: list["Correspondence"], reference: Cases, accept_constant: bool, seed: int
+) -> tuple["Correspondence", DensityCheck | NotApplicable]:
+    """Find a way to take the variables under which the density passes, or is best explained."""
+    tried: list[tuple[Correspondence, DensityCheck]] = []
+    for candidate in candidates:
         try:
-            identity = check_identity(reading, groups, accept_constant, np.random.default_rng(seed))
+            density = _check_block(candidate.block, reference, accept_constant, seed)
         except NotApplicable as reason:
             if not tried:
-                return reading, str(reason)
+                return candidate, reason
             continue
-        except InputError:
-            raise
-        except Exception as error:
-            identity = Identity(could_not_run("density", f"{type(error).__name__}: {error}"))
-        if identity.result:
-            return reading, identity
-        tried.append((reading, identity))
-    return max(tried, key=lambda pair: pair[1].understood)
+        if density.reading.judge()[0]:
+            return candidate, density
+        tried.append((candidate, density))
+    return max(tried, key=lambda pair: pair[1].strength)
 
 
-def _notes(reading: "Reading", is_doubtful: bool) -> list[str]:
+def _check_block(
+    block: "Block", reference: Cases, accept_constant: bool, seed: int
+) -> DensityCheck:
+    from validation._models.diagnosis import diagnose
+    from validation._models.pymc.summed import SummedOut
+
+    if any(priors.spikes(case.prior) for case in reference.cases):
+        raise NotApplicable("the case has a point mass")
+    for rv in block.free_behind(*block.outputs.values()):
+        if rv.dtype != "float64":
+            kind = "discrete" if "int" in rv.dtype else f"in {rv.dtype}"
+            raise NotApplicable(f"a parameter depends on {rv.name}, which is {kind}")
+    try:
+        rng = reference.stream(seed, "density")
+        return check_density(SummedOut(block), reference, rng, accept_constant, diagnose)
+    except (NotApplicable, InputError):
+        raise
+    except Exception as error:  # Any operation of a user's graph may refuse.
+        return DensityCheck(Reading(crash=describe(error)))
+
+
+def _assumptions(taken: "Correspondence", verdict: Verdict) -> list[str]:
+    notes = [f"Took {name} to be the model's {taken.words[name]}." for name in taken.inferred]
+    if notes and not verdict:
+        notes[-1] += " If that is wrong, give params (--param)."
+    return notes
+
+
+def _untried_random_functions(block: "Block", checks: list[Result]) -> list[str]:
     from validation._models.pymc.blocks import has_own_random
 
-    block, model = reading.block, reading.block.model
-    notes = [f"Took {name} to be the model's {reading.words[name]}." for name in reading.inferred]
-    if notes and is_doubtful:
-        notes[-1] += " If that is wrong, give params (--param)."
-    kept = {*block.terms, *block.given}
-    if others := [v.name for v in [*model.basic_RVs, *model.potentials] if v not in kept]:
-        notes.append(f"Left out, with no bearing on the case's parameters: {', '.join(others)}.")
-    return notes + [
+    if any("next y" in row.quantity for check in checks for row in check.comparisons):
+        return []
+    return [
         f"The density of {rv.name} is checked, but not its random function."
-        for rv in model.observed_RVs
+        for rv in block.model.observed_RVs
         if has_own_random(rv)
     ]
 
 
-def _cautions(reading: "Reading", potentials: Sequence[str], sure: bool = True) -> list[str]:
-    starts = reading.block.model.rvs_to_initial_values
+def _cautions(block: "Block", potentials: Sequence[str], verb: str = "is") -> list[str]:
+    starts = block.model.rvs_to_initial_values
     cautions = [
         f"{rv.name} has an initval. SMC would start every particle there, and give a wrong "
         "evidence. Remove it before pm.sample_smc."
-        for rv in reading.block.terms
+        for rv in block.terms
         if starts.get(rv) is not None
         and not (isinstance(starts[rv], str) and starts[rv] == "prior")
     ]
     return cautions + [
-        f"The Potential {name} {'is' if sure else 'may be'} part of the prior. SMC takes it for "
-        "likelihood, and does not normalise it. Write the prior as a distribution."
+        f"The Potential {name} {verb} part of the prior. SMC takes it for likelihood, and does "
+        "not normalise it. Write the prior as a distribution."
         for name in potentials
     ]
-
-
-def _blamed(result: Result, density: list[Result], sampling: "ModelSampling") -> Result:
-    if result or result.sampler is None:
-        return result
-    if density and not density[0]:
-        return result.model_copy(update={"fault": result.fault and density[0].fault})
-    by_smc = result.sampler == "smc"
-    hazard = sampling.hazard(by_smc)
-    if by_smc and sampling.suspect and density:
-        hazard = "See the warning."
-    update: dict[str, Any] = (
-        {"message": f"{result.message} Known cause: {hazard}"} if hazard else {}
-    )
-    if not density and result.verdict is Verdict.FAIL:
-        # The question is about the model, and a sampler with a known fault cannot answer it.
-        update["fault"] = None
-        if hazard:
-            update["verdict"] = Verdict.INCONCLUSIVE
-            update["message"] = f"{result.message} The sampler may be at fault: {hazard}"
-    return result.model_copy(update=update)

@@ -11,15 +11,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from analytic import InputError
-from validation._api.twin import check_item, choose_sampler, could_not_run, summarise
+from validation._api.sampler_choice import choose_sampler
+from validation._api.twins import check_twin, could_not_run, summarise
 from validation._api.workers import kill_descendants, out_of_time
-from validation._catalogue.item import Item
+from validation._catalogue.planned import PlannedCase
 from validation._catalogue.twins import require_within_reach
 from validation._core import inputs
 from validation._core.results import Assessment, CaseResult
-from validation._core.verdicts import FALSE_ALARM, require_rate, require_seed
+from validation._core.verdicts import FALSE_ALARM
 from validation._references.case import Case, require_case
-from validation._samplers import from_function, require_effort
+from validation._samplers import from_function
 
 # Not multiprocessing, which would run the user's script again and cannot send a closure.
 _CHILD = """
@@ -45,16 +46,14 @@ def check_sampler(
     """
     require_case(case)
     require_within_reach(case)
-    require_seed(seed)
-    require_effort(effort)
-    require_rate(false_alarm)
+    inputs.require_settings(seed, effort, false_alarm)
     if callable(sampler):
         chosen = from_function(getattr(sampler, "__name__", "sampler"), sampler)
     elif isinstance(sampler, str):
         chosen = choose_sampler(case, sampler, "sampler")
     else:
         raise InputError("sampler", "must be a function of a target and a seed, or a name")
-    run = partial(check_item, Item(case, alone=True), seed, false_alarm, effort, chosen)
+    run = partial(check_twin, PlannedCase(case, alone=True), seed, false_alarm, effort, chosen)
     if time_limit is None:
         result = run()
     else:

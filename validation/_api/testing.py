@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 
 from analytic import InputError
 from validation._api.draws import check_draws
+from validation._api.evidence import check_evidence
 from validation._api.model import check_model
 from validation._api.sampler import check_sampler
-from validation._checks.evidence import check_evidence
 from validation._core.results import Assessment, Result, Verdict
 from validation._files.case_file import case_document, case_text
 from validation._files.text import write_files
@@ -75,7 +75,7 @@ def assert_model(model: Any, case: Any, *, save_to: Folder = _FAILURES, **option
         _skip_if_generated()
     found = check_model(model, case, **options)
     if found.verdict is Verdict.INCONCLUSIVE and found.checks[-1].check == "density":
-        _skip_if_generated()  # rounding hides the answer
+        _skip_if_generated()  # Rounding hides the answer.
     _require(found, case, save_to, _command("model {} FILE", model, options))
 
 
@@ -139,7 +139,7 @@ def _save(case: Case, folder: Path, command: list[str] | None) -> str:
 
 
 def _command(pattern: str, subject: Any, options: dict[str, Any]) -> list[str] | None:
-    """None if the command line could not name the function, or say the options."""
+    """There is none if the command line cannot name the function, or say the options."""
     name = subject if isinstance(subject, str) else _name_of(subject)
     if name is None:
         return None

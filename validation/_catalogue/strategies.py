@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from analytic import InputError, Mixture, PointMass, Prior
 from validation._catalogue.twins import LARGEST_COUNT
 from validation._core.arrays import Array, Named
+from validation._core.support import COVARIANCE, SIMPLEX
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.entry import Entry, Form, Quantity
@@ -193,9 +194,9 @@ def _far_out(numbers: _Numbers, prior: Prior, drawn: Named) -> Named:
     levels = [numbers.draw(st.sampled_from([tail, 1 - tail])), 0.5]
     (far, centre), value = prior.quantile(levels)[name], drawn[name]
     with np.errstate(all="ignore"):
-        if parameter.support == "simplex":
+        if parameter.support == SIMPLEX:
             far = _with_first(prior.mean()[name], far[0])
-        elif parameter.support == "covariance":
+        elif parameter.support == COVARIANCE:
             far = value * (far[0, 0] / value[0, 0])
         elif parameter.shape:
             # Along the draw's own direction, which respects the prior's correlations.

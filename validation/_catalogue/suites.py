@@ -16,7 +16,7 @@ from analytic import (
     motif_prior,
 )
 from validation._catalogue import linear_models
-from validation._catalogue.item import Item
+from validation._catalogue.planned import PlannedCase
 from validation._references.case import Case
 from validation._references.entry import Form, Spelling
 from validation._references.families import FAMILIES
@@ -46,7 +46,7 @@ CORE = Scope(
 @dataclass(frozen=True)
 class Suite:
     description: str
-    items: Callable[[], list[Item]]
+    items: Callable[[], list[PlannedCase]]
     examples: int = 0  # generated cases that go through the samplers
     search: int = 0  # generated cases for the density check, for each family and form
     hunt: int = 0  # generated cases to try in each hunt for a new fault of SMC
@@ -58,19 +58,21 @@ _TWO_COINS = Mixture([BetaBernoulli(10, 20), BetaBernoulli(20, 10)])
 _MOTIF = motif_prior()
 
 
-def _default() -> list[Item]:
+def _default() -> list[PlannedCase]:
     two_normals = Mixture([NormalNormal(-2, 0.5), NormalNormal(3, 1)], [0.3, 0.7])
     noise = np.sqrt(0.1)
     readings = np.random.default_rng(0).normal(0.8, noise, 10).round(3)
     return [
-        Item(Case(BetaBernoulli(2, 5), [1, 0, 0, 1, 1, 1, 0], name="coin")),
+        PlannedCase(Case(BetaBernoulli(2, 5), [1, 0, 0, 1, 1, 1, 0], name="coin")),
         # Girls among placenta previa births in Germany (Gelman et al., Bayesian Data Analysis).
-        Item(Case(BetaBinomial(1, 1), [437], n=980, name="placenta previa"), "pymc"),
+        PlannedCase(Case(BetaBinomial(1, 1), [437], n=980, name="placenta previa"), "pymc"),
         *(
-            Item(Case(DirichletMultinomial(alpha), [[3, 5, 12]], name=f"die, Dirichlet{alpha}"))
+            PlannedCase(
+                Case(DirichletMultinomial(alpha), [[3, 5, 12]], name=f"die, Dirichlet{alpha}")
+            )
             for alpha in [(20, 20, 20), (2, 2, 2), (20, 2, 2)]
         ),
-        Item(
+        PlannedCase(
             Case(
                 NormalNormal(0, noise),
                 readings,
@@ -79,25 +81,25 @@ def _default() -> list[Item]:
                 name="normal mean in steps",
             )
         ),
-        Item(Case(_TWO_COINS, _TOSSES, name="two coins")),
-        Item(Case(two_normals, [0.2, -0.4], sigma=2, name="normal mixture")),
-        Item(Case(_MOTIF, [[3, 3, 0, 6]], name="motif, lambda operator column")),
-        Item(Case(_MOTIF, [[6, 6, 0, 0]], name="motif, two modes")),
+        PlannedCase(Case(_TWO_COINS, _TOSSES, name="two coins")),
+        PlannedCase(Case(two_normals, [0.2, -0.4], sigma=2, name="normal mixture")),
+        PlannedCase(Case(_MOTIF, [[3, 3, 0, 6]], name="motif, lambda operator column")),
+        PlannedCase(Case(_MOTIF, [[6, 6, 0, 0]], name="motif, two modes")),
     ]
 
 
-def _all() -> list[Item]:
+def _all() -> list[PlannedCase]:
     biases = Mixture([PointMass(BetaBernoulli, theta=theta) for theta in (1 / 3, 2 / 3)])
     fair_or_not = Mixture([PointMass(BetaBinomial, theta=0.5), BetaBinomial(10, 10)])
     effect = Mixture([PointMass(NormalNormal, mu=0), NormalNormal(0, 2)], [0.7, 0.3])
     return [
         *_default(),
-        *(Item(entry.case()) for entry in FAMILIES.values()),
-        Item(Case(biases, _TOSSES, name="a bias of 1/3 or 2/3")),
-        Item(Case(fair_or_not, [5], n=20, name="a fair coin or not")),
-        Item(Case(effect, [1.4, 0.3, 1.9], sigma=1, name="spike and slab")),
+        *(PlannedCase(entry.case()) for entry in FAMILIES.values()),
+        PlannedCase(Case(biases, _TOSSES, name="a bias of 1/3 or 2/3")),
+        PlannedCase(Case(fair_or_not, [5], n=20, name="a fair coin or not")),
+        PlannedCase(Case(effect, [1.4, 0.3, 1.9], sigma=1, name="spike and slab")),
         *(
-            Item(build(f"{name}, {word}"), spelling=spelling)
+            PlannedCase(build(f"{name}, {word}"), spelling=spelling)
             for name, build in linear_models.MODELS.items()
             for word, spelling in [
                 ("centred", Spelling.PLAIN),
@@ -107,25 +109,35 @@ def _all() -> list[Item]:
     ]
 
 
-def _stress() -> list[Item]:
+def _stress() -> list[PlannedCase]:
     readings = np.random.default_rng(0).normal(3, 1, 20).round(2)
     faces = np.random.default_rng(0).multinomial(100, np.full(20, 0.05))
     rare = Mixture([NormalNormal(0, 1), NormalNormal(30, 1)], [0.9999, 0.0001])
     broad = Mixture([NormalNormal(0, 1), NormalNormal(0, 8000)])
     return [
-        Item(Case(BetaBernoulli(1, 1), [1] * 2 + [0] * 8, name="initval"), "smc", Spelling.INITVAL),
-        Item(Case(NormalNormal(0, 1e6), readings, sigma=1, name="very vague prior"), "smc"),
-        Item(Case(NormalNormal(0, 1e-5), readings * 1e-7, sigma=1e-7, name="tiny scale"), "smc"),
-        Item(Case(BetaBinomial(100, 100), [259], n=25_000, name="prior-data conflict"), "smc"),
-        Item(Case(DirichletMultinomial([0.5] * 4), [[0, 300, 0, 70]], name="empty faces"), "smc"),
-        Item(Case(rare, [30], sigma=1, name="rare component"), "smc"),
-        Item(Case(broad, [12], sigma=1, name="late winner"), "smc"),
-        Item(Case(NormalInverseGamma(0, 1, 0.2, 1), [], name="heavy-tailed prior"), "smc"),
-        Item(Case(DirichletMultinomial(np.ones(20)), [faces], name="20 faces"), "smc"),
-        Item(Case(BetaBinomial(0.05, 0.05), [20], n=20, name="shapes of 0.05"), "smc"),
-        Item(Case(BetaBernoulli(1e6, 0.25), [1], name="mass next to 1"), "smc"),
-        Item(Case(_MOTIF, [[6, 6, 0, 0]], name="NUTS on separated modes"), "nutpie"),
-        Item(Case(_TWO_COINS, _TOSSES, name="explicit indicator"), "smc", Spelling.INDICATOR),
+        PlannedCase(
+            Case(BetaBernoulli(1, 1), [1] * 2 + [0] * 8, name="initval"), "smc", Spelling.INITVAL
+        ),
+        PlannedCase(Case(NormalNormal(0, 1e6), readings, sigma=1, name="very vague prior"), "smc"),
+        PlannedCase(
+            Case(NormalNormal(0, 1e-5), readings * 1e-7, sigma=1e-7, name="tiny scale"), "smc"
+        ),
+        PlannedCase(
+            Case(BetaBinomial(100, 100), [259], n=25_000, name="prior-data conflict"), "smc"
+        ),
+        PlannedCase(
+            Case(DirichletMultinomial([0.5] * 4), [[0, 300, 0, 70]], name="empty faces"), "smc"
+        ),
+        PlannedCase(Case(rare, [30], sigma=1, name="rare component"), "smc"),
+        PlannedCase(Case(broad, [12], sigma=1, name="late winner"), "smc"),
+        PlannedCase(Case(NormalInverseGamma(0, 1, 0.2, 1), [], name="heavy-tailed prior"), "smc"),
+        PlannedCase(Case(DirichletMultinomial(np.ones(20)), [faces], name="20 faces"), "smc"),
+        PlannedCase(Case(BetaBinomial(0.05, 0.05), [20], n=20, name="shapes of 0.05"), "smc"),
+        PlannedCase(Case(BetaBernoulli(1e6, 0.25), [1], name="mass next to 1"), "smc"),
+        PlannedCase(Case(_MOTIF, [[6, 6, 0, 0]], name="NUTS on separated modes"), "nutpie"),
+        PlannedCase(
+            Case(_TWO_COINS, _TOSSES, name="explicit indicator"), "smc", Spelling.INDICATOR
+        ),
     ]
 
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analytic import InputError, Prior
-from validation._core.arrays import Named
+from analytic import InputError
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.entry import Quantity, Spelling
 from validation._references.families import FAMILIES
+from validation._references.numbers import is_single, plain_numbers, point_masses
 
 if TYPE_CHECKING:
-    from validation._models.pymc.batched import BatchedModel
+    from validation._models.pymc.model import PyMCModel
 
 LARGEST_COUNT = np.iinfo(np.int32).max
 MOST_NUMBERS = 100_000
@@ -22,45 +22,17 @@ MOST_VALUES = 100
 Builder = Callable[[Case, Spelling], Any]
 
 
-def is_single(prior: Prior) -> bool:
-    """Neither a mixture nor a point mass."""
-    return isinstance(prior, priors.Family)
-
-
 def spellings(case: Case) -> list[Spelling]:
-    """Those that differ in their density."""
+    """The spellings of the case's twin whose densities are written differently."""
     if is_single(case.prior):
         return list(FAMILIES[case.family].spellings)
     return [Spelling.PLAIN, Spelling.INDICATOR] if priors.slabs(case.prior) else [Spelling.PLAIN]
 
 
-def twin_arguments(case: Case) -> Named:
-    """Plain numbers. A nested mixture becomes a flat one, with its point masses last."""
-    if is_single(case.prior):
-        return priors.hyperparameters(case.prior) | case.data
-    slabs, spikes = priors.slabs(case.prior), priors.spikes(case.prior)
-    sides = [side for p in priors.parameters(case.prior).values() for side in p.shape]
-    none = {
-        key: np.empty([0, *sides[:1] * axes])
-        for key, axes in priors.prior_axes(FAMILIES[case.family].formula).items()
-    }
-    weights = np.exp([log_weight for log_weight, _ in slabs + spikes])
-    return (_stacked(slabs) or none) | {"weights": weights} | case.data
-
-
-def twin_points(case: Case) -> Named:
-    return _stacked(priors.spikes(case.prior))
-
-
-def _stacked(leaves: list[tuple[float, Prior]]) -> Named:
-    each = [priors.hyperparameters(leaf) for _, leaf in leaves]
-    return {key: np.stack([values[key] for values in each]) for key in (each[0] if each else ())}
-
-
 def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
     options = {Spelling.INDICATOR: {"indicator": True}, Spelling.NON_CENTRED: {"centred": False}}
     model = FAMILIES[case.family].twin(
-        **twin_arguments(case), points=twin_points(case), **options.get(spelling, {})
+        **plain_numbers(case), points=point_masses(case), **options.get(spelling, {})
     )
     if spelling is Spelling.INITVAL:
         for name, mean in case.prior.mean().items():
@@ -70,7 +42,7 @@ def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
 
 def load_twin(
     case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
-) -> "BatchedModel":
+) -> "PyMCModel":
     from validation._models.pymc.reuse import reuse_built
 
     token = case, spelling, build, FAMILIES[case.family].twin
@@ -99,16 +71,3 @@ def require_within_reach(case: Case) -> None:
     for name, parameter in priors.parameters(case.prior).items():
         if np.prod(parameter.shape) > MOST_VALUES:
             raise InputError("prior", f"a run takes {name} with {MOST_VALUES} values at most")
-
-
-def next_design(case: Case) -> Named:
-    """The conditions of the observation that the predictive is about: those of the last one."""
-    y, design = case.data["y"], {}
-    for key, shape in priors.design_shapes(case.prior).items():
-        if len(y):
-            design[key] = np.asarray(case.data[key][-1] if key in case.data else y[-1].sum())
-        elif FAMILIES[case.family].design[key] is Quantity.TRIALS:
-            design[key] = np.asarray(10.0)
-        else:
-            design[key] = np.eye(*shape) if len(shape) == 2 else np.ones(shape)
-    return design

@@ -1,1 +1,1 @@
-"""The density, posterior and evidence checks, and the one place that makes verdicts."""
+"""The density, posterior and evidence checks. They see only the contracts, and give a `Reading`."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from analytic import Predictive, Prior
 from validation._checks.scores import effective_size
-from validation._checks.sides import Side
+from validation._checks.summaries import Summary, observation_coordinates
 from validation._core.arrays import Array, Named
+from validation._core.contracts import Posterior, Predictive
 from validation._core.results import Comparison, Estimate, Marginal
-from validation._references import priors
+from validation._core.support import SIMPLEX
 
 _QUANTILES = (0.05, 0.5, 0.95)
 _COORDINATES_IN_COVARIANCES = 8
@@ -20,11 +20,11 @@ _BINS = 40
 _DOTS = 200
 _POINTS_PER_BIN = 4
 
-Estimator = Callable[[Side], Estimate]
+Estimator = Callable[[Summary], Estimate]
 
 
 def compare(
-    posterior: Prior, predictive: Predictive | None, sampled: Side, exact: Side
+    posterior: Posterior, predictive: Predictive | None, sampled: Summary, exact: Summary
 ) -> list[Comparison]:
     """A moment that does not exist has no value, and no estimates."""
     nothing = Estimate(value=None, error=None)
@@ -39,18 +39,18 @@ def compare(
 
 
 def _quantities(
-    posterior: Prior, predictive: Predictive | None, sampled: Side, exact: Side
+    posterior: Posterior, predictive: Predictive | None, sampled: Summary, exact: Summary
 ) -> Iterator[tuple[str, float, Estimator]]:
-    def average(side: Side, series: Array) -> Estimate:
+    def average(side: Summary, series: Array) -> Estimate:
         return Estimate(value=series.mean(), error=series.std() / np.sqrt(size(side, series)))
 
-    def size(side: Side, series: Array) -> float:
+    def size(side: Summary, series: Array) -> float:
         return series.size if side is exact else np.fmin(effective_size(series), series.size)
 
-    def mean(label: str, side: Side) -> Estimate:
+    def mean(label: str, side: Summary) -> Estimate:
         return average(side, (side.coordinates | side.predicted)[label])
 
-    def covariance(first: str, second: str, side: Side) -> Estimate:
+    def covariance(first: str, second: str, side: Summary) -> Estimate:
         a, b = ((side.coordinates | side.predicted)[label] for label in (first, second))
         return average(side, (a - a.mean()) * (b - b.mean()))
 
@@ -58,44 +58,46 @@ def _quantities(
     def ordered(label: str, is_exact: bool) -> Array:
         return np.sort((exact if is_exact else sampled).coordinates[label], axis=None)
 
-    def at(label: str, side: Side, levels: Any) -> Any:
+    def at(label: str, side: Summary, levels: Any) -> Any:
         values = ordered(label, side is exact)
         place = np.clip(levels, 0, 1) * (values.size - 1)
         below, above = (values[end(place).astype(int)] for end in (np.floor, np.ceil))
         return below + place % 1 * (above - below)
 
-    def quantile(label: str, level: float, side: Side) -> Estimate:
+    def quantile(label: str, level: float, side: Summary) -> Estimate:
         draws = side.coordinates[label]
         value = at(label, side, level)
         slack = np.sqrt(level * (1 - level) / size(side, (draws <= value).astype(float)))
         low, high = at(label, side, np.array([level - slack, level + slack]))
         return Estimate(value=value, error=(high - low) / 2)
 
-    def weight(index: int, side: Side) -> Estimate:
+    def weight(index: int, side: Summary) -> Estimate:
         return average(side, side.memberships[index])
 
-    means, variances = priors.columns(posterior.mean(), 0), priors.columns(posterior.var(), 0)
-    quantiles = priors.columns(posterior.quantile(_QUANTILES), 1)
+    means, variances = (
+        posterior.coordinates(posterior.mean()),
+        posterior.coordinates(posterior.var()),
+    )
+    quantiles = posterior.coordinates(posterior.quantile(_QUANTILES))
     if predictive is not None:
-        means |= priors.columns({"next y": predictive.mean()}, 0)
-        variances |= priors.columns({"next y": predictive.var()}, 0)
+        means |= observation_coordinates(mean_y := predictive.mean(), np.shape(mean_y))
+        variances |= observation_coordinates(predictive.var(), np.shape(mean_y))
     for label in means:
         yield f"mean of {label}", float(means[label]), partial(mean, label)
         yield f"variance of {label}", float(variances[label]), partial(covariance, label, label)
         for level, value in zip(_QUANTILES, quantiles.get(label, ()), strict=False):
             yield f"{level:.0%} quantile of {label}", value, partial(quantile, label, level)
     for name, matrix in posterior.cov().items():
-        indices = priors.indices(priors.parameters(posterior)[name].shape)
-        for i, j in combinations(indices[:_COORDINATES_IN_COVARIANCES], 2):
-            a, b = priors.label(name, i), priors.label(name, j)
+        labels = list(posterior.parameters[name].labels(name).items())
+        for (a, i), (b, j) in combinations(labels[:_COORDINATES_IN_COVARIANCES], 2):
             yield f"covariance of {a}, {b}", matrix[*i, *j], partial(covariance, a, b)
-    for index, (log_weight, _) in enumerate(priors.leaves(posterior)[: len(exact.memberships)]):
-        yield f"weight of component {index}", np.exp(log_weight), partial(weight, index)
+    for index, part in enumerate(posterior.components[: len(exact.memberships)]):
+        yield f"weight of component {index}", np.exp(part.log_weight), partial(weight, index)
 
 
-def largest_error(posterior: Prior, sampled: Side) -> float | None:
-    """Of any coordinate's mean or sd, in exact sds."""
-    means, sds = (priors.columns(moment, 0) for moment in (posterior.mean(), posterior.sd()))
+def largest_error(posterior: Posterior, sampled: Summary) -> float | None:
+    """The largest error of any coordinate's mean or sd, in posterior sds."""
+    means, sds = (posterior.coordinates(moment) for moment in (posterior.mean(), posterior.sd()))
     errors = [
         float(max(abs(draws.mean() - means[label]), abs(draws.std() - sds[label])) / sds[label])
         for label, draws in sampled.coordinates.items()
@@ -103,30 +105,28 @@ def largest_error(posterior: Prior, sampled: Side) -> float | None:
     return max(filter(np.isfinite, errors), default=None)
 
 
-def shares(posterior: Prior, draws: Named) -> list[tuple[float, float]]:
+def shares(posterior: Posterior, draws: Named) -> list[tuple[float, float]]:
     """The first two of three faces, in a few draws from all over the chains."""
-    if priors.parameters(posterior).get("theta") != ("simplex", (3,)):
+    if posterior.parameters.get("theta") != (SIMPLEX, (3,)):
         return []
     rows = draws["theta"].reshape(-1, 3)
     chosen = np.linspace(0, len(rows) - 1, min(len(rows), _DOTS)).astype(int)
     return [(first, second) for first, second, _ in rows[chosen].round(4).tolist()]
 
 
-def marginals(posterior: Prior, sampled: Side, levels: Named) -> list[Marginal]:
+def marginals(posterior: Posterior, sampled: Summary, levels: Named) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
-    ends = priors.columns(posterior.quantile([0.001, 0.05, 0.95, 0.999]), 1)
+    ends = posterior.coordinates(posterior.quantile([0.001, 0.05, 0.95, 0.999]))
     for label, draws in sampled.coordinates.items():
         ends[label] = _grid(np.stack([ends[label], np.quantile(draws, [0.005, 0.05, 0.95, 0.995])]))
-    grids = {
-        name: np.stack(
-            [ends[priors.label(name, tuple(sorted(i)))] for i in np.ndindex(p.shape)], -1
-        ).reshape(-1, *p.shape)
-        for name, p in priors.parameters(posterior).items()
-    }
+    points = _BINS * _POINTS_PER_BIN + 1
+    grids = {name: np.zeros((points, *p.shape)) for name, p in posterior.parameters.items()}
+    for label, entry in posterior.coordinates(grids).items():
+        entry[:] = ends[label]
     plots = []
-    for label, cdf in priors.columns(posterior.cdf(grids), 1).items():
+    for label, cdf in posterior.coordinates(posterior.cdf(grids)).items():
         grid, draws = ends[label], sampled.coordinates[label]
-        if np.all(np.diff(grid) > 1e-300):  # or else a density would overflow
+        if np.all(np.diff(grid) > 1e-300):  # Otherwise a density would overflow.
             counts, edges = np.histogram(draws, grid[::_POINTS_PER_BIN])
             plots.append(
                 Marginal(
@@ -147,7 +147,7 @@ def ecdf_difference(levels: Array) -> Array:
 
 
 def _grid(quantiles: Array) -> Array:
-    """From each side's lowest, 5%, 95% and highest. A heavy tail is cut, or it would be all."""
+    """Span both sides' lowest, 5%, 95% and highest. A heavy tail is cut, or it would be all."""
     low, high = quantiles[:, 0].min(), quantiles[:, 3].max()
     inner = quantiles[:, 1].min(), quantiles[:, 2].max()
     if (width := inner[1] - inner[0]) > 0:

@@ -1,95 +1,76 @@
-"""The density check: log p(θ, D) − log p(θ | D) = log p(D) at every θ, with no sampling.
+"""The density check: a model's log density is the reference's log joint at every θ.
 
-The first term is the model's, taken where samplers take it: in unconstrained space, Jacobian on.
+The model's is taken where samplers take it: in unconstrained space, with the Jacobian on.
 """
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
-from analytic import Mixture
-from validation._checks.chart import Chart, flatten, join, where
-from validation._core.arrays import Array, Named
-from validation._core.results import Result, Verdict
-from validation._references import priors, rounding
-from validation._references.case import Case
+from validation._checks.probing import TOLERANCE, Probe, probe
+from validation._core.arrays import Array, count, describe_point
+from validation._core.contracts import Model, Reference
+from validation._core.verdicts import Reading
 
-if TYPE_CHECKING:
-    from validation._models.pymc.batched import BatchedModel
+_FEWEST_SHARP_POINTS = 9
+_LITERALS = (
+    "PyMC holds small literals in 8 or 32 bits, where these overflow or lose their digits. "
+    "Pass them as float64, as in np.float64(100)."
+)
 
-# A pass needs the rounding to leave at least this resolution, in nats, over most of the posterior.
-TOLERANCE = 0.01
-_DRAWS = 24
-_FAR_VALUES = np.array([-12.0, -6.0, -2.0, -0.5, 0.3, 1.0, 3.0, 7.0, 12.0])
-_FAR_SDS = np.array([-100.0, -20.0, -6.0, 6.0, 20.0, 100.0])
+
+class Diagnosis(NamedTuple):
+    text: str = ""
+    cause: str | None = None  # It is set only if it accounts for the whole difference.
+    strength: int = 0  # This ranks how much of the model it explains.
 
 
 @dataclass(frozen=True)
-class Residuals:
-    point: Named
-    residual: Array  # the model's log joint, less the exact one
-    slack: Array  # how much of that rounding can explain
+class DensityCheck:
+    reading: Reading
+    probe: Probe | None = None
+    strength: int = 0  # This ranks how much of a failure the diagnosis explains.
+    accepted: float = 0.0  # The log evidence is off by this constant, which was let pass.
 
 
-def check_density(target: "BatchedModel", case: Case, rng: np.random.Generator) -> Result:
-    """The model must have a free variable or a `Deterministic` named for each parameter."""
-    return check_chart(Chart(target, case.prior), case, rng)
+@np.errstate(all="ignore")
+def check_density(
+    model: Model,
+    reference: Reference,
+    rng: np.random.Generator,
+    accept_constant: bool = False,
+    diagnose: Callable[[Probe], Diagnosis] | None = None,
+) -> DensityCheck:
+    """Raises `NotApplicable` if even a right model need not have the reference's density."""
+    found, truth = probe(model, reference, rng), reference.adjective
+    if count(found.ruled_out):
+        cause = f"prior rules out {describe_point(found.ruled_out, 0)}."
+        finding = f"The model's posterior differs from the {truth} one: its {cause}"
+        return DensityCheck(failed(finding, f"The {cause}"), found)
 
+    if model.holds_32_bit_numbers and offset(found.residual, found.slack) != 0:
+        found = replace(found, slack=found.slack + reference.error_in_32_bits(found.point))
+    constant = offset(found.residual, found.slack)
+    if constant == 0 or not np.isfinite(found.slack).any():
+        return DensityCheck(_agreement(found, found.slack), found)
 
-def check_chart(chart: Chart, case: Case, rng: np.random.Generator) -> Result:
-    with np.errstate(all="ignore"):
-        typical = typical_points(case, rng)
-        points = join([typical, *other_points(case, typical, rng)])
-        values = chart.values(points)
-        unreachable = np.isnan(flatten(values)).any(1) & rounding.is_resolved(case, points)
-        if unreachable.any():
-            place = where(points, int(unreachable.argmax()))
-            return failed(
-                f"The model's posterior differs from the exact one: it rules out {place}."
-            )
-        return judge(_residuals(chart, case, join([values, _far_values(values, rng)])))
-
-
-def judge(found: Residuals) -> Result:
-    residual, slack = found.residual, found.slack
-    usable = np.isfinite(slack)
-    wrong = usable & ~(np.abs(residual) <= slack)
-    if not wrong.any():
-        resolution = float(np.median(slack[:_DRAWS]))
-        if resolution > TOLERANCE:
-            # The typical draws may have rounded onto the boundary, where nothing can be compared.
-            resolution = float(np.sort(slack)[len(_FAR_VALUES) - 1])
-        if resolution > TOLERANCE:
-            return hidden_by_rounding(resolution)
-        return Result(
-            check="density",
-            verdict=Verdict.PASS,
-            message=f"The model's density is the exact one at {usable.sum()} points. "
-            f"An error of {resolution:.1g} nats would have failed.",
-            would_catch=resolution,
+    diagnosis = diagnose(found) if diagnose else Diagnosis()
+    if constant and (accept_constant or reference.log_evidence is None):
+        reading = _agreement(found, found.slack + found.slack.min())
+        caveat = f"Its log evidence is off by {constant:+.6g}, which was accepted."
+        assurance = f"{reading.assurance}\n{caveat} {diagnosis.text}".strip()
+        return DensityCheck(
+            replace(reading, assurance=assurance), found, diagnosis.strength, constant
         )
-    if (broken := wrong & ~np.isfinite(residual)).any():
-        index = int(broken.argmax())
-        problem = {np.inf: "mass where there should be none", -np.inf: "no mass"}
-        return failed(
-            "The model's posterior differs from the exact one: it has "
-            f"{problem.get(residual[index], 'a NaN density')} at {where(found.point, index)}."
+    lines = [_disagreement(found, constant), diagnosis.text]
+    if constant:
+        lines.append(
+            "If only the posterior matters, pass accept_constant=True (--accept-constant)."
         )
-    best, drift = _drift(residual, slack)
-    if drift.max() <= 0:
-        return failed(
-            "The model's posterior is right, but its evidence is not: the log density is "
-            f"{abs(residual[best]):.6g} too {'high' if residual[best] > 0 else 'low'} everywhere."
-        )
-    residual = np.where(np.abs(residual) <= slack, 0.0, residual)
-    # Prefer to point within the posterior, where the error matters most.
-    other = int(drift[:_DRAWS].argmax() if drift[:_DRAWS].max() > 0 else drift.argmax())
-    return failed(
-        "The model's posterior differs from the exact one: its log density is off by "
-        f"{residual[best]:+.4g} at {where(found.point, best)}, and by {residual[other]:+.4g} at "
-        f"{where(found.point, other)}."
+    return DensityCheck(
+        failed("\n".join(filter(None, lines)), diagnosis.cause), found, diagnosis.strength
     )
 
 
@@ -100,64 +81,68 @@ def offset(residual: Array, slack: Array) -> float | None:
         return None
     if np.all(np.abs(residual[usable]) <= slack[usable]):
         return 0.0
-    best, drift = _drift(residual, slack)
-    return float(residual[best]) if drift.max() <= 0 else None
+    return float(residual[slack.argmin()]) if _drift(residual, slack).max() <= 0 else None
 
 
-def _drift(residual: Array, slack: Array) -> tuple[int, Array]:
-    """The sharpest point, and by how much more than rounding each differs from it."""
-    best = int(slack.argmin())
-    beyond = np.abs(residual - residual[best]) - slack - slack[best]
-    return best, np.where(np.isfinite(slack), beyond, -np.inf)
+def failed(finding: str, cause: str | None = None) -> Reading:
+    return Reading(0.0, finding=finding, fault="model", details={"cause": cause})
 
 
-def failed(message: str) -> Result:
-    return Result(check="density", verdict=Verdict.FAIL, message=message, fault="model")
-
-
-def hidden_by_rounding(resolution: float) -> Result:
+def passed(assurance: str, resolution: float) -> Reading:
+    """The reading of a model that agrees to within `resolution` nats, which may be too coarse."""
+    if resolution <= TOLERANCE:
+        assurance += f" An error of {resolution:.1g} nats would have failed."
+        return Reading(sharp=True, assurance=assurance, would_catch=resolution)
     size = f"an error of {resolution:.2g} nats" if np.isfinite(resolution) else "any error"
-    message = f"At these magnitudes rounding could hide {size}."
     advice = "Check the model on smaller numbers."
-    return Result(check="density", verdict=Verdict.INCONCLUSIVE, message=f"{message} {advice}")
+    return Reading(shortfall=f"At these magnitudes rounding could hide {size}. {advice}")
 
 
-def typical_points(case: Case, rng: np.random.Generator) -> Named:
-    log_weights, slabs = zip(*priors.slabs(case.posterior), strict=True)
-    return Mixture(slabs, softmax(log_weights)).sample(_DRAWS, rng)
+def _drift(residual: Array, slack: Array) -> Array:
+    """By how much more than rounding each point differs from the sharpest one."""
+    beyond = np.abs(residual - residual[slack.argmin()]) - slack - slack.min()
+    return np.where(np.isfinite(slack), beyond, -np.inf)
 
 
-def other_points(case: Case, typical: Named, rng: np.random.Generator) -> list[Named]:
-    """Posterior draws alone miss the tails, and the components that the data have ruled out."""
-    before, posteriors = priors.slabs(case.prior), priors.slabs(case.posterior)
-    each = max(2, _DRAWS // len(before))
-    from_prior = join([leaf.sample(each, rng) for _, leaf in before])
-    points = [from_prior, *(leaf.sample(each, rng) for _, leaf in posteriors)]
-    for draws in (from_prior, typical):
-        far = {}
-        for name, values in draws.items():
-            # Quantiles, because moments may not exist.
-            low, centre, high = np.quantile(values, [0.16, 0.5, 0.84], axis=0)
-            far[name] = centre + np.multiply.outer(_FAR_SDS, (high - low) / 2)
-        inside = np.isfinite(priors.log_density(case.posterior, far))
-        points.append({name: values[inside] for name, values in far.items()})
-    return points
+def _agreement(found: Probe, slack: Array) -> Reading:
+    resolution = float(np.median(slack[: found.typical]))
+    if resolution > TOLERANCE:
+        # The typical draws may have rounded onto the boundary, where nothing can be compared.
+        within_support = np.where(np.isfinite(found.expected), slack, np.inf)
+        resolution = float(np.sort(within_support)[_FEWEST_SHARP_POINTS - 1])
+    usable = np.isfinite(slack) & np.isfinite(found.log_density)
+    usable[found.typical :] &= not usable[: found.typical].any()
+    if usable.any() and (as_run := found.model.log_density_as_run(found.x[usable])) is not None:
+        error = float(np.median(np.abs(as_run - found.log_density[usable])))
+        if not error <= max(TOLERANCE, resolution):
+            start = f"The model is right on paper, but its log density is off by {error:.3g}."
+            return failed(f"{start}\n{_LITERALS}", _LITERALS)
+        resolution = max(resolution, min(resolution + error, TOLERANCE))
+    points = np.isfinite(slack).sum()
+    truth = found.reference.adjective
+    return passed(f"The model's density is the {truth} one at {points} points.", resolution)
 
 
-def _far_values(values: Named, rng: np.random.Generator) -> Named:
-    """Points spread over the model's own space, which may be wider than the exact support."""
-    return {
-        name: np.multiply.outer(_FAR_VALUES, rng.uniform(0.5, 1, values[name].shape[1:]))
-        for name in values
-    }
-
-
-def _residuals(chart: Chart, case: Case, values: Named) -> Residuals:
-    point = chart.point(values)
-    exact = priors.log_density(case.posterior, point)
-    log_jacobian, model = chart.log_jacobian(values), chart.log_joint(values)
-    residual = model - log_jacobian - exact - case.log_evidence
-    residual[np.isneginf(model) & np.isneginf(exact)] = 0.0
-    slack = rounding.slack(case, point, exact)
-    usable = rounding.is_resolved(case, point) & np.isfinite(log_jacobian)
-    return Residuals(point, residual, np.where(usable & ~np.isnan(slack), slack, np.inf))
+def _disagreement(found: Probe, constant: float | None) -> str:
+    if constant:
+        return (
+            "The model's posterior is right, but its evidence is not: the log density is "
+            f"{abs(constant):.6g} too {'high' if constant > 0 else 'low'} everywhere."
+        )
+    start = f"The model's posterior differs from the {found.reference.adjective} one:"
+    residual, slack = found.residual, found.slack
+    if (broken := np.isfinite(slack) & ~np.isfinite(residual)).any():
+        index = int(broken.argmax())
+        problems = {np.inf: "mass where there should be none", -np.inf: "no mass"}
+        problem = problems.get(residual[index], "a NaN density")
+        return f"{start} it has {problem} at {describe_point(found.point, index)}."
+    drift = _drift(residual, slack)
+    # A point within the posterior is preferred, since the error matters most there.
+    within = drift[: found.typical]
+    first, second = int(slack.argmin()), int((within if within.max() > 0 else drift).argmax())
+    residual = np.where(np.abs(residual) <= slack, 0.0, residual)
+    return (
+        f"{start} its log density is off by {residual[first]:+.4g} at "
+        f"{describe_point(found.point, first)}, and by {residual[second]:+.4g} at "
+        f"{describe_point(found.point, second)}."
+    )

@@ -5,19 +5,13 @@ correct models.
 """
 
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtri, logsumexp, ndtr, ndtri, stdtr, stdtrit
 
-from analytic import InputError
-from validation._core import inputs
 from validation._core.arrays import Array
-from validation._core.results import Result
-from validation._core.verdicts import DOUBT, FALSE_ALARM, Reading, decide
-from validation._references.case import Case, require_case
-from validation._samplers.traces import smc_log_evidences
+from validation._core.contracts import Reference
+from validation._core.verdicts import DOUBT, Reading, least_of
 
 TOLERANCE = 0.1
 _POWER = 0.95
@@ -28,61 +22,35 @@ _MOST_EXCUSED = 10.0
 _NORMAL_SCORES = np.linspace(-8, 8, 321)
 
 
-def check_evidence(
-    log_evidences: Any,
-    case: Case,
-    *,
-    error: float | None = None,
-    tolerance: float = TOLERANCE,
-    false_alarm: float = FALSE_ALARM,
-) -> Result:
-    """Judge estimates of the log evidence, one from each independent run, or one with its `error`.
-
-    The verdict is `pass` if their error is shown to be within `tolerance` nats, `fail` if it is
-    shown to be beyond, and otherwise `inconclusive`.
-    """
-    require_case(case)
-    if (
-        hasattr(log_evidences, "posterior")
-        and (log_evidences := smc_log_evidences(log_evidences)) is None
-    ):
-        raise InputError("log_evidences", "must be numbers, or the result of pm.sample_smc")
-    runs = np.atleast_1d(inputs.numbers("log_evidences", log_evidences).squeeze())
-    if runs.ndim != 1 or runs.size == 0:
-        raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
-    inputs.positive("tolerance", tolerance)
-    if error is None:
-        read = partial(read_evidence, runs, case.log_evidence)
-    elif runs.size > 1 or np.ndim(error):
-        raise InputError("error", "goes with a single value; repeated runs show their own")
-    else:
-        se = float(inputs.positive("error", error))
-        read = partial(_read_with_error, float(runs[0]), se, case.log_evidence)
-    return decide("evidence", lambda _, level: read(level, tolerance), false_alarm)
-
-
-def read_evidence(runs: Array, exact: float, level: float, tolerance: float = TOLERANCE) -> Reading:
+def read_runs(
+    runs: Array, reference: Reference, level: float, tolerance: float = TOLERANCE
+) -> Reading:
+    """Read the log evidences of independent runs."""
+    errors = runs - reference.log_evidence
     listed = [float(run) if np.isfinite(run) else None for run in runs]
-    details = {"log_evidences": listed, "error": None if None in listed else runs.mean() - exact}
-    return replace(_read(runs, exact, level, tolerance), details=details)
+    if None in listed:
+        finding = f"{listed.count(None)} of {runs.size} log evidences are NaN or infinite."
+        return Reading(0.0, finding=finding, details={"log_evidences": listed})
+    reading, mean = _read_errors(errors, reference, level, tolerance), float(errors.mean())
+    return replace(reading, distance=mean, details={"log_evidences": listed, "error": mean})
 
 
-def _read_with_error(
-    value: float, se: float, exact: float, level: float, tolerance: float
+def read_with_error(
+    value: float, se: float, reference: Reference, level: float, tolerance: float
 ) -> Reading:
     """The standard error is taken on trust, and the estimate to be normal."""
     if not np.isfinite(value):
         return Reading(0.0, finding="The log evidence is NaN or infinite.")
-    error, excused = value - exact, min(se**2 / 2, _MOST_EXCUSED)
+    error, excused = value - (reference.log_evidence or 0), min(se**2 / 2, _MOST_EXCUSED)
     nearest, farthest = max(error, -error - excused), max(-error, error + excused)
-    bound = farthest + ndtri(1 - DOUBT) * se
+    allowed = tolerance + reference.evidence_error
     return _reading(
-        2 * float(ndtr((tolerance - nearest) / se)),
+        2 * float(ndtr((allowed - nearest) / se)),
         error,
-        bound,
+        farthest + reference.evidence_error + ndtri(1 - DOUBT) * se,
         tolerance,
-        tolerance + excused + float(ndtri(_POWER) - ndtri(level / 2)) * se,
-        f"{value:.3f} ± {se:.2g}, as stated; exact {exact:.3f}",
+        allowed + excused + float(ndtri(_POWER) - ndtri(level / 2)) * se,
+        f"{value:.3f} ± {se:.2g}, as stated; {reference.adjective} {reference.log_evidence:.3f}",
         "Make the estimate more precise.",
     )
 
@@ -97,7 +65,7 @@ def _reading(
     advice: str,
 ) -> Reading:
     return Reading(
-        p_value=min(1.0, p_value),
+        p_value=least_of([p_value]),
         sharp=bool(bound <= tolerance),
         finding=f"The log evidence is {abs(error):.3g} nats too {'high' if error > 0 else 'low'} "
         f"({summary}).",
@@ -110,45 +78,42 @@ def _reading(
     )
 
 
-def _read(runs: Array, exact: float, level: float, tolerance: float) -> Reading:
-    if broken := np.count_nonzero(~np.isfinite(runs)):
-        return Reading(0.0, finding=f"{broken} of {runs.size} log evidences are NaN or infinite.")
-    errors = runs - exact
-    mean = float(errors.mean())
-    if runs.size < 2:
+def _read_errors(errors: Array, reference: Reference, level: float, tolerance: float) -> Reading:
+    mean, truth, runs = float(errors.mean()), reference.log_evidence or 0, errors.size
+    if runs < 2:
         advice = "but one run has no error bar. Give its error, or 16 independent runs."
-        return Reading(1.0, shortfall=f"The log evidence is off by {mean:+.3g} nats, {advice}")
-    rounding = _SAME * max(1.0, abs(exact))
-    if np.ptp(runs) == 0 and rounding < abs(mean) <= tolerance:
+        return Reading(shortfall=f"The log evidence is off by {mean:+.3g} nats, {advice}")
+    rounding, allowed = _SAME * max(1.0, abs(truth)), tolerance + reference.evidence_error
+    if np.ptp(errors) == 0 and rounding < abs(mean) <= allowed:
         advice = "All runs gave the same value, so they are not independent. Vary the seed."
-        return Reading(1.0, shortfall=advice)
+        return Reading(shortfall=advice)
 
-    freedom = runs.size - 1
-    se = max(float(errors.std(ddof=1) / np.sqrt(runs.size)), rounding)
+    freedom = runs - 1
+    se = max(float(errors.std(ddof=1) / np.sqrt(runs)), rounding)
     # The log of an unbiased estimate is low on average, so the truth may lie anywhere from the
     # mean of the logs up to the log of the mean.
-    log_of_mean = float(logsumexp(errors) - np.log(runs.size))
+    log_of_mean = float(logsumexp(errors) - np.log(runs))
     nearest, farthest = max(mean, -log_of_mean), max(-mean, log_of_mean)
-    bound = farthest + stdtrit(freedom, 1 - DOUBT) * se
+    bound = farthest + reference.evidence_error + stdtrit(freedom, 1 - DOUBT) * se
     margin = stdtrit(freedom, _POWER) - stdtrit(freedom, level / 2)
-    p_value = 2 * float(stdtr(freedom, (tolerance - nearest) / se))
+    p_value = 2 * float(stdtr(freedom, (allowed - nearest) / se))
     if mean < 0:
-        p_value = max(p_value, 2 * _chance_of_noise(-mean - tolerance, se, runs.size))
-    excused = runs.size * se**2 * freedom / chdtri(freedom, 1 - level / 2) / 2
-    would_catch = tolerance + max(log_of_mean - mean, float(excused)) + float(margin) * se
-    summary = f"{runs.mean():.3f} ± {se:.3f} over {runs.size} runs; exact {exact:.3f}"
+        p_value = max(p_value, 2 * _chance_of_noise(-mean - allowed, se, runs))
+    excused = runs * se**2 * freedom / chdtri(freedom, 1 - level / 2) / 2
+    would_catch = allowed + max(log_of_mean - mean, float(excused)) + float(margin) * se
+    summary = f"{truth + mean:.3f} ± {se:.3f} over {runs} runs; {reference.adjective} {truth:.3f}"
     advice = "Use more runs, and more particles in each."
-    if np.ptp(runs) > _DISAGREEMENT:
+    if np.ptp(errors) > _DISAGREEMENT:
         spread = f"from {errors.min():+.3g} to {errors.max():+.3g} nats"
         advice = f"The runs disagree, with errors {spread}. {advice}"
     return _reading(p_value, mean, bound, tolerance, would_catch, summary, advice)
 
 
 def _chance_of_noise(shortfall: float, se: float, runs: int) -> float:
-    """That unbiased estimates with normal logs fall this short: their mean log is low by σ²/2.
+    """The chance that unbiased estimates with normal logs fall this short.
 
-    A few runs miss the rare large estimates, so the log of their mean is low too. This averages
-    over the σ that their spread allows.
+    Their mean log is low by σ²/2. A few runs miss the rare large estimates, so the log of their
+    mean is low too. This averages over the σ that their spread allows.
     """
     variances = runs * se**2 * (runs - 1) / chdtri(runs - 1, ndtr(_NORMAL_SCORES))
     chances = ndtr(

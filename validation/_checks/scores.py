@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import betainc, betaincc, eval_sh_legendre, stdtr, stdtrit
 
 from validation._core.arrays import Array
+from validation._core.verdicts import least_of
 
 _POWER = 0.95
 # How far the mean of the first Legendre polynomial moves when a normal shifts by one sd.
@@ -23,7 +24,7 @@ _ESS_PER_DEGREE_OF_FREEDOM = 6
 class Score:
     p_value: float
     finding: str
-    # (standard error in posterior sds, degrees of freedom) for each way it was estimated
+    # Each way to estimate it gives a standard error in posterior sds, and its degrees of freedom.
     precision: tuple[tuple[float, float], ...] = ()
 
     def would_catch(self, level: float) -> float:
@@ -46,29 +47,30 @@ def effective_size(series: Array, method: str = "mean") -> float:
 
 
 def legendre(u: Array, order: int) -> Array:
-    """Has mean 0 and variance 1 when `u` is uniform."""
+    """It has mean 0 and variance 1 when `u` is uniform."""
     return np.sqrt(2 * order + 1) * eval_sh_legendre(order, u)
 
 
 @dataclass(frozen=True)
 class Scorer:
-    # The ESS of the slowest coordinate. A statistic that looks much faster is not believed.
+    # A statistic that looks much faster than the slowest coordinate's ESS is not believed.
     slowest: float
     # Particles are tied by ancestry, which an ESS sees only in part. Their populations are
     # independent, so the spread between them must confirm any finding.
     particles: bool
+    truth: str  # Findings call the reference's numbers by this word.
 
     def uniform(
         self, u: Array, findings: list[tuple[str, str]], reference_size: float = np.inf
     ) -> Iterator[Score]:
-        """One Legendre polynomial for each pair of findings: (if too low, if too high)."""
+        """Score one Legendre polynomial for each pair of findings: if too low, and if too high."""
         for order, pair in enumerate(findings, start=1):
             yield self.centred(legendre(u, order), pair, reference_size)
 
     def centred(
         self, series: Array, findings: tuple[str, str], reference_size: float, rare: bool = False
     ) -> Score:
-        """For a series with mean 0 and variance 1, as known from `reference_size` exact draws.
+        """Score a series with mean 0 and variance 1, as known from `reference_size` exact draws.
 
         A `rare` one is mostly 0. Its ESS is less sure, and it says nothing of a shift of the whole.
         """
@@ -81,7 +83,7 @@ class Scorer:
         errors = [(np.sqrt(var + 1 / reference_size), df) for var, df in estimates]
         mean = float(series.mean())
         return Score(
-            max(_two_sided(mean, se, df) for se, df in errors),
+            float(np.max([_two_sided(mean, se, df) for se, df in errors])),
             findings[mean > 0],
             () if rare else tuple((se / _SLOPE, df) for se, df in errors),
         )
@@ -89,13 +91,13 @@ class Scorer:
     def share(
         self, series: Array, exact: float, finding: str, *, excess_only: bool = False
     ) -> Score:
-        """For a series within [0, 1]. A binomial tail stays valid when the share is tiny."""
+        """Score a series within [0, 1]. A binomial tail stays valid when the share is tiny."""
         ess = float(np.fmin(effective_size(series), self.slowest))
         mean = float(np.clip(series.mean(), 0, 1))
         hits, chance = ess * mean, np.clip(exact, 1e-300, 1 - 1e-15)
         above = betainc(hits, ess - hits + 1, chance) if hits > 0 else 1.0
         below = betaincc(hits + 1, ess - hits, chance) if hits < ess else 1.0
-        score = Score(float(above if excess_only else min(1.0, 2 * above, 2 * below)), finding)
+        score = Score(float(above) if excess_only else least_of([above, below]), finding)
         if not self.particles:
             return score
         variance, df = _between_chains(series)

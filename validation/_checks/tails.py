@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import gammaincc
 
 from validation._checks.scores import Score, Scorer
-from validation._checks.sides import Side
+from validation._checks.summaries import Summary
 from validation._core.arrays import Array, Named
+from validation._core.verdicts import least_of
 
 _FAR_TAIL = 0.001
 # A correct chain may reach its tails this many times less often than its ESS suggests.
@@ -25,14 +26,13 @@ def tail_scores(scorer: Scorer, label: str, u: Array) -> Iterator[Score]:
     yield Score(float(gammaincc(2, missed)), finding)
 
 
-def stray_draw(sampled: Side, levels: Named) -> Score:
+def stray_draw(sampled: Summary, levels: Named) -> Score:
     """The most extreme draw. By the union bound this p-value holds at any autocorrelation."""
     tails = {label: np.minimum(u, 1 - u) for label, u in levels.items()}
     label = min(tails, key=lambda label: tails[label].min())
     chain, draw = np.unravel_index(tails[label].argmin(), tails[label].shape)
     value = sampled.coordinates[label][chain, draw]
     return Score(
-        min(1.0, 2 * float(tails[label].min()) * tails[label].size * len(tails)),
-        f"Draw {draw} of chain {chain} has {label} = {value:.6g}, "
-        "far beyond the exact posterior's tail.",
+        least_of([2 * np.min([*tails.values()]) * tails[label].size * len(tails)]),
+        f"Draw {draw} of chain {chain} has {label} = {value:.6g}, far beyond the posterior's tail.",
     )

@@ -18,8 +18,9 @@ from validation._cli.shared import (
     run_with_progress,
     stdout,
 )
+from validation._core.inputs import require_rate
 from validation._core.results import Choice, Estimate, worst
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
 

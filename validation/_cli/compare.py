@@ -11,8 +11,9 @@ from rich.text import Text
 
 from analytic import InputError
 from validation._cli.shared import AsJson, Exit, stdout
+from validation._core.inputs import require_rate
 from validation._core.results import Report, Verdict
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.reports import load_report
 from validation._report.changes import Change, Kind, compare_reports
 from validation._report.terminal import headline, plain

@@ -17,7 +17,8 @@ from validation._cli.shared import (
     pairs,
     stdout,
 )
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.inputs import require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._report.terminal import print_moments
 

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from analytic import InputError
-from validation._checks.evidence import TOLERANCE, check_evidence
+from validation._api.evidence import check_evidence
+from validation._checks.evidence import TOLERANCE
 from validation._cli.shared import AsJson, CaseFile, FalseAlarm, conclude
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.inputs import require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._files.data_files import Layout, read_columns
 

@@ -10,8 +10,8 @@ import typer
 from analytic import Mixture
 from validation._cli.shared import stdout
 from validation._files.case_file import load_case
-from validation._references import priors
 from validation._references.case import Case
+from validation._references.posterior import coordinates
 from validation._report.terminal import plain, table
 
 
@@ -54,8 +54,8 @@ def _print(case: Case) -> None:
     ]:
         console.print(plain(f"{heading:<14}{value}"), soft_wrap=True)
     grid = table("parameter", "mean", "sd", "2.5%", "97.5%")
-    means, sds = (priors.columns(moment, 0) for moment in (posterior.mean(), posterior.sd()))
-    for label, (low, high) in priors.columns(posterior.quantile([0.025, 0.975]), 1).items():
+    means, sds = (coordinates(posterior, moment) for moment in (posterior.mean(), posterior.sd()))
+    for label, (low, high) in coordinates(posterior, posterior.quantile([0.025, 0.975])).items():
         # Enough digits to tell the interval's ends apart.
         ratio = max(abs(low), abs(high)) / (high - low) if 0 < high - low < np.inf else 1
         digits = int(np.clip(np.log10(ratio) + 4, 6, 16))

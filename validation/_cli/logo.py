@@ -19,7 +19,8 @@ from validation._cli.shared import (
     Seed,
     stdout,
 )
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.inputs import require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.text import write_files
 from validation._logo import numbers, picture
 from validation._logo.cases import LAMBDA_START, Settings, lambda_sites

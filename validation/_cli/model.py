@@ -12,7 +12,8 @@ import typer
 from analytic import InputError
 from validation._api.model import check_model
 from validation._cli.shared import AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.inputs import require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._files.user_code import describe, load_object
 from validation._models.pymc.builder import build_model

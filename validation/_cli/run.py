@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from analytic import InputError
-from validation._catalogue.item import Item
+from validation._api.sampler_choice import find_sampler
+from validation._catalogue.planned import PlannedCase
 from validation._catalogue.suites import CORE
 from validation._catalogue.twins import require_spelling, require_within_reach
 from validation._cli.shared import (
@@ -21,10 +22,10 @@ from validation._cli.shared import (
     stdout,
 )
 from validation._cli.suites import find_suite
-from validation._core.verdicts import FALSE_ALARM, require_rate
+from validation._core.inputs import require_rate
+from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case, within
 from validation._references.entry import Spelling
-from validation._samplers import find_sampler
 
 _MOST_EXAMPLES = 100_000
 
@@ -112,7 +113,7 @@ def run(
         from validation._run.plan import Plan
 
         require_writable(out)
-        items += [Item(case) for case in generate_cases(examples or 0, seed, scope)]
+        items += [PlannedCase(case) for case in generate_cases(examples or 0, seed, scope)]
         seconds = time_limit or SECONDS_PER_EFFORT * effort
         plan = Plan(
             items, search or 0, samplers, seed, false_alarm, effort, hunt or 0, scope, seconds
@@ -122,9 +123,9 @@ def run(
     raise typer.Exit(Exit[report.verdict.name])
 
 
-def _load(file: Path, spelling: Spelling) -> Item:
+def _load(file: Path, spelling: Spelling) -> PlannedCase:
     case = load_case(file)
     with within(f"{file}: "):
         require_within_reach(case)
         require_spelling(case, spelling)
-    return Item(case, spelling=spelling)
+    return PlannedCase(case, spelling=spelling)

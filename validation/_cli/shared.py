@@ -15,9 +15,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from analytic import InputError
 from validation._api.workers import Finished, Job, run_jobs
+from validation._core.inputs import MOST_EFFORT
 from validation._core.results import Assessment, Result
 from validation._report.terminal import print_outcome
-from validation._samplers import MOST_EFFORT
 
 T = TypeVar("T")
 

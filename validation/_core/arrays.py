@@ -41,3 +41,10 @@ def describe_point(points: Named, index: int) -> str:
         np.array2string(v[index], 999, 4, separator=", ", threshold=6) for v in points.values()
     )
     return ", ".join(f"{n} = {t}" for n, t in zip(points, texts, strict=True)).replace("\n", "")
+
+
+def log_sum_exp(logs: Array) -> Array:
+    """Sum along the first axis. SciPy's spends most of its time on its arguments."""
+    top = logs.max(0)
+    top = np.where(np.isfinite(top), top, 0.0)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(0)))

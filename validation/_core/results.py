@@ -1,16 +1,17 @@
 """What the checks found. These models are also the format of `report.json`."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
 
 FORMAT_VERSION = 1
 
 CheckName = Literal["density", "posterior", "evidence"]
+Basis = Literal["exact", "quadrature", "model", "simulator", "own density"]
 Fault = Literal["model", "inference", "reference"]
 
 
@@ -19,7 +20,7 @@ class Verdict(StrEnum):
 
     PASS = "pass"
     INCONCLUSIVE = "inconclusive"
-    ERROR = "error"  # the check could not run
+    ERROR = "error"  # The check could not run.
     FAIL = "fail"
 
     def __bool__(self) -> bool:
@@ -28,6 +29,13 @@ class Verdict(StrEnum):
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=list(Verdict).index)
+
+
+def scope(basis: Basis, unchecked: list[str]) -> str:
+    """Say what a verdict rests on, and what it leaves out."""
+    if unchecked:
+        return f"Basis: {basis}, for one part of the model. Unchecked: {', '.join(unchecked)}."
+    return f"Basis: {basis}, for the whole model."
 
 
 class _Record(BaseModel):
@@ -61,7 +69,7 @@ class Marginal(_Record):
 
 
 class _Draws:
-    """They are no part of a result's value, nor of its JSON."""
+    """The draws are no part of a result's value, nor of its JSON."""
 
     def __init__(self, arrays: dict[str, Any] | None = None) -> None:
         self.arrays = arrays
@@ -73,34 +81,36 @@ class _Draws:
         return 0
 
 
-class _Shown(_Record):
+class Shown(_Record):
+    # The package sets this, since the report lies in a later layer.
+    render: ClassVar[Callable[[Any], str]]
+
     def _repr_html_(self) -> str:
-        from validation._report.html import render_in_notebook
-
-        return render_in_notebook(self)  # type: ignore[arg-type]
+        return type(self).render(self)
 
 
-class Result(_Shown):
+class Result(Shown):
     """One check's verdict, and in `message` its cause or what a pass rules out."""
 
     check: CheckName
     verdict: Verdict
     message: str
+    basis: Basis = "exact"
     would_catch: float | None = None
     p_value: float | None = None
     false_alarm: float | None = None
     fault: Fault | None = None
-    cause: str | None = None  # what is wrong with a model, if that is known
+    cause: str | None = None  # This says what is wrong with a model, if that is known.
     sampler: str | None = None
     rounds: int = 1
-    # Of the worst mean or sd, in posterior sds; of the log evidence, in nats.
+    # This is the error of the worst mean or sd in posterior sds, or of the log evidence in nats.
     error: float | None = None
     effective_size: float | None = None
-    effective_draws_per_second: float | None = None  # on a scoreboard alone, since it varies
+    effective_draws_per_second: float | None = None  # It varies, so only a scoreboard has it.
     comparisons: list[Comparison] = Field(default=[], repr=False)
     marginals: list[Marginal] = Field(default=[], repr=False)
     log_evidences: list[float | None] = Field(default=[], repr=False)
-    shares: list[tuple[float, float]] = Field(default=[], repr=False)  # some draws of three faces
+    shares: list[tuple[float, float]] = Field(default=[], repr=False)  # These sample three faces.
     _draws: _Draws = PrivateAttr(default_factory=_Draws)
 
     def to_dataframe(self) -> Any:
@@ -117,11 +127,6 @@ class Result(_Shown):
             raise ValueError(f"this {self.check} result holds no draws")
         return frames.as_arviz(self._draws.arrays)
 
-    def _with_draws(self, arrays: dict[str, Any] | None) -> "Result":
-        copy = self.model_copy()
-        copy._draws = _Draws(arrays)
-        return copy
-
     def __bool__(self) -> bool:
         return bool(self.verdict)
 
@@ -129,7 +134,7 @@ class Result(_Shown):
         return f"{self.verdict.upper()}  {self.check}: {self.message}"
 
 
-class Assessment(_Shown):
+class Assessment(Shown):
     """The checks of one model or sampler. Its `message` is what they said, and then the notes."""
 
     name: str
@@ -139,14 +144,17 @@ class Assessment(_Shown):
     checks: list[Result]
     notes: list[str] = []
     warnings: list[str] = []
-    params: dict[str, str] = {}  # what each parameter was taken to be
+    params: dict[str, str] = {}  # This says what each parameter was taken to be.
+    basis: Basis = "exact"
+    unchecked: list[str] = []  # The verdict does not cover these variables and terms.
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def message(self) -> str:
         lone = len(self.checks) == 1
         said = [check.message if lone else str(check) for check in self.checks]
-        return "\n".join([*said, *self.notes, *(f"Warning: {text}" for text in self.warnings)])
+        warned = (f"Warning: {text}" for text in self.warnings)
+        return "\n".join([*said, *self.notes, *warned, scope(self.basis, self.unchecked)])
 
     def to_dataframe(self) -> Any:
         """A row for each check."""
@@ -170,7 +178,7 @@ class Assessment(_Shown):
 
 
 class Replay(_Record):
-    file: str  # a case file, relative to the report's folder
+    file: str  # This is a case file, relative to the report's folder.
     options: list[str]
 
     def command(self, folder: Path) -> str:
@@ -190,7 +198,9 @@ class CaseResult(_Record):
     spelling: str = "plain"
     known_cause: str | None = None
     replay: Replay | None = None
-    contest: str | None = None  # on a scoreboard, the name of the case that the samplers share
+    contest: str | None = None  # On a scoreboard, this names the case that the samplers share.
+    basis: Basis = "exact"
+    unchecked: list[str] = []
 
 
 class Report(_Record):
@@ -210,7 +220,7 @@ class Candidate(_Record):
     name: str
     prior_probability: float
     log_evidence: float | None
-    log_bayes_factor: float | None  # against the most probable model
+    log_bayes_factor: float | None  # It is against the most probable model.
     probability: float
     smc_log_evidence: Estimate
     smc_log_bayes_factor: Estimate
@@ -219,7 +229,7 @@ class Candidate(_Record):
     known_cause: str | None = None
 
 
-class Choice(_Shown):
+class Choice(Shown):
     """`verdict` is on SMC's evidences, and `best` is the index of the most probable model."""
 
     verdict: Verdict

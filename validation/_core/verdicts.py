@@ -1,11 +1,12 @@
-"""The one place where a stochastic check becomes a verdict."""
+"""The one place where what a check has read becomes a verdict. Nothing changes it afterwards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
-from analytic import InputError
+import numpy as np
+
+from validation._core.arrays import Named
 from validation._core.results import CheckName, Fault, Result, Verdict
 
 FALSE_ALARM = 0.001
@@ -16,65 +17,82 @@ DOUBT = 0.01
 
 @dataclass(frozen=True)
 class Reading:
-    """What one batch of draws shows. Of the three texts, the verdict picks one."""
+    """What one round of a check shows. The verdict picks the text that goes with it."""
 
-    p_value: float  # that the batch is correct, allowing for every statistic that was tried
-    sharp: bool = False  # whether the batch could have shown an error of the tolerated size
-    finding: str = ""  # the strongest sign of an error
-    assurance: str = ""  # what a pass rules out
-    shortfall: str = ""  # why the batch is not sharp, and what to change
+    p_value: float = 1.0  # It allows for every statistic that was tried. A proof gives 0.
+    sharp: bool = False  # The round could have shown an error of the tolerated size.
+    finding: str = ""  # This is the strongest sign of an error.
+    assurance: str = ""  # This is what a pass rules out.
+    shortfall: str = ""  # This says why the round is not sharp, and what to change.
+    excuse: str = ""  # This says why a finding, though real, may not be the subject's doing.
+    crash: str = ""  # This says why nothing could be read.
+    notes: tuple[str, ...] = ()  # These follow the message, whatever the verdict.
     would_catch: float | None = None
-    fault: Fault = "inference"
-    details: dict[str, Any] = field(default_factory=dict)
-    draws: dict[str, Any] | None = None
+    distance: float = np.inf  # This is the size of the error, in the tolerance's units.
+    fault: Fault | None = "inference"
+    details: dict[str, Any] = field(default_factory=dict)  # These are fields of the `Result`.
+    draws: Named | None = None
+
+    def judge(self, level: float = DOUBT) -> tuple[Verdict, str]:
+        if self.crash:
+            return Verdict.ERROR, f"Could not run. {self.crash.splitlines()[0]}"
+        if np.isnan(self.p_value):
+            return Verdict.INCONCLUSIVE, "A statistic came out as NaN, so nothing can be said."
+        if self.p_value < level and self.excuse:
+            return Verdict.INCONCLUSIVE, f"{self.finding} {self.excuse}"
+        if self.p_value < level:
+            return Verdict.FAIL, self.finding
+        if self.p_value < DOUBT:
+            return Verdict.INCONCLUSIVE, (
+                f"{self.finding} That is suspicious (p = {self.p_value:.1g}) but short of "
+                "proof: repeat with a fresh seed and four times the effort."
+            )
+        if self.sharp:
+            return Verdict.PASS, self.assurance
+        return Verdict.INCONCLUSIVE, self.shortfall
 
 
 def decide(
-    check: CheckName, read: Callable[[int, float], Reading], false_alarm: float, rounds: int = 1
+    check: CheckName,
+    read: Callable[[int, float], Reading],
+    false_alarm: float | None,
+    rounds: int = 1,
+    **context: Any,
 ) -> Result:
     """Call `read(attempt, level)` on fresh draws until the answer is clear or rounds run out.
 
-    Every round gets an equal share of `false_alarm`, so drawing more never raises the rate.
+    Every round gets an equal share of `false_alarm`, so drawing more never raises the rate. A
+    check that owes nothing to chance has none. `context` holds more fields of the `Result`.
     """
-    require_rate(false_alarm)
-    level = false_alarm / rounds
+    level = false_alarm / rounds if false_alarm else DOUBT
     for attempt in range(rounds):
         reading = read(attempt, level)
-        verdict, message = _judge(reading, level)
-        if verdict is not Verdict.INCONCLUSIVE:
+        verdict, message = reading.judge(level)
+        if verdict is not Verdict.INCONCLUSIVE or reading.excuse:
             break
-    return Result(
+    result = Result(
         check=check,
         verdict=verdict,
-        message=message,
+        message=" ".join([message, *reading.notes]),
         would_catch=reading.would_catch,
-        p_value=reading.p_value,
+        p_value=reading.p_value if false_alarm and not reading.crash else None,
         false_alarm=false_alarm,
         fault=reading.fault if verdict is Verdict.FAIL else None,
         rounds=attempt + 1,
-        **reading.details,
-    )._with_draws(reading.draws)
+        **reading.details | context,
+    )
+    result._draws.arrays = reading.draws
+    return result
 
 
-def require_rate(false_alarm: float, field: str = "false_alarm") -> None:
-    if not 0 < false_alarm < 0.5:
-        raise InputError(field, f"must lie between 0 and 0.5; found {false_alarm}")
+def conclude(
+    check: CheckName, reading: Reading, false_alarm: float | None = None, **context: Any
+) -> Result:
+    """Decide on a reading that cannot be taken again."""
+    return decide(check, lambda *_: reading, false_alarm, **context)
 
 
-def require_seed(seed: object) -> None:
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise InputError("seed", f"must be a whole number from 0 up; found {seed!r}")
-
-
-def _judge(reading: Reading, level: float) -> tuple[Verdict, str]:
-    if reading.p_value < level:
-        return Verdict.FAIL, reading.finding
-    if reading.p_value < DOUBT:
-        return Verdict.INCONCLUSIVE, (
-            f"{reading.finding} That is suspicious (p = {reading.p_value:.1g}) but short of "
-            "proof: repeat with a fresh seed and four times the effort."
-        )
-    # Written so that a NaN cannot pass.
-    if reading.sharp and reading.p_value >= DOUBT:
-        return Verdict.PASS, reading.assurance
-    return Verdict.INCONCLUSIVE, reading.shortfall
+def least_of(p_values: Iterable[float]) -> float:
+    """The p-value of the least of these, by Bonferroni's bound. A NaN among them stays one."""
+    each = np.fromiter(p_values, float)
+    return float(np.minimum(1, each.size * each.min()))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from analytic import conservation_prior, motif_prior
-from validation._catalogue.item import Item
+from validation._catalogue.planned import PlannedCase
 from validation._core.arrays import Array
 from validation._logo.counts import MotifCounts
 from validation._logo.sequences import count_letters
@@ -43,7 +43,7 @@ def lambda_sites() -> MotifCounts:
     return MotifCounts("Lambda cI and cro binding sites", found.alphabet, found.counts, (note,))
 
 
-def lambda_items() -> list[Item]:
+def lambda_items() -> list[PlannedCase]:
     columns = distinct_columns(lambda_sites().counts, range(LAMBDA_START, -LAMBDA_START + 1))
     return [
         item
@@ -64,7 +64,9 @@ def column_name(positions: list[int]) -> str:
     return f"position{'s' * bool(positions[1:])} {', '.join(map(str, positions[:3]))}{more}"
 
 
-def column_items(column: Sequence[float], positions: list[int], settings: Settings) -> list[Item]:
+def column_items(
+    column: Sequence[float], positions: list[int], settings: Settings
+) -> list[PlannedCase]:
     """One for each of `MODELS`."""
     shared = settings.concentration, settings.weights
     priors = (
@@ -72,7 +74,7 @@ def column_items(column: Sequence[float], positions: list[int], settings: Settin
         conservation_prior(len(column), *shared, settings.p_c),
     )
     return [
-        Item(
+        PlannedCase(
             Case(prior, np.array([column]), name=f"{model}, {column_name(positions)}"),
             "smc-mh",  # the default kernel loses the long tail of a letter that was never seen
             build=partial(_twin, model, options),

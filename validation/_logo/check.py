@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError, conservation_prior
-from validation._api.twin import could_not_run, summarise
-from validation._catalogue.item import Item
+from validation._api.twins import could_not_run, summarise
+from validation._catalogue.planned import PlannedCase
 from validation._core.results import CaseResult, worst
 from validation._logo.cases import (
     MODELS,
@@ -56,7 +56,7 @@ class ColumnCheck:
         if len(self._distinct) > _MOST_COLUMNS:
             problem = f"takes {_MOST_COLUMNS:,} distinct columns, not {len(self._distinct):,}"
             raise InputError("--check", f"{problem}; choose some with --positions")
-        self.items: list[Item] = [
+        self.items: list[PlannedCase] = [
             item
             for counts, positions in self._distinct.items()
             if _is_whole(counts)

@@ -1,1 +1,1 @@
-"""A user's own PyMC model: which part of it is the case, whether it is right, and why not."""
+"""Each modelling language as a `Model`, and the diagnosis of a model that is wrong."""

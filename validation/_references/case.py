@@ -72,10 +72,11 @@ class Case:
         return f"Case({self.prior!r}, {', '.join(data)})"
 
 
-def require_case(case: object, field: str = "case") -> None:
+def require_case(case: object, field: str = "case") -> Case:
     if not isinstance(case, Case):
         advice = "make one with Case(prior, y=...) or load_case(path)"
         raise InputError(field, f"must be a Case, not a {type(case).__name__}; {advice}")
+    return case
 
 
 def _frozen(values: Array) -> Array:

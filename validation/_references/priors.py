@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from analytic import Mixture, PointMass, Prior, _inputs
 from analytic._coordinates import Coordinates
 from analytic._family import Family
-from analytic._matrices import is_covariance
-from analytic._prior import Parameter
+from validation._core import support
 from validation._core.arrays import Array, Named
+from validation._core.support import Parameter
 
-__all__ = ["Family", "Parameter", "is_covariance"]
+__all__ = ["Family"]
 
 
 def family_name(prior: Prior | type[Family]) -> str:
@@ -20,11 +20,12 @@ def family_name(prior: Prior | type[Family]) -> str:
 
 
 def parameters(prior: Prior) -> dict[str, Parameter]:
-    return prior._parameters
+    own = prior._parameters.items()
+    return {name: Parameter(getattr(support, p.support.upper()), p.shape) for name, p in own}
 
 
 def hyperparameters(prior: Prior) -> Named:
-    """Of a single prior, not of a mixture. Those of a point mass are its place."""
+    """A mixture has none. Those of a point mass are its place."""
     return prior._state
 
 
@@ -57,7 +58,7 @@ def parameter_axes(family: type[Family]) -> dict[str, int]:
 
 
 def data_axes(family: type[Family]) -> dict[str, int]:
-    """Of one observation."""
+    """The number of axes of each key in one observation."""
     return {key: kind.axes for key, kind in {"y": family._y, **family._known}.items()}
 
 
@@ -68,7 +69,7 @@ def data_keys(family: type[Family]) -> tuple[list[str], list[str]]:
 
 
 def design_shapes(prior: Prior) -> dict[str, _inputs.Shape]:
-    """Of what must be known to draw an observation."""
+    """The shape of each value that must be known to draw an observation."""
     family = prior._likelihood
     return {key: (family._dimension,) * kind.axes for key, kind in family._design_keys.items()}
 
@@ -85,7 +86,7 @@ def observe(prior: Prior, point: Named, design: Named, rng: np.random.Generator)
 
 
 def log_density(prior: Prior, point: Named) -> Array:
-    """Of the continuous part alone."""
+    """The log density of the continuous part, which leaves out any point masses."""
     with np.errstate(all="ignore"):
         return prior._logpdf(point)
 
@@ -110,19 +111,6 @@ def spikes(prior: Prior) -> list[tuple[float, Prior]]:
     return [(weight, leaf) for weight, leaf in leaves(prior) if isinstance(leaf, PointMass)]
 
 
-def indices(shape: _inputs.Shape) -> list[tuple[int, ...]]:
-    """Of a parameter's distinct coordinates. A matrix is symmetric, so one triangle is left out."""
-    return [index for index in np.ndindex(*shape) if list(index) == sorted(index)]
-
-
-def label(name: str, index: tuple[int, ...]) -> str:
-    return f"{name}{list(index)}" if index else name
-
-
-def columns(named: Named, leading_axes: int) -> dict[str, Array]:
-    """One array for each distinct coordinate, under a label such as `theta[2]`."""
-    return {
-        label(name, index): np.asarray(value)[(slice(None),) * leading_axes + index]
-        for name, value in named.items()
-        for index in indices(np.shape(value)[leading_axes:])
-    }
+def log_likelihood(prior: Prior, point: Named, data: Named) -> Array:
+    """It is −inf where the data are impossible, and an `InputError` outside the support."""
+    return PointMass(type(prior._likelihood), **point).log_evidence(**data)

@@ -1,9 +1,12 @@
 """How far rounding alone can part a model's log density from the exact one."""
 
+from typing import Any
+
 import numpy as np
 
-from validation._checks.chart import flatten
+from analytic import Mixture, Prior
 from validation._core.arrays import Array, Named
+from validation._core.support import REAL, SIMPLEX, UNIT
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.entry import Quantity
@@ -12,35 +15,53 @@ from validation._references.families import FAMILIES
 _FLOOR = 1e-7
 _EPSILON = np.finfo(float).eps
 _ROUNDINGS = 200
+_SIGNED = Quantity.LOCATION, Quantity.LOCATIONS, Quantity.PREDICTORS
 _PSEUDO_COUNTS = Quantity.SHAPE, Quantity.SHAPES, Quantity.FREEDOM, Quantity.TRIALS
 
 
-def is_resolved(case: Case, point: Named) -> Array:
-    """Whether each point's square is finite, and it has not rounded onto the support's boundary."""
-    clear = {}
-    for name, parameter in priors.parameters(case.prior).items():
-        values = point[name]
-        clear[name] = np.abs(values) < 1e150
-        if parameter.support == "covariance":
-            clear[name] &= priors.is_covariance(values, 1e-12)[:, None, None]
-        elif parameter.support != "real":
-            clear[name] &= np.abs(values) > 1e-150
-        if parameter.support == "unit":
-            clear[name] &= np.abs(1 - values) > 1e-13
-    return flatten(clear).all(1)
-
-
-def slack(case: Case, point: Named, exact: Array) -> Array:
-    """In nats, at points where the exact log density is `exact`."""
+def slack(case: Case, point: Named, indirect: bool) -> Array:
+    """The bound on the error of the log density at each point, in nats."""
+    exact = priors.log_density(case.posterior, point)
     moved = _last_digit(case, point, exact) + _near_one(case, point)
-    size = np.abs(exact) + abs(case.log_evidence) + _log_gamma_size(case)
+    cancelled = _log_gamma_size(case)
+    size = np.abs(exact) + abs(case.log_evidence) + cancelled
     rounding = _EPSILON * (_ROUNDINGS + 10 * _condition(case, point)) * size
+    if indirect:
+        rounding += _derived(case, point, cancelled)
     # The exact density is NaN where the posterior's own matrix has rounded to a singular one.
     return _FLOOR + np.where(np.isinf(exact), 0.0, rounding + 4 * moved)
 
 
+def nudged(case: Case, rng: np.random.Generator) -> Case:
+    """The case with each number that is no count moved, up or down, as far as 32 bits may."""
+    entry = FAMILIES[case.family]
+    kinds = {"y": None if entry.logarithmic else Quantity.LOCATION, **entry.design}
+
+    def nudge(values: Array, kind: Quantity | None = None, is_matrix: bool = False) -> Array:
+        signs = rng.choice([-1.0, 1.0], values.shape)
+        # A model may hold the log of a positive number, and round that.
+        logs = 0 if kind in _SIGNED else np.abs(np.log(np.where(values > 0, values, 1)))
+        moved = values * (1 + 2.0**-24 * (1 + logs) * signs)
+        return np.triu(moved) + np.triu(moved, 1).mT if is_matrix else moved
+
+    def nudge_prior(prior: Prior) -> Prior:
+        if isinstance(prior, Mixture):
+            return Mixture(map(nudge_prior, prior.components), nudge(prior.weights))
+        own = priors.hyperparameters(prior).items()
+        return entry.formula(**{key: nudge(v, entry.prior[key], v.ndim == 2) for key, v in own})
+
+    counts = [key for key in case.data if kinds[key] in (Quantity.TRIALS, Quantity.FLAG)]
+    data: dict[str, Any] = {
+        key: v
+        if key in counts or (key == "y" and entry.discrete)
+        else nudge(v, kinds[key], v.ndim == 3)
+        for key, v in case.data.items()
+    }
+    return Case(nudge_prior(case.prior), **data)
+
+
 def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:
-    """In nats, at points where the exact log likelihood is `exact`."""
+    """The same for the log likelihood alone, at points where it is `exact`."""
     entry, y = FAMILIES[case.family], case.data["y"]
     counts = [v for key, v in case.data.items() if entry.design.get(key) in _PSEUDO_COUNTS]
     total = y.size + sum(values.sum() for values in counts) + (y.sum() if entry.discrete else 0)
@@ -48,14 +69,14 @@ def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:
     return _FLOOR + _EPSILON * (_ROUNDINGS + 10 * _condition(case, point)) * size
 
 
-def derived(case: Case, point: Named) -> Array | float:
-    """More, for a share that may be what the others leave, or a matrix that may be an inverse."""
+def _derived(case: Case, point: Named, cancelled: float) -> Array | float:
+    """A share may be what the others leave, and a matrix may be an inverse."""
     shares = [
         np.abs(point[name]).reshape(len(point[name]), -1).min(1)
         for name, parameter in priors.parameters(case.prior).items()
-        if parameter.support in ("unit", "simplex")
+        if parameter.support in (UNIT, SIMPLEX)
     ]
-    small = (10 + _log_gamma_size(case)) / np.min(shares, axis=0) if shares else 0.0
+    small = (10 + cancelled) / np.min(shares, axis=0) if shares else 0.0
     singular = sum(_condition_of(values) ** 3 for values in point.values() if values.ndim == 3)
     return 8 * _EPSILON * (small + singular)
 
@@ -65,7 +86,7 @@ def _last_digit(case: Case, point: Named, exact: Array) -> Array:
     moved = np.zeros(exact.shape)
     for name, parameter in priors.parameters(case.prior).items():
         # Coordinates that move together may stay on a ridge, and so hide its steepness.
-        apart = parameter.support == "real" and parameter.shape
+        apart = parameter.support == REAL and parameter.shape
         for step in np.eye(parameter.shape[0]) if apart else [1.0]:
             nudged = point | {name: point[name] * (1 - 8 * _EPSILON * step)}
             moved += np.abs(priors.log_density(case.posterior, nudged) - exact)
@@ -77,7 +98,7 @@ def _near_one(case: Case, point: Named) -> Array | float:
     near = [
         _EPSILON / np.abs(1 - point[name])
         for name, parameter in priors.parameters(case.prior).items()
-        if parameter.support == "unit"
+        if parameter.support == UNIT
     ]
     return 2 * np.sum(near, axis=0) if near else 0.0
 
@@ -94,7 +115,7 @@ def _log_gamma_size(case: Case) -> float:
 
 
 def _condition(case: Case, point: Named) -> Array | float:
-    """Of the worst matrix that either side must invert."""
+    """The condition number of the worst matrix that either side must invert."""
     leaves = priors.slabs(case.prior) + priors.slabs(case.posterior)
     fixed = [v for _, leaf in leaves for v in priors.hyperparameters(leaf).values() if v.ndim == 2]
     fixed += [values for values in case.data.values() if values.ndim == 3]

@@ -12,7 +12,14 @@ import jinja2
 from markupsafe import Markup
 
 from analytic import InputError
-from validation._core.results import Assessment, CaseResult, CheckName, Choice, Report, Result
+from validation._core.results import (
+    CaseResult,
+    CheckName,
+    Choice,
+    Report,
+    Result,
+    scope,
+)
 from validation._files.case_file import parse_case
 from validation._files.text import printable
 from validation._report import exhibits, plots, scoreboard, words
@@ -37,7 +44,7 @@ def render_html(report: Report, whole: Callable[[int], CaseResult]) -> str:
     )
 
 
-def render_in_notebook(found: Result | Assessment | Choice) -> str:
+def render_in_notebook(found: Any) -> str:
     if isinstance(found, Choice):
         return _render(
             "notebook", found=found, table=Markup(found.to_dataframe().to_html(border=0))
@@ -85,6 +92,7 @@ def _environment() -> jinja2.Environment:
         "plots": plots,
         "scoreboard": scoreboard,
         "here": Path(),
+        "scope": scope,
     }
     return environment
 

@@ -14,6 +14,7 @@ from validation._core.arrays import Array
 from validation._core.results import Marginal
 from validation._references import priors
 from validation._references.case import Case
+from validation._references.posterior import coordinates
 
 WIDTH, HEIGHT = 300, 120
 # The ECDF of independent draws stays within this many standard errors, at all of its 39 inner
@@ -100,7 +101,7 @@ def narrowing(case: Case, label: str) -> Plot | None:
     for start, stop in pairwise(stops):
         stages.append(stages[-1].update(**{key: v[start:stop] for key, v in case.data.items()}))
     ends = np.array(
-        [priors.columns(each.quantile([0.005, 0.995]), 1)[label] for each in stages[1:]]
+        [coordinates(each, each.quantile([0.005, 0.995]))[label] for each in stages[1:]]
     )
     low, high = ends.min(), ends.max()
     if not 0 < high - low < np.inf:
@@ -155,7 +156,7 @@ def _binned(prior: Prior, label: str, grid: Array) -> Array:
     name = label.partition("[")[0]
     shape = priors.parameters(prior)[name].shape
     points = np.broadcast_to(grid.reshape(-1, *[1] * len(shape)), (len(grid), *shape))
-    return np.diff(priors.columns(prior.cdf({name: points}), 1)[label]) / np.diff(grid)
+    return np.diff(coordinates(prior, prior.cdf({name: points}))[label]) / np.diff(grid)
 
 
 def _curve(heights: Array) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from validation._core.results import CaseResult, Report, Result, Verdict
+from validation._core.results import CaseResult, Report, Result, Verdict, scope
 
 _OUTCOMES = {
     Verdict.FAIL: "failed",
@@ -47,6 +47,7 @@ def explanation(result: CaseResult, folder: Path) -> list[str]:
         blame(result),
         *(f"{title(check)}: {check.message}" for check in result.checks if not check),
         result.known_cause and f"Known cause: {result.known_cause}",
+        scope(result.basis, result.unchecked) if result.unchecked else None,
         result.replay and f"Replay: {result.replay.command(folder)}",
     ]
     return [line for line in lines if isinstance(line, str)]

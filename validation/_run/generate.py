@@ -9,10 +9,11 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
-from validation._api.twin import check_twin_density, summarise
+from validation._api.twins import check_twin_density, summarise
 from validation._catalogue.strategies import MODERATE, Reach, Situation, cases
 from validation._catalogue.suites import CORE, Scope
 from validation._core.results import CaseResult, Result, Verdict
+from validation._core.verdicts import Reading, conclude
 from validation._references.case import Case
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
@@ -78,11 +79,8 @@ def search_density(family: str, form: Form, examples: int, seed: int) -> CaseRes
     """Look for a case on which the twin's density is wrong in any spelling, and shrink it."""
     results: list[Result] = []
 
-    def check(case: Case) -> Result:
-        return check_twin_density(case, seed)
-
     def is_wrong(case: Case) -> bool:
-        results.append(check(case))
+        results.append(check_twin_density(case, seed, explain=False))
         return results[-1].verdict in (Verdict.FAIL, Verdict.ERROR)
 
     name = search_name(family, form)
@@ -95,7 +93,7 @@ def search_density(family: str, form: Form, examples: int, seed: int) -> CaseRes
         )
     except NoSuchExample:
         return summarise(name, [_no_case_found(results)])
-    return summarise(name, [check(smallest)], smallest)
+    return summarise(name, [check_twin_density(smallest, seed)], smallest)
 
 
 def _no_case_found(results: list[Result]) -> Result:
@@ -104,12 +102,10 @@ def _no_case_found(results: list[Result]) -> Result:
     note = f" On {hidden} more, rounding hid the answer." if hidden else ""
     if hidden >= len(resolutions):
         message = f"Only {len(resolutions)} generated cases could be judged.{note} Raise --search."
-        return Result(check="density", verdict=Verdict.INCONCLUSIVE, message=message)
+        return conclude("density", Reading(shortfall=message))
     typical = float(np.median(resolutions))
-    return Result(
-        check="density",
-        verdict=Verdict.PASS,
-        message=f"The twin's density is the exact one on {len(resolutions)} generated cases.{note} "
-        f"On a typical one, an error of {typical:.1g} nats would have failed.",
-        would_catch=typical,
+    assurance = (
+        f"The twin's density is the exact one on {len(resolutions)} generated cases.{note} "
+        f"On a typical one, an error of {typical:.1g} nats would have failed."
     )
+    return conclude("density", Reading(sharp=True, assurance=assurance, would_catch=typical))

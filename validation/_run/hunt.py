@@ -7,20 +7,21 @@ import numpy as np
 from hypothesis import Phase
 from hypothesis import strategies as st
 
-from validation._api.twin import check_item, could_not_run, stream, summarise
-from validation._catalogue.item import Item
+from validation._api.twins import check_twin, could_not_run, summarise
+from validation._catalogue.planned import PlannedCase
 from validation._catalogue.strategies import cases
 from validation._catalogue.twins import load_twin
 from validation._core.results import CaseResult
 from validation._references.case import Case
-from validation._references.entry import Form, Spelling
+from validation._references.cases import Cases
+from validation._references.entry import Form
 from validation._references.families import FAMILIES
 from validation._run.generate import search_settings
 from validation._samplers import SAMPLERS, Effort
 from validation._samplers.hazards import known_cause
 
 _GLANCE = Effort(chains=2, draws=2000)
-_CRASH = 1e6  # target() takes finite scores only
+_CRASH = 1e6  # Hypothesis takes finite scores only.
 
 
 def hunt_name(form: Form) -> str:
@@ -37,7 +38,7 @@ def hunt(
     @search_settings(examples, Phase.target)
     @hypothesis.given(st.one_of([cases(FAMILIES[family], form=form) for family in families]))
     def glance(case: Case) -> None:
-        hypothesis.assume(known_cause(case, Spelling.PLAIN, particles=True) is None)
+        hypothesis.assume(known_cause([case], particles=True) is None)
         errors[case] = evidence_error(case, seed)
         hypothesis.target(errors[case])
 
@@ -48,13 +49,13 @@ def hunt(
         return summarise(hunt_name(form), [could_not_run("evidence", cause)])
     worst = max(errors, key=errors.__getitem__)
     named = Case(worst.prior, name=f"{hunt_name(form)} of {len(errors)}", steps=(), **worst.data)
-    return check_item(Item(named, "smc"), seed, false_alarm, effort)
+    return check_twin(PlannedCase(named, "smc"), seed, false_alarm, effort)
 
 
 def evidence_error(case: Case, seed: int) -> float:
     try:
-        sampled = SAMPLERS["smc"].sample(load_twin(case), _GLANCE, stream(seed, case, "hunt"))
-    except Exception:  # the full checks name the crash
+        sampled = SAMPLERS["smc"].sample(load_twin(case), _GLANCE, Cases(case).stream(seed, "hunt"))
+    except Exception:  # The full checks name the crash.
         return _CRASH
     error = abs(np.mean(np.asarray(sampled.log_evidences)) - case.log_evidence)
     return float(np.fmin(error, _CRASH))

@@ -8,9 +8,10 @@ from itertools import chain
 from math import inf
 from pathlib import Path
 
-from validation._api.twin import check_item, choose_sampler, could_not_run, summarise
+from validation._api.sampler_choice import choose_sampler
+from validation._api.twins import check_twin, could_not_run, summarise
 from validation._api.workers import Job
-from validation._catalogue.item import Item
+from validation._catalogue.planned import PlannedCase
 from validation._catalogue.suites import CORE, Scope
 from validation._core.results import CaseResult, CheckName, Report, worst
 from validation._files.case_file import case_document, case_text
@@ -23,7 +24,7 @@ from validation._run.versions import digest, fingerprint, versions
 
 @dataclass(frozen=True)
 class Plan:
-    items: list[Item]
+    items: list[PlannedCase]
     search: int  # generated cases for the density check, for each family and form
     samplers: list[str]  # with more than one, the run is a scoreboard
     seed: int
@@ -87,7 +88,7 @@ class Plan:
             cases=_with_distinct_names(results),
         )
 
-    def _sampling_job(self, item: Item, asked: str, share: float) -> Job[CaseResult]:
+    def _sampling_job(self, item: PlannedCase, asked: str, share: float) -> Job[CaseResult]:
         sampler = choose_sampler(item.case, item.sampler if asked == "auto" else asked)
         compiles: Hashable = None
         if not sampler.particles:
@@ -99,22 +100,23 @@ class Plan:
         return Job(run, partial(_lost_case, item, share), compiles, self.time_limit)
 
 
-def _check(item: Item, seed: int, share: float, effort: int) -> CaseResult:
-    result = check_item(item, seed, share, effort)
-    checks = [check._with_draws(None) for check in result.checks]  # too large to send back
-    return _entered(item, result.model_copy(update={"checks": checks}))
+def _check(item: PlannedCase, seed: int, share: float, effort: int) -> CaseResult:
+    result = check_twin(item, seed, share, effort)
+    for check in result.checks:
+        check._draws.arrays = None  # They are too large to send back.
+    return _entered(item, result)
 
 
-def _entered(item: Item, result: CaseResult) -> CaseResult:
+def _entered(item: PlannedCase, result: CaseResult) -> CaseResult:
     contest = {"name": f"{result.name}, by {item.sampler}", "contest": result.name}
     return result.model_copy(update=contest) if item.alone else result
 
 
-def _lost_case(item: Item, share: float, cause: str) -> CaseResult:
-    lost = could_not_run("posterior", cause)
-    settings = {"sampler": item.sampler, "false_alarm": share / 2}
-    result = summarise(item.case.name, [lost.model_copy(update=settings)], item.case)
-    return _entered(item, result.model_copy(update={"spelling": item.spelling.value}))
+def _lost_case(item: PlannedCase, share: float, cause: str) -> CaseResult:
+    lost = could_not_run("posterior", cause, sampler=item.sampler, false_alarm=share / 2)
+    return _entered(
+        item, summarise(item.case.name, [lost], item.case, spelling=item.spelling.value)
+    )
 
 
 def _lost_search(name: str, check: CheckName, cause: str) -> CaseResult:

@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from validation._core.arrays import Array, Named
-from validation._models.pymc.batched import BatchedModel
-from validation._samplers import Effort, Sampled
+from validation._core.arrays import Array, Named, unflatten
+from validation._core.draws import Draws
+from validation._models.pymc.model import PyMCModel
+from validation._samplers import Effort
 from validation._samplers.nuts import TUNE
-from validation._samplers.protocol import SamplerRun, Target
+from validation._samplers.protocol import SamplerRun
+from validation._samplers.target import Target
 
 _START_CANDIDATES = 100
 
 
-def numpyro(model: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+def numpyro(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
     from numpyro.infer import MCMC, NUTS
 
     def chains(log_density: Callable[..., Any], keys: Any, starts: Array) -> Any:
@@ -32,7 +34,7 @@ def numpyro(model: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sa
     return _with_jax(model, effort, rng, chains)
 
 
-def blackjax(model: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+def blackjax(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
     import jax
     from blackjax import nuts, window_adaptation
 
@@ -53,8 +55,8 @@ def blackjax(model: BatchedModel, effort: Effort, rng: np.random.Generator) -> S
 
 
 def _with_jax(
-    model: BatchedModel, effort: Effort, rng: np.random.Generator, chains: Callable[..., Any]
-) -> Sampled:
+    model: PyMCModel, effort: Effort, rng: np.random.Generator, chains: Callable[..., Any]
+) -> Draws:
     import jax
     from pymc.sampling.jax import get_jaxified_graph
 
@@ -63,12 +65,12 @@ def _with_jax(
     graph = get_jaxified_graph(pieces, [model.model.logp()])
     keys = jax.random.split(jax.random.PRNGKey(int(rng.integers(2**31))), effort.chains)
     starts = _starts(target, effort.chains, rng)
-    rows = chains(lambda x: graph(*target._unravel(x).values())[0], keys, starts)
-    return Sampled(target.constrain(np.asarray(rows)))
+    rows = chains(lambda x: graph(*unflatten(x, model.layout).values())[0], keys, starts)
+    return Draws(target.constrain(np.asarray(rows)))
 
 
 def _starts(target: Target, count: int, rng: np.random.Generator) -> Array:
-    """Prior draws, but not those that the data all but rule out."""
+    """Draw from the prior, but leave out the points that the data all but rule out."""
     rows = target.draw_prior(count * _START_CANDIDATES, rng).reshape(count, -1, target.size)
     best = np.nan_to_num(target.log_likelihood(rows), nan=-np.inf).argmax(1)
     return rows[np.arange(count), best]
@@ -103,6 +105,6 @@ def dynesty(target: Target, seed: int) -> SamplerRun:
     sampler = NestedSampler(log_ratio, from_cube, target.size, target.draws // 2, rstate=rng)
     sampler.run_nested(dlogz=0.1, print_progress=False)
     found = sampler.results
-    order = rng.permutation(len(found.samples))  # they come sorted by likelihood
+    order = rng.permutation(len(found.samples))  # They come sorted by likelihood.
     draws = target.constrain(found.samples[order])
     return SamplerRun(draws, found.logz[-1], log_weights=found.logwt[order])

@@ -1,18 +1,22 @@
 """Where PyMC's samplers are known to go wrong on a correct model. See docs/findings.md."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from analytic import Mixture, Prior
-from validation._core.arrays import Array, Named
+from validation._core.arrays import Array
+from validation._core.results import Result
+from validation._core.support import COVARIANCE, POSITIVE, REAL, UNIT
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.entry import Spelling
+from validation._samplers import SAMPLERS
 
 # A component with less posterior weight than this cannot move a verdict.
 _MATTERS = 0.01
+_MANY_DIMENSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -24,16 +28,26 @@ class Hazard:
     nuts: bool = False
 
 
-def known_cause(case: Case, spelling: Spelling, particles: bool) -> str | None:
-    """The first known fault of SMC, or else of NUTS, whose conditions this case meets."""
-    fitting = (
-        hazard.cause
-        for hazard in HAZARDS
-        if (hazard.smc if particles else hazard.nuts)
-        and hazard.spelling in (None, spelling)
-        and hazard.applies(case)
-    )
-    return next(fitting, None)
+def known_cause(
+    cases: Sequence[Case], particles: bool, spelling: Spelling = Spelling.PLAIN
+) -> str | None:
+    """The first known fault of SMC, or else of NUTS, whose conditions these groups meet."""
+    for hazard in HAZARDS:
+        fits = (hazard.smc if particles else hazard.nuts) and hazard.spelling in (None, spelling)
+        if fits and any(map(hazard.applies, cases)):
+            return hazard.cause
+    dimension = len(cases) * _dimension(cases[0])
+    return HAZARDS[-1].cause if particles and dimension >= _MANY_DIMENSIONS else None
+
+
+def known_causes(
+    cases: Sequence[Case], checks: list[Result], spelling: Spelling = Spelling.PLAIN
+) -> str | None:
+    """The known faults of the samplers whose checks did not pass."""
+    troubled = (c.sampler for c in checks if not c and c.fault in (None, "inference"))
+    kinds = (SAMPLERS[name].faults_of for name in troubled if name in SAMPLERS)
+    causes = (known_cause(cases, kind == "smc", spelling) for kind in kinds if kind)
+    return " ".join(dict.fromkeys(filter(None, causes))) or None
 
 
 def _components(case: Case) -> list[tuple[Prior, Prior]]:
@@ -42,20 +56,16 @@ def _components(case: Case) -> list[tuple[Prior, Prior]]:
     return [(a, b) for (_, a), (log_weight, b) in pairs if np.exp(log_weight) > _MATTERS]
 
 
-def _flat(named: Named) -> Array:
-    return np.array(list(priors.columns(named, 0).values()))
-
-
 def _unconstrained(prior: Prior, levels: list[float]) -> Array:
-    """Levels × coordinates: quantiles, about as they are in the space where samplers move."""
+    """The quantiles as levels × coordinates, about as they are where samplers move."""
     ends = prior.quantile(levels)
     with np.errstate(all="ignore"):
         for name, parameter in priors.parameters(prior).items():
-            if parameter.support == "covariance":
+            if parameter.support == COVARIANCE:
                 ends[name] = np.log(np.diagonal(ends[name], axis1=1, axis2=2)) / 2
-            elif parameter.support == "positive":
+            elif parameter.support == POSITIVE:
                 ends[name] = np.log(ends[name])
-            elif parameter.support != "real":
+            elif parameter.support != REAL:
                 ends[name] = np.log(ends[name] / (1 - ends[name]))
     return np.column_stack(list(ends.values()))
 
@@ -67,7 +77,7 @@ def _spread(prior: Prior) -> Array:
 
 def _surprise(prior: Prior, posterior: Prior) -> float:
     """The least tail probability that the prior gives to a median of the posterior."""
-    levels = _flat(prior.cdf(posterior.quantile(0.5)))
+    levels = np.concatenate(list(prior.cdf(posterior.quantile(0.5)).values()), axis=None)
     return float(np.minimum(levels, 1 - levels).min())
 
 
@@ -112,7 +122,7 @@ def _late_winner(case: Case) -> bool:
 
 
 def _heavy_prior(case: Case) -> bool:
-    """As heavy as a Cauchy, whose middle 99.8% is 350 spreads wide."""
+    """Whether it is as heavy as a Cauchy, whose middle 99.8% is 350 spreads wide."""
     ends = ((_unconstrained(p, [0.001, 0.999]), _spread(p)) for _, p in priors.slabs(case.prior))
     return any(np.any(high - low > 300 * spread) for (low, high), spread in ends)
 
@@ -123,15 +133,15 @@ def _rounds_to_the_boundary(case: Case) -> bool:
         ends = leaf.quantile([1e-6, 1 - 1e-6])
         for name, parameter in priors.parameters(leaf).items():
             low, high = ends[name]
-            if parameter.support not in ("real", "covariance") and np.any(low < 1e-300):
+            if parameter.support not in (REAL, COVARIANCE) and np.any(low < 1e-300):
                 return True
-            if parameter.support == "unit" and high > 1 - 1e-15:
+            if parameter.support == UNIT and high > 1 - 1e-15:
                 return True
     return False
 
 
-def _many_dimensions(case: Case) -> bool:
-    return len(_flat(case.prior.quantile(0.5))) >= 10
+def _dimension(case: Case) -> int:
+    return sum(len(p.labels(name)) for name, p in priors.parameters(case.prior).items())
 
 
 def _several_modes(case: Case) -> bool:
@@ -150,7 +160,7 @@ HAZARDS = [
         spelling=Spelling.INDICATOR,
     ),
     Hazard(
-        "NUTS does not move between separated modes. Use SMC.", _several_modes, None, False, True
+        "NUTS does not move between separated modes. Use SMC.", _several_modes, smc=False, nuts=True
     ),
     Hazard(
         "With a shape below 1, draws round to the boundary, where the density is infinite. "
@@ -194,6 +204,6 @@ HAZARDS = [
     ),
     Hazard(
         "SMC's default kernel is biased in many dimensions. Use more particles.",
-        _many_dimensions,
+        lambda case: _dimension(case) >= _MANY_DIMENSIONS,
     ),
 ]

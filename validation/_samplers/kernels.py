@@ -1,36 +1,110 @@
-"""PyMC's own SMC kernels, with each loop over the particles made one call.
+"""PyMC's SMC kernels, with the methods that loop over particles overridden to take them at once.
 
-Tempering, tuning and mutation stay PyMC's code. `has_parity` holds the whole to the stock kernel.
+`has_parity` holds the result to the stock kernel's, step for step.
 """
 
-import ast
-import inspect
-import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pymc.smc import kernels
 
-from validation._core.arrays import Array
+from validation._core.arrays import Array, log_sum_exp
 from validation._models.pymc.graphs import without_compiler
 
-Densities = Callable[[Array], list[Array]]  # the log prior and log likelihood of each row
+LogParts = Callable[[Array], Sequence[Array]]  # It gives each row's log prior and log likelihood.
 
 # Healthy runs take 1 to 30 stages. The stock loop would go on for up to a million.
 _MOST_STAGES = 500
 _PROBE_PARTICLES = 40
 
 
+class _InBatches(kernels.SMC_KERNEL):
+    """It comes between a stock kernel and its base, so that kernel's own tuning still runs."""
+
+    log_parts: LogParts
+    beta: float
+
+    def set_rng(self, rng: np.random.Generator) -> None:
+        self.rng = rng  # The stock method also copies compiled functions, and there are none.
+
+    def _initialize_kernel(self) -> None:
+        self.tempered_posterior = np.array(self.start, dtype=float, order="C")
+        self.prior_logp, self.likelihood_logp = self.log_parts(self.tempered_posterior)
+
+    def update_beta_and_weights(self) -> None:
+        """Bisect for the temperature at which the weights' effective size meets the threshold."""
+        self.iteration += 1
+        low, high, wanted = self.beta, 2.0, int(self.draws * self.threshold)
+        while high - low > 1e-6:
+            beta = (low + high) / 2
+            logs = (beta - self.beta) * self.likelihood_logp
+            if (size := int(np.exp(-log_sum_exp(2 * (logs - log_sum_exp(logs)))))) == wanted:
+                break
+            low, high = (low, beta) if size < wanted else (beta, high)
+        logs = (min(beta, 1) - self.beta) * self.likelihood_logp
+        self.beta, self.weights = min(beta, 1), np.exp(logs - log_sum_exp(logs))
+        self.weights /= self.weights.sum()
+        self.log_marginal_likelihood += log_sum_exp(logs) - np.log(self.draws)
+
+    def resample(self) -> None:
+        places = (self.rng.random(1) + np.arange(self.draws)) / self.draws
+        self.resampling_indexes = kept = self.weights.cumsum().searchsorted(places)
+        self.tempered_posterior = self.tempered_posterior[kept]
+        self.prior_logp, self.likelihood_logp = self.prior_logp[kept], self.likelihood_logp[kept]
+
+    def _metropolis(self, propose: Callable[[], tuple[Array, Array | float]]) -> Array:
+        """Move until the particles stop forgetting their start. Return each one's acceptance rate.
+
+        `propose` gives the new particles, and the log of Hastings' correction.
+        """
+        start, before, moves = kernels.Pearson(self.tempered_posterior), 2, []
+        while True:
+            thresholds = np.log(self.rng.random(self.draws))
+            proposal, correction = propose()
+            prior, likelihood = self.log_parts(proposal)
+            current = self.prior_logp + self.likelihood_logp * self.beta
+            moves.append(
+                moved := thresholds < prior + likelihood * self.beta - current + correction
+            )
+            self.tempered_posterior[moved] = proposal[moved]
+            self.prior_logp[moved], self.likelihood_logp[moved] = prior[moved], likelihood[moved]
+            correlation = start.get(self.tempered_posterior)
+            if not np.mean(before - correlation > self.correlation_threshold) > 0.9:
+                return np.mean(moves, axis=0)
+            before = correlation
+
+
+class _IMH(kernels.IMH, _InBatches):
+    def mutate(self) -> None:
+        # These are SciPy's draws, but SciPy factors and checks the covariance at every call.
+        normal, shape = self.proposal_dist, self.tempered_posterior.shape
+        axes, variances, _ = np.linalg.svd(normal.cov)
+
+        def propose() -> tuple[Array, Array]:
+            new = normal.mean + self.rng.standard_normal(shape) @ (axes * np.sqrt(variances)).T
+            return new, normal.logpdf(self.tempered_posterior) - normal.logpdf(new)
+
+        self.acc_rate = self._metropolis(propose).mean()
+
+
+class _MH(kernels.MH, _InBatches):
+    def mutate(self) -> None:
+        def propose() -> tuple[Array, float]:
+            steps = self.proposal_dist(num_draws=self.draws, rng=self.rng)
+            return self.tempered_posterior + steps * self.proposal_scales[:, None], 0.0
+
+        self.chain_acc_rate = self._metropolis(propose)
+
+
 def run_kernel(
-    name: str, densities: Densities, start: Array, rng: np.random.Generator
+    name: str, log_parts: LogParts, start: Array, rng: np.random.Generator
 ) -> tuple[Array, float]:
-    """The final particles and the log evidence."""
+    """Return the final particles and the log evidence."""
     kernel = _batched_kernel(name)
-    kernel.densities, kernel.draws = densities, len(start)
+    kernel.log_parts, kernel.draws = log_parts, len(start)
     return _temper(kernel, start, rng)
 
 
@@ -39,7 +113,7 @@ def has_parity(name: str) -> bool:
     """Whether, in this PyMC, the batched kernel takes the stock one's steps on a small model."""
     start = np.random.default_rng(0).normal(size=(_PROBE_PARTICLES, 1))
     try:
-        stock = _on_the_probe(getattr(kernels, name))
+        stock = _on_a_small_model(getattr(kernels, name))
         functions = stock.prior_logp_func, stock.likelihood_logp_func
         with without_compiler():
             expected = _temper(stock, {"mu": start[:, 0]}, np.random.default_rng(1))
@@ -49,7 +123,7 @@ def has_parity(name: str) -> bool:
                 start,
                 np.random.default_rng(1),
             )
-    except Exception:  # what changes in a private part cannot be foreseen
+    except Exception:  # What changes in a private part cannot be foreseen.
         return False
     return np.allclose(np.append(*found), np.append(*expected), rtol=1e-9)
 
@@ -65,90 +139,13 @@ def _temper(kernel: Any, start: Any, rng: np.random.Generator) -> tuple[Array, f
     return kernel.tempered_posterior, float(kernel.log_marginal_likelihood)
 
 
-def _on_the_probe(kind: type) -> Any:
-    with without_compiler(), pm.Model():
+def _on_a_small_model(kind: type) -> Any:
+    with without_compiler(), pm.Model(model=None):
         pm.Normal("y", pm.Normal("mu"), 0.3, observed=1.0)
         return kind(draws=_PROBE_PARTICLES, compile_kwargs={"mode": "FAST_COMPILE"})
 
 
 @cache
 def _batched_kernel(name: str) -> Any:
-    """It meets a model only through `densities`, so one serves them all."""
-    stock = getattr(kernels, name)
-    base = kernels.SMC_KERNEL
-    # A kernel's own resample() calls that of the base, so the new base goes between the two.
-    between = type("Base", (base,), _rewritten(base, "update_beta_and_weights", "resample"))
-    kernel = _on_the_probe(type(name, (_Batched, stock, between), _rewritten(stock, "mutate")))
-    del kernel.prior_logp_func, kernel.likelihood_logp_func
-    return kernel
-
-
-class _Batched:
-    densities: Densities
-    start: Array
-    proposal_dist: Any
-    _last: tuple[Array, list[Array]] | None = None
-
-    def set_rng(self, rng: np.random.Generator) -> None:
-        self.rng = rng  # the inherited method also copies compiled functions, and we have none
-
-    def _initialize_kernel(self) -> None:
-        self.tempered_posterior = np.array(self.start, dtype=float, order="C")
-        self.prior_logp, self.likelihood_logp = self.densities(self.tempered_posterior)
-
-    def tune(self) -> None:
-        super().tune()  # type: ignore[misc]
-        if hasattr(normal := self.proposal_dist, "rvs"):
-            # The same draws as SciPy's, which factors and checks the covariance at every call.
-            axes, variances, _ = np.linalg.svd(normal.cov)
-            factor, mean = (axes * np.sqrt(variances)).T, normal.mean
-            normal.rvs = lambda size, random_state: (
-                mean + random_state.standard_normal((size, len(mean))) @ factor
-            )
-
-    def prior_logp_func(self, particles: Array) -> Array:
-        return self._both(particles)[0]
-
-    def likelihood_logp_func(self, particles: Array) -> Array:
-        return self._both(particles)[1]
-
-    def _both(self, particles: Array) -> list[Array]:
-        if self._last is None or self._last[0] is not particles:
-            self._last = particles, self.densities(particles)
-        return self._last[1]
-
-
-class _WholeBatches(ast.NodeTransformer):
-    """`[self.prior_logp_func(row) for row in rows]` becomes `self.prior_logp_func(rows)`."""
-
-    def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
-        call, (loop, *more) = node.elt, node.generators
-        if more or loop.ifs or not isinstance(call, ast.Call):
-            return node
-        function = ast.unparse(call.func)
-        if (
-            function.endswith("_logp_func")
-            and ast.unparse(call) == f"{function}({ast.unparse(loop.target)})"
-        ):
-            return ast.Call(call.func, [loop.iter], [])
-        return node
-
-
-def _rewritten(kind: type, *methods: str) -> dict[str, Callable[..., Any]]:
-    # SciPy's logsumexp spends most of its time on its arguments, and PyMC resamples in a loop.
-    lean = {"logsumexp": _logsumexp, "systematic_resampling": _resample}
-    scope = vars(kernels) | lean | {"special": SimpleNamespace(logsumexp=_logsumexp)}
-    for name in methods:
-        source = textwrap.dedent(inspect.getsource(getattr(kind, name)))
-        tree = ast.fix_missing_locations(_WholeBatches().visit(ast.parse(source)))
-        exec(compile(tree, f"<{kind.__name__}.{name}, in batches>", "exec"), scope)
-    return {name: scope[name] for name in methods}
-
-
-def _logsumexp(logs: Array) -> Any:
-    top = logs.max()
-    return top + np.log(np.exp(logs - top).sum()) if np.isfinite(top) else top
-
-
-def _resample(weights: Array, rng: np.random.Generator) -> Array:
-    return weights.cumsum().searchsorted((rng.random(1) + np.arange(len(weights))) / len(weights))
+    """It meets a model only through `log_parts`, so one serves them all."""
+    return _on_a_small_model({"IMH": _IMH, "MH": _MH}[name])

@@ -8,30 +8,29 @@ import numpy as np
 import pymc as pm
 
 from validation._core.arrays import Array
-from validation._models.pymc.batched import BatchedModel
+from validation._core.draws import Draws
 from validation._models.pymc.graphs import without_compiler
-from validation._samplers import Effort, Sampled
+from validation._models.pymc.model import PyMCModel
+from validation._samplers import Effort
 
 TUNE = 1000
 
 
-def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
     import nutpie
     from numba.core.errors import TypingError
 
-    key = "nutpie", *target.shapes().values()
-    if key not in target.compiled:
+    def compile_model() -> Any:
         # Only the starting point goes without a compiler; nutpie takes the density to Numba.
-        with without_compiler():
-            try:
-                target.compiled[key] = nutpie.compile_pymc_model(target.model)
-            except TypingError:  # PyTensor 2's Cholesky refuses nutpie's read-only data
-                target.compiled[key] = None
-    if (compiled := target.compiled[key]) is None:
+        # PyTensor 2's Cholesky refuses nutpie's read-only data, with a TypingError.
+        with without_compiler(), suppress(TypingError):
+            return nutpie.compile_pymc_model(model.model)
+
+    if (compiled := model.keep(("nutpie", *model.shapes.values()), compile_model)) is None:
         note = "PyMC's own NUTS was used, since nutpie cannot compile this model."
-        return replace(sample_pymc(target, effort, rng), note=note)
-    for name, values in target.data().items():
-        with suppress(KeyError):  # data that the density does not use
+        return replace(sample_pymc(model, effort, rng), notes=(note,))
+    for name, values in model.data().items():
+        with suppress(KeyError):  # The density may not use it.
             compiled = compiled.with_data(**{name: values})
     trace = nutpie.sample(
         compiled,
@@ -42,13 +41,13 @@ def sample_nutpie(target: BatchedModel, effort: Effort, rng: np.random.Generator
         seed=int(rng.integers(2**62)),
         save_warmup=False,
         progress_bar=False,
-        return_raw_trace=True,  # an ArviZ object takes as long to make as the draws
+        return_raw_trace=True,  # An ArviZ object takes as long to make as the draws.
     )
     chains = trace.get_arrow_trace()[0]
-    return Sampled(
+    return Draws(
         {
             name: np.stack([_from_arrow(chain.column(name))[-effort.draws :] for chain in chains])
-            for name in target.reported
+            for name in model.reported
         }
     )
 
@@ -62,10 +61,10 @@ def _from_arrow(column: Any) -> Array:
     return np.asarray(flat).reshape(len(values), *shape)
 
 
-def sample_pymc(target: BatchedModel, effort: Effort, rng: np.random.Generator) -> Sampled:
+def sample_pymc(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
     with without_compiler():
         trace = pm.sample(
-            model=target.model,
+            model=model.model,
             nuts_sampler="pymc",
             chains=effort.chains,
             draws=effort.draws,
@@ -76,8 +75,8 @@ def sample_pymc(target: BatchedModel, effort: Effort, rng: np.random.Generator) 
             progressbar=False,
             compute_convergence_checks=False,
         )
-    return from_trace(target, trace)
+    return from_trace(model, trace)
 
 
-def from_trace(target: BatchedModel, trace: Any) -> Sampled:
-    return Sampled({name: np.asarray(trace.posterior[name]) for name in target.reported})
+def from_trace(model: PyMCModel, trace: Any) -> Draws:
+    return Draws({name: np.asarray(trace.posterior[name]) for name in model.reported})

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import BetaBinomial, Mixture, NormalNormal, Predictive
-from validation._api.twin import check_item
-from validation._catalogue.item import Item
+from validation._api.twins import check_twin
+from validation._catalogue.planned import PlannedCase
 from validation._core.arrays import Named
 from validation._core.results import Result
 from validation._references.case import Case
@@ -42,7 +42,7 @@ def _specimen(name: str, wrong: type, prior: tuple[Any, ...], **data: Any) -> Sp
 
 
 def _check(wrong: Case, right: Case, bug: bool, seed: int, false_alarm: float) -> list[Result]:
-    return check_item(Item(wrong if bug else right, "smc"), seed, false_alarm).checks
+    return check_twin(PlannedCase(wrong if bug else right, "smc"), seed, false_alarm).checks
 
 
 _COINS = ([BetaBinomial(10, 20), BetaBinomial(20, 10)],)

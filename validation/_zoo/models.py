@@ -18,12 +18,14 @@ from analytic import (
     NormalNormal,
 )
 from validation._api.model import check_model
-from validation._api.twin import Sampling
-from validation._catalogue.twins import twin_arguments
+from validation._api.own_sampling import block_subject
+from validation._api.sampling import Sampling
 from validation._core.arrays import Array
 from validation._core.results import Result
-from validation._models.pymc.batched import BatchedModel
+from validation._models.pymc.mapping import read_model
 from validation._references.case import Case
+from validation._references.cases import Cases
+from validation._references.numbers import plain_numbers
 from validation._samplers import SAMPLERS
 from validation._zoo import Specimen
 
@@ -47,14 +49,12 @@ def _planted(name: str, case: Case) -> Callable[[Builder], Builder]:
 
 
 def _check(build: Builder, case: Case, bug: bool, seed: int, false_alarm: float) -> list[Result]:
-    def load(case: Case) -> BatchedModel:
-        with pm.Model() as model:
-            build(bug, **twin_arguments(case))
-        return BatchedModel(model)
-
-    sampling = Sampling(case, SAMPLERS["smc"], seed, false_alarm / 2, load)
-    (density,) = check_model(load(case).model, case, seed=seed).checks
-    return [density, sampling.posterior(), sampling.evidence()]
+    with pm.Model() as model:
+        build(bug, **plain_numbers(case))
+    (density,) = check_model(model, case, seed=seed).checks
+    (taken,) = read_model(model, Cases(case), None, None)
+    sampling = Sampling(block_subject(taken.block, Cases(case)), Cases(case), seed, false_alarm)
+    return [density, *sampling.checks(SAMPLERS["smc"])]
 
 
 @_planted("variance for sd", _READINGS)

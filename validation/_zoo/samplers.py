@@ -9,12 +9,15 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 from analytic import BetaBinomial, GammaPoisson, Mixture, NormalNormal
-from validation._api.twin import Sampling
+from validation._api.sampling import Sampling
+from validation._api.twins import twin_subject
 from validation._core.arrays import Array
+from validation._core.draws import Draws
 from validation._core.results import Result
-from validation._models.pymc.batched import BatchedModel
+from validation._models.pymc.model import PyMCModel
 from validation._references.case import Case
-from validation._samplers import Effort, Sampled, Sampler
+from validation._references.cases import Cases
+from validation._samplers import Effort, Sampler
 from validation._zoo import Specimen
 
 SPECIMENS: list[Specimen] = []
@@ -30,15 +33,14 @@ _SIDE_BY_SIDE = 4
 Rng = np.random.Generator
 Density = Callable[[Array], Array]
 Kernel = Callable[[bool, Density, Array, Rng], Iterator[Array]]
-Draw = Callable[[bool, BatchedModel, Effort, Rng], Sampled]
+Draw = Callable[[bool, PyMCModel, Effort, Rng], Draws]
 
 
 def _planted(name: str, case: Case, particles: bool = False) -> Callable[[Draw], Draw]:
     def register(draw: Draw) -> Draw:
         def check(bug: bool, seed: int, false_alarm: float) -> list[Result]:
             sampler = Sampler(name, name, partial(draw, bug), particles)
-            sampling = Sampling(case, sampler, seed, false_alarm / 2)
-            return [sampling.posterior(), *([sampling.evidence()] if particles else [])]
+            return Sampling(twin_subject(case), Cases(case), seed, false_alarm).checks(sampler)
 
         SPECIMENS.append(Specimen(name, check))
         return draw
@@ -49,13 +51,13 @@ def _planted(name: str, case: Case, particles: bool = False) -> Callable[[Draw],
 def _chains(kernel: Kernel, start: float = 1.0, keeps_warm_up: bool = False) -> Draw:
     """A sampler from a kernel, which yields the state of every chain in unconstrained space."""
 
-    def draw(bug: bool, target: BatchedModel, effort: Effort, rng: Rng) -> Sampled:
+    def draw(bug: bool, target: PyMCModel, effort: Effort, rng: Rng) -> Draws:
         (name,) = target.names
         starts = np.full(_SIDE_BY_SIDE * effort.chains, start)
-        states = kernel(bug, lambda x: np.add(*target.log_densities({name: x})), starts, rng)
+        states = kernel(bug, lambda x: target.log_density(x[:, None]), starts, rng)
         first = 0 if bug and keeps_warm_up else _WARM_UP
         values = np.stack(list(islice(states, first, first + effort.draws)), axis=1)
-        return Sampled({name: target.constrain({name: values.ravel()})[name].reshape(values.shape)})
+        return Draws({name: target.constrain(values.reshape(-1, 1))[name].reshape(values.shape)})
 
     return draw
 
@@ -119,7 +121,7 @@ _planted("warm-up kept", _READING)(
 
 
 @_planted("indicator drawn from its prior", _COINS)
-def _gibbs(bug: bool, target: BatchedModel, effort: Effort, rng: Rng) -> Sampled:
+def _gibbs(bug: bool, target: PyMCModel, effort: Effort, rng: Rng) -> Draws:
     data = target.data()
     alpha, beta, heads = data["alpha"], data["beta"], data["y"].sum()
     tails = data["n"].sum() - heads
@@ -128,31 +130,31 @@ def _gibbs(bug: bool, target: BatchedModel, effort: Effort, rng: Rng) -> Sampled
         fit = 0 if bug else stats.beta.logpdf(states[-1][:, None], alpha, beta)
         k = (np.log(data["weights"]) + fit + rng.gumbel(size=(effort.chains, 2))).argmax(1)
         states.append(rng.beta(alpha[k] + heads, beta[k] + tails))
-    return Sampled({"theta": np.stack(states[-effort.draws :], axis=1)})
+    return Draws({"theta": np.stack(states[-effort.draws :], axis=1)})
 
 
 def _importance(
-    target: BatchedModel, effort: Effort, rng: Rng, resample: bool = True, prior: bool = True
-) -> Sampled:
+    target: PyMCModel, effort: Effort, rng: Rng, resample: bool = True, prior: bool = True
+) -> Draws:
     proposal = stats.norm(0, 1.5)
     values = proposal.rvs((effort.chains, 10 * effort.draws), random_state=rng)
-    log_prior, log_likelihood = target.log_densities({"theta": values.ravel()})
+    log_prior, log_likelihood = target.log_parts(values.reshape(-1, 1))
     ratios = log_likelihood.reshape(values.shape) - proposal.logpdf(values)
     log_weights = ratios + log_prior.reshape(values.shape)
     kept = [
         rng.choice(row, effort.draws, p=softmax(weights) if resample else None)
         for row, weights in zip(values, log_weights, strict=True)
     ]
-    theta = target.constrain({"theta": np.concatenate(kept)})["theta"]
+    theta = target.constrain(np.concatenate(kept)[:, None])["theta"]
     totals = logsumexp(log_weights if prior else ratios, axis=1)
-    return Sampled({"theta": theta.reshape(effort.chains, -1)}, totals - np.log(values.shape[1]))
+    return Draws({"theta": theta.reshape(effort.chains, -1)}, totals - np.log(values.shape[1]))
 
 
 @_planted("importance weights ignored", _COIN, particles=True)
-def _unweighted(bug: bool, target: BatchedModel, effort: Effort, rng: Rng) -> Sampled:
+def _unweighted(bug: bool, target: PyMCModel, effort: Effort, rng: Rng) -> Draws:
     return _importance(target, effort, rng, resample=not bug)
 
 
 @_planted("evidence without the prior", _COIN, particles=True)
-def _no_prior(bug: bool, target: BatchedModel, effort: Effort, rng: Rng) -> Sampled:
+def _no_prior(bug: bool, target: PyMCModel, effort: Effort, rng: Rng) -> Draws:
     return _importance(target, effort, rng, prior=not bug)

@@ -4,40 +4,34 @@ Every statement is a density that was compared with the model's at all of the pr
 agreed to within rounding. What may have led to it is put as a question.
 """
 
-from dataclasses import dataclass
-
+from validation._checks.density import Diagnosis, offset
+from validation._checks.probing import Probe
 from validation._models.diagnosis.constants import name_constant
 from validation._models.diagnosis.finding import Finding, Strength
 from validation._models.diagnosis.likelihood import explain_likelihood
+from validation._models.diagnosis.parts import Parts, Split
 from validation._models.diagnosis.prior import explain_prior
-from validation._models.probe import Probe, Split
 from validation._models.pymc.blocks import VALIDITY
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    text: str
-    cause: str | None  # only if it accounts for the whole difference
-    strength: int = 0  # how much of the model it explains
-
-
 def diagnose(probe: Probe) -> Diagnosis:
-    constant = probe.offset(probe.residual, 0 * probe.residual)
+    parts = Parts(probe)
+    constant = offset(probe.residual, parts.slack)
     each = [
-        (split, explain_prior(probe, split.log_prior), explain_likelihood(probe, split))
-        for split in probe.splits()
+        (split, explain_prior(parts, split.log_prior), explain_likelihood(parts, split))
+        for split in parts.splits()
     ]
     split, *findings = max(each, key=lambda found: found[1].strength + found[2].strength)
     if constant and min(finding.strength for finding in findings) < Strength.EXACT:
         # Both parts may be off by constants, or vary, and still add up to a known one.
-        if named := name_constant(probe.groups, constant, probe.part_slack.min()):
+        if named := name_constant(parts.groups, constant, parts.slack.min()):
             return Diagnosis(named, named, Strength.AGREES + Strength.EXACT)
         if any(finding.varies for finding in findings):
-            return Diagnosis("", None)
+            return Diagnosis()
     findings.sort(key=lambda finding: finding.strength is not Strength.AGREES)
-    if findings[1].strength is Strength.AGREES:  # too small an error to find in the parts
-        return Diagnosis("", None)
-    text = " ".join([*_counted(probe, split), *(finding.text for finding in findings)])
+    if findings[1].strength is Strength.AGREES:  # The error is too small to find in the parts.
+        return Diagnosis()
+    text = " ".join([*_counted(parts, split), *(finding.text for finding in findings)])
     strength = sum(finding.strength for finding in findings)
     return Diagnosis(text, text if _is_whole(findings) else None, strength)
 
@@ -46,10 +40,10 @@ def _is_whole(findings: list[Finding]) -> bool:
     return all(finding.strength >= Strength.SHAPE for finding in findings)
 
 
-def _counted(probe: Probe, split: Split) -> list[str]:
+def _counted(parts: Parts, split: Split) -> list[str]:
     return [
         f"The Potential {name} is counted with the "
         f"{'prior' if name in split.potentials else 'likelihood'}."
-        for name in probe.change.space.target.potentials
+        for name in parts.model.whole.potentials
         if not name.startswith(VALIDITY)
     ]

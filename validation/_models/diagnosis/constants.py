@@ -8,12 +8,12 @@ from scipy.special import gammaln
 
 from validation._core.arrays import Array
 from validation._references.case import Case
-from validation._references.groups import Groups
+from validation._references.cases import Cases
 
 _SLIPS = {-1: "leaves out {}", 1: "counts {} twice", -2: "has {} with the wrong sign"}
 
 
-def name_constant(groups: Groups, constant: float, slack: float) -> str | None:
+def name_constant(groups: Cases, constant: float, slack: float) -> str | None:
     terms: Counter[str] = Counter()
     for case in groups.cases:
         terms.update(dict(_terms(case)))
@@ -45,6 +45,9 @@ def _terms(case: Case) -> Iterator[tuple[str, float]]:
         yield "the Poisson's 1/y!", factorials
         yield "the factor exposure^y", exposures
         yield "the factor exposure^y / y!", factorials + exposures
+    elif case.family == "gamma-weibull":
+        seen = data["censored"] == 0
+        yield "the factor k y^(k − 1)", np.log(data["k"] * y ** (data["k"] - 1))[seen].sum()
     elif "k" in data:
         yield (
             "the factor y^(k − 1) / Γ(k)",
@@ -67,7 +70,7 @@ def _terms(case: Case) -> Iterator[tuple[str, float]]:
             )
 
 
-def _for_totals(groups: Groups) -> Counter[str]:
+def _for_totals(groups: Cases) -> Counter[str]:
     """What is added when a model observes the totals, and not the observations."""
     added: Counter[str] = Counter()
     for case in groups.cases:

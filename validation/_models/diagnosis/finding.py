@@ -10,10 +10,10 @@ from validation._core.arrays import Array
 
 
 class Strength(IntEnum):
-    NONE = 0  # it differs, and nothing is known of how
-    CONSTANT = 1  # it is off by a constant that has no name
-    SHAPE = 2  # it is another known density, but for a constant
-    EXACT = 4  # it is another known density
+    NONE = 0  # It differs, and nothing is known of how.
+    CONSTANT = 1  # It is off by a constant that has no name.
+    SHAPE = 2  # It is another known density, but for a constant.
+    EXACT = 4  # It is another known density.
     AGREES = 5
 
 
@@ -38,7 +38,7 @@ POWERS = [
 def hint(key: str, found: Array, expected: Array) -> str:
     if np.ndim(expected) >= 2 and np.shape(expected)[-1] == np.shape(expected)[-2]:
         inverted = np.allclose(found @ expected, np.eye(expected.shape[-1]), atol=1e-6)
-        return " That is its inverse: a precision and a covariance confused?" * inverted
+        return " That is its inverse: a precision and a covariance confused?" if inverted else ""
     for power, form, question, keys in POWERS:
         if key in keys and np.allclose(found, np.asarray(expected) ** power, 1e-6, 0):
             return f" {show(found)} is {form.format(show(expected))}: {question}"

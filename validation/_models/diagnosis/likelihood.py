@@ -8,14 +8,16 @@ import numpy as np
 from scipy.optimize import brentq, least_squares
 
 from analytic import InputError
+from validation._checks.probing import difference
 from validation._core.arrays import Array, Named
+from validation._core.support import UNIT
 from validation._models.diagnosis.constants import name_constant
 from validation._models.diagnosis.finding import POWERS, Finding, Strength, hint, show
-from validation._models.probe import Probe, Split, difference
+from validation._models.diagnosis.parts import Parts, Split
 from validation._references.case import Case
+from validation._references.cases import Cases
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
-from validation._references.groups import Groups
 
 _TIMES = {2: "twice", 3: "three times", 4: "four times"}
 _MATCHES = "The likelihood matches that of"
@@ -34,46 +36,46 @@ _COMPLEMENT = lambda theta: 1 - theta, "1 − theta: successes and failures swap
 Candidate = tuple[str, Callable[[], Array]]
 
 
-def explain_likelihood(probe: Probe, split: Split) -> Finding:
-    found, exact = split.log_likelihood, probe.exact_likelihood
-    if (constant := probe.offset(found, exact)) == 0:
+def explain_likelihood(parts: Parts, split: Split) -> Finding:
+    found, exact = split.log_likelihood, parts.exact_likelihood
+    if (constant := parts.offset(found, exact)) == 0:
         return Finding(Strength.AGREES, "The likelihood agrees.", varies=False)
     if constant is not None:
-        if named := name_constant(probe.groups, constant, probe.part_slack.min()):
+        if named := name_constant(parts.groups, constant, parts.slack.min()):
             return Finding(Strength.EXACT, named, varies=False)
         text = f"The log likelihood is off by the constant {constant:+.6g}."
         return Finding(Strength.CONSTANT, text, varies=False)
 
-    power = _power(probe, found)
-    for text, expected in _candidates(probe, found, power):
-        with suppress(InputError):  # data that the family does not allow
-            if probe.offset(found, expected()) == 0:
+    power = _power(parts, found)
+    for text, expected in _candidates(parts, found, power):
+        with suppress(InputError):  # The family may not allow such data.
+            if parts.offset(found, expected()) == 0:
                 return Finding(Strength.EXACT, text)
-    if np.isfinite(power) and probe.offset(found, power * exact) is not None:
+    if np.isfinite(power) and parts.offset(found, power * exact) is not None:
         return Finding(Strength.SHAPE, f"But for a constant, {_counted(power)}")
-    if clipped := _clipped(probe, found):
+    if clipped := _clipped(parts, found):
         return Finding(Strength.EXACT, clipped)
     return Finding(Strength.NONE, "The likelihood differs.")
 
 
-def _candidates(probe: Probe, found: Array, power: float) -> Iterator[Candidate]:
-    groups = probe.groups
+def _candidates(parts: Parts, found: Array, power: float) -> Iterator[Candidate]:
+    groups = parts.groups
 
     def of(change: Callable[[Case], Named]) -> Callable[[], Array]:
-        return lambda: groups.with_data(change).log_likelihood(probe.point)
+        return lambda: groups.with_data(change).log_likelihood(parts.point)
 
-    yield from _own_data(probe)
-    repeated = _counted(power).capitalize(), lambda: power * probe.exact_likelihood
+    yield from _own_data(parts)
+    repeated = _counted(power).capitalize(), lambda: power * parts.exact_likelihood
     if power.is_integer():
         yield repeated
     for name, parameter in groups.parameters.items():
-        for use, words in [_COMPLEMENT] if parameter.support == "unit" else _USES.get(name, []):
-            used = probe.point | {name: use(probe.point[name])}
+        for use, words in [_COMPLEMENT] if parameter.support == UNIT else _USES.get(name, []):
+            used = parts.point | {name: use(parts.point[name])}
             yield f"{_MATCHES} {words}", partial(groups.log_likelihood, used)
     for key, quantity in FAMILIES[groups.cases[0].family].design.items():
         if key not in groups.cases[0].data or not _all(groups, key).size:
             continue
-        for alter in _alterations(probe, found, key, quantity):
+        for alter in _alterations(parts, found, key, quantity):
             text = _other_values(key, alter(_all(groups, key)), _all(groups, key))
             yield text, of(partial(_altered, key, alter))
     for part, words in [(slice(1, None), "first"), (slice(-1), "last")]:
@@ -93,16 +95,16 @@ def _some(part: slice, case: Case) -> Named:
     return {key: values[part] for key, values in case.data.items()}
 
 
-def _all(groups: Groups, key: str) -> Array:
+def _all(groups: Cases, key: str) -> Array:
     return np.concatenate([case.data[key] for case in groups.cases])
 
 
-def _power(probe: Probe, found: Array) -> float:
-    exact = probe.exact_likelihood
-    usable = np.isfinite(probe.part_slack) & np.isfinite(found) & np.isfinite(exact)
-    if usable.sum() < 3 or np.ptp(exact[usable]) < 100 * probe.part_slack.min():
+def _power(parts: Parts, found: Array) -> float:
+    exact = parts.exact_likelihood
+    usable = np.isfinite(parts.slack) & np.isfinite(found) & np.isfinite(exact)
+    if usable.sum() < 3 or np.ptp(exact[usable]) < 100 * parts.slack.min():
         return np.nan
-    slope = float(np.polyfit(exact[usable], found[usable], 1, w=1 / probe.part_slack[usable])[0])
+    slope = float(np.polyfit(exact[usable], found[usable], 1, w=1 / parts.slack[usable])[0])
     return float(np.round(slope)) if abs(slope - np.round(slope)) < 1e-9 else slope
 
 
@@ -112,9 +114,9 @@ def _counted(power: float) -> str:
     return f"the data count {_TIMES.get(power, f'{power:.6g} times')}."  # type: ignore[call-overload]
 
 
-def _own_data(probe: Probe) -> Iterator[Candidate]:
+def _own_data(parts: Parts) -> Iterator[Candidate]:
     """The model may observe other numbers than it was meant to."""
-    groups, observed = probe.groups, probe.change.space.target.observations()
+    groups, observed = parts.groups, parts.model.whole.observations()
     y = _all(groups, "y")
     if len(observed) != 1 or not y.size or observed[0].size % y[0].size:
         return
@@ -125,18 +127,18 @@ def _own_data(probe: Probe) -> Iterator[Candidate]:
     if own.shape == y.shape and np.isin(y - own, [0, 1]).all():
         slips = "Labels counted from 1?", "A float truncated to a whole number?"
         text += f" {slips[not groups.cases[0].family.endswith('categorical')]}"
-    parts = np.split(own, np.cumsum([len(case.data["y"]) for case in groups.cases])[:-1])
+    pieces = np.split(own, np.cumsum([len(case.data["y"]) for case in groups.cases])[:-1])
 
     def change(case: Case) -> Named:
-        part = parts[groups.cases.index(case)]
+        part = pieces[groups.cases.index(case)]
         rows = np.arange(len(part)) % max(1, len(case.data["y"]))
         return {key: values[rows] for key, values in case.data.items()} | {"y": part}
 
-    yield text, lambda: groups.with_data(change).log_likelihood(probe.point)
+    yield text, lambda: groups.with_data(change).log_likelihood(parts.point)
 
 
 def _alterations(
-    probe: Probe, found: Array, key: str, quantity: Quantity
+    parts: Parts, found: Array, key: str, quantity: Quantity
 ) -> Iterator[Callable[[Array], Array]]:
     if quantity is Quantity.FLAG:
         yield from (np.zeros_like, lambda flags: 1 - flags)
@@ -148,17 +150,17 @@ def _alterations(
         for power in (power for power, _, _, keys in POWERS if key in keys):
             yield partial(_raised, power)
         yield np.ones_like
-        if not probe.groups.cases[1:]:
-            yield partial(np.multiply, _factor(probe, found, key))
+        if not parts.groups.cases[1:]:
+            yield partial(np.multiply, _factor(parts, found, key))
 
 
-def _factor(probe: Probe, found: Array, key: str) -> float:
-    """By which a known value would have to be multiplied."""
-    usable = np.isfinite(probe.part_slack) & np.isfinite(found)
+def _factor(parts: Parts, found: Array, key: str) -> float:
+    """The factor by which a known value would have to be multiplied."""
+    usable = np.isfinite(parts.slack) & np.isfinite(found)
 
     def misfit(log_factor: Array) -> Array:
         alter = partial(_altered, key, partial(np.multiply, np.exp(log_factor[0])))
-        miss = probe.groups.with_data(alter).log_likelihood(probe.point) - found
+        miss = parts.groups.with_data(alter).log_likelihood(parts.point) - found
         return np.arcsinh(miss / (1 + np.abs(found)))[usable]
 
     with suppress(InputError, ValueError):
@@ -173,15 +175,15 @@ def _other_values(key: str, found: Array, expected: Array) -> str:
     return f"{_MATCHES} {key} = {show(found)}; the case says {show(expected)}.{question}"
 
 
-def _clipped(probe: Probe, found: Array) -> str | None:
-    """Right over a range of a single parameter, and constant beyond it."""
-    (name, values), *others = probe.point.items()
+def _clipped(parts: Parts, found: Array) -> str | None:
+    """Say so if it is right over a range of a single parameter, and constant beyond it."""
+    (name, values), *others = parts.point.items()
     if others or values[0].size > 1:
         return None
-    usable = np.isfinite(probe.part_slack)
+    usable = np.isfinite(parts.slack)
     order = np.flatnonzero(usable)[values.ravel()[usable].argsort()]
-    at, found, slack = values.ravel()[order], found[order], probe.part_slack[order]
-    right = np.flatnonzero(np.abs(difference(found, probe.exact_likelihood[order])) <= slack)
+    at, found, slack = values.ravel()[order], found[order], parts.slack[order]
+    right = np.flatnonzero(np.abs(difference(found, parts.exact_likelihood[order])) <= slack)
     if len(right) < 3 or len(right) != np.ptp(right) + 1:
         return None
     sides = []
@@ -194,7 +196,9 @@ def _clipped(probe: Probe, found: Array) -> str | None:
             return None
 
         def gap(x: float, level: float = level) -> float:
-            return float(probe.groups.log_likelihood({name: np.full((1, 1), x)})[0] - level)
+            return float(
+                parts.groups.log_likelihood({name: np.full((1, *values.shape[1:]), x)})[0] - level
+            )
 
         if not gap(at[last]) * gap(at[beyond[0]]) < 0:
             return None

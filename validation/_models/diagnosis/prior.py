@@ -8,40 +8,42 @@ from scipy.optimize import least_squares
 from scipy.special import softmax
 
 from analytic import InputError, Mixture, Prior
-from validation._core.arrays import Array
+from validation._core.arrays import Array, Named
+from validation._core.support import SIMPLEX, UNIT
 from validation._models.diagnosis.finding import Finding, Strength, hint, show
-from validation._models.probe import Probe
+from validation._models.diagnosis.parts import Parts
 from validation._references import priors
 
 _MOST_COORDINATES = 30
 _POINTS_PER_COORDINATE = 2
 _MOST_STEPS = 40
+_SWAPPED = " Are they swapped?"
 
 Member = Callable[[Array], Prior]
 
 
-def explain_prior(probe: Probe, found: Array) -> Finding:
-    prior = probe.groups.cases[0].prior
-    if (constant := probe.offset(found, probe.exact_prior)) == 0:
+def explain_prior(parts: Parts, found: Array) -> Finding:
+    prior = parts.groups.cases[0].prior
+    if (constant := parts.offset(found, parts.exact_prior)) == 0:
         return Finding(Strength.AGREES, "The prior agrees.", varies=False)
     if constant is not None:
         total = f"{np.exp(constant):.6g}" if abs(constant) < 700 else f"exp({constant:.6g})"
-        question = " Do its weights sum to 1?" * isinstance(prior, Mixture)
+        question = " Do its weights sum to 1?" if isinstance(prior, Mixture) else ""
         text = f"The prior is not normalised: it integrates to {total}.{question}"
         return Finding(Strength.SHAPE, text, varies=False)
 
-    slip, exactly = _jacobian_slip(probe, found)
-    is_bounded = all(p.support in ("unit", "simplex") for p in probe.groups.parameters.values())
-    if not is_bounded and not slip and probe.offset(found, np.zeros(found.shape)) is not None:
+    slip, exactly = _jacobian_slip(parts, found)
+    is_bounded = all(p.support in (UNIT, SIMPLEX) for p in parts.groups.parameters.values())
+    if not is_bounded and not slip and parts.offset(found, np.zeros(found.shape)) is not None:
         return Finding(Strength.SHAPE, f"The prior is flat; the case says {prior}.")
-    member, constant = _fit(probe, found)
+    member, constant = _fit(parts, found)
     if member and constant == 0:
-        also = f" The same comes of a Jacobian that is {slip}." * exactly
+        also = f" The same comes of a Jacobian that is {slip}." if exactly else ""
         return Finding(Strength.EXACT, _compared(member, prior, "") + also)
     if exactly:
         return Finding(Strength.EXACT, f"The prior is off by just the Jacobian, which is {slip}.")
     if member:
-        question = f" Is a Jacobian {slip}?" * bool(slip)
+        question = f" Is a Jacobian {slip}?" if slip else ""
         return Finding(Strength.SHAPE, _compared(member, prior, ", but for a constant") + question)
     if slip:
         text = f"But for a constant, the prior is off by just the Jacobian, which is {slip}."
@@ -49,35 +51,34 @@ def explain_prior(probe: Probe, found: Array) -> Finding:
     return Finding(Strength.NONE, "The prior differs.")
 
 
-def _jacobian_slip(probe: Probe, found: Array) -> tuple[str, bool]:
-    """Of the whole change of variables, of PyMC's transforms, or of the user's own step."""
-    space = probe.change.space
-    transforms = space.target.own_log_jacobian(space.values(probe.rows))
+def _jacobian_slip(parts: Parts, found: Array) -> tuple[str, bool]:
+    """Try the Jacobian of the whole change, of PyMC's transforms, and of the user's own step."""
+    transforms = parts.model.whole.own_log_jacobian(parts.model.with_the_rest(parts.probe.x))
     near = "", False
-    for jacobian in [probe.log_jacobian, probe.log_jacobian - transforms, transforms]:
+    for jacobian in [parts.probe.log_jacobian, parts.probe.log_jacobian - transforms, transforms]:
         for sign, slip in [(-1, "missing"), (1, "counted twice")]:
-            if (constant := probe.offset(found, probe.exact_prior + sign * jacobian)) == 0:
+            if (constant := parts.offset(found, parts.exact_prior + sign * jacobian)) == 0:
                 return slip, True
             if constant is not None:
                 near = slip, False
     return near
 
 
-def _fit(probe: Probe, found: Array) -> tuple[Prior | None, float | None]:
+def _fit(parts: Parts, found: Array) -> tuple[Prior | None, float | None]:
     """Another member of the family, and the constant by which the model differs from it."""
-    prior = probe.groups.cases[0].prior
-    usable = np.isfinite(probe.part_slack)
+    prior = parts.groups.cases[0].prior
+    usable = np.isfinite(parts.slack)
     if (
-        any(case.prior != prior for case in probe.groups.cases)
+        any(case.prior != prior for case in parts.groups.cases)
         or not np.isfinite(found[usable]).all()
     ):
         return None, None
-    point, wanted = {name: v[usable] for name, v in probe.point.items()}, found[usable]
-    weights = 1 / (1 + np.abs(wanted - np.median(wanted)) + 1e6 * probe.part_slack[usable])
+    point, wanted = {name: v[usable] for name, v in parts.point.items()}, found[usable]
+    weights = 1 / (1 + np.abs(wanted - np.median(wanted)) + 1e6 * parts.slack[usable])
 
     def misfit(vector: Array, member: Member) -> Array:
         with suppress(InputError):
-            miss = priors.log_density(member(vector), point).sum(1) - wanted
+            miss = _log_density(member(vector), point) - wanted
             if np.isfinite(miss).all():
                 return weights * (miss - np.average(miss, weights=weights**2))
         return np.full(len(wanted), 1e100)
@@ -87,10 +88,15 @@ def _fit(probe: Probe, found: Array) -> tuple[Prior | None, float | None]:
             with suppress(InputError, ValueError, np.linalg.LinAlgError):
                 exact = {"xtol": 1e-14, "ftol": 1e-14, "gtol": None, "max_nfev": _MOST_STEPS}
                 fitted = member(least_squares(misfit, np.zeros(count), args=[member], **exact).x)
-                expected = priors.log_density(fitted, probe.point).sum(1)
-                if (constant := probe.offset(found, expected)) is not None:
+                expected = _log_density(fitted, parts.point)
+                if (constant := parts.offset(found, expected)) is not None:
                     return fitted, constant
     return None, None
+
+
+def _log_density(prior: Prior, point: Named) -> Array:
+    each_group = priors.log_density(prior, point)
+    return each_group.reshape(len(each_group), -1).sum(1)
 
 
 def _members(prior: Prior) -> list[tuple[Member, int]]:
@@ -115,7 +121,7 @@ def _compared(member: Prior, prior: Prior, caveat: str) -> str:
         if member.components != leaves:
             return f"The prior matches {member}{caveat}; the case says {prior}."
         weights = np.exp(log_weights)
-        swapped = " Are they swapped?" * np.allclose(np.sort(member.weights), np.sort(weights))
+        swapped = _SWAPPED if np.allclose(np.sort(member.weights), np.sort(weights)) else ""
         has, says = show(member.weights), show(weights)
         return f"The prior has the weights {has}{caveat}; the case says {says}.{swapped}"
 
@@ -133,7 +139,8 @@ def _compared(member: Prior, prior: Prior, caveat: str) -> str:
     whole = ", ".join(f"{key}={show(value, digits)}" for key, value in found.items())
     says = ", ".join(f"{key}={show(expected[key], digits)}" for key in changed)
     hints = "".join(hint(key, found[key], expected[key]) for key in changed)
-    if len(changed) == 2 and show(found[changed[0]]) == show(expected[changed[1]]):
-        hints += " Are they swapped?" * (show(found[changed[1]]) == show(expected[changed[0]]))
+    given, should = ([show(each[key]) for key in changed] for each in (found, expected))
+    if len(changed) == 2 and given == should[::-1]:
+        hints += _SWAPPED
     label = str(prior).partition("(")[0]
     return f"The prior matches {label}({whole}){caveat}; the case says {says}.{hints}"

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from validation._catalogue.twins import twin_arguments, twin_points
 from validation._references.case import Case
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
+from validation._references.numbers import plain_numbers, point_masses
 
 
 def build_model(model: Any, case: Case | Sequence[Case]) -> Any:
@@ -56,6 +56,6 @@ def _numbers(case: Case) -> dict[str, Any]:
     whole += ["y"] * entry.discrete
     numbers = {
         key: np.array(values, dtype=np.int64 if key in whole else float)[()]
-        for key, values in twin_arguments(case).items()
+        for key, values in plain_numbers(case).items()
     }
-    return numbers | ({"points": points} if (points := twin_points(case)) else {})
+    return numbers | ({"points": points} if (points := point_masses(case)) else {})

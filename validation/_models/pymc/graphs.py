@@ -5,11 +5,13 @@ once the few operations that PyTensor would run point by point have an array for
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from operator import is_not
 from typing import Any, NamedTuple
 
 import numpy as np
+import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch
@@ -46,7 +48,7 @@ def value_of(variable: Variable | Array) -> Array:
 
 
 def shape_graph(variable: Variable) -> Variable | Array:
-    """One that draws nothing, since not every variable can be drawn."""
+    """The graph draws nothing, since not every variable can be drawn."""
     if None not in variable.type.shape:
         return np.array(variable.type.shape, dtype=int)
     with without_compiler():
@@ -117,10 +119,40 @@ class BatchedFunction:
         return [np.broadcast_to(r, (len(points[0]), *r.shape[1:])) for r in results]
 
 
+class AnyFunction:
+    """A `BatchedFunction` that goes point by point if an operation cannot be batched."""
+
+    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
+        self._inputs, self._outputs = inputs, outputs
+        self._batched: BatchedFunction | None = None
+        with suppress(Exception):
+            self._batched = BatchedFunction(inputs, outputs)
+
+    def __call__(self, *points: Array) -> list[Array]:
+        if self._batched:
+            with suppress(Exception):
+                return self._batched(*points)
+        with without_compiler(), np.errstate(all="ignore"):
+            rows = [self._at(point) for point in zip(*points, strict=True)]
+        good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
+        unknown = [np.full(np.shape(value), np.nan) for value in good]
+        return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
+
+    def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
+        with suppress(np.linalg.LinAlgError):  # Far out, a matrix can round to a singular one.
+            return self._single(*point)
+        return None
+
+    @cached_property
+    def _single(self) -> Callable[..., list[Array]]:
+        options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+        return pm.compile(list(self._inputs), list(self._outputs), mode="FAST_COMPILE", **options)
+
+
 class _Step(NamedTuple):
     node: Apply
     compute: Callable[..., list[Array]]
-    spent: list[Variable]  # which no later step needs
+    spent: list[Variable]  # No later step needs these.
 
 
 def _run(steps: list[_Step], known: dict[Variable, Array], check: bool) -> None:

@@ -13,16 +13,20 @@ from pytensor.graph import Variable
 
 from analytic import InputError
 from validation._core import inputs
-from validation._core.arrays import Array
+from validation._core.arrays import Array, Shape
 from validation._core.expressions import evaluate, find_name, read_params
-from validation._models.pymc.blocks import Block, Shape, is_allowed, shape_of
-from validation._models.space import Space
-from validation._references.groups import Groups
+from validation._core.support import COVARIANCE, POSITIVE, REAL, SIMPLEX, UNIT, Support
+from validation._models.pymc.blocks import Block, is_allowed, shape_of
+from validation._models.pymc.summed import SummedOut
+from validation._references.cases import Cases
 
 _FUNCTIONS = pt.exp, pt.log, pt.sqrt, pt.sigmoid
 # What a variable may be, when it has a parameter's support but neither its name nor its density.
 _OTHER_READINGS = {"sigma2": ["{}**2", "1/{}"], "lam": ["1/{}"], "cov": ["inverse({})"]}
-_FROM_THE_REAL_LINE = {"positive": ["exp({})", "exp(2*{})"], "unit": ["expit({})"]}
+_FROM_THE_REAL_LINE: dict[Support, list[str]] = {
+    POSITIVE: ["exp({})", "exp(2*{})"],
+    UNIT: ["expit({})"],
+}
 
 
 class _Piece(NamedTuple):
@@ -31,18 +35,18 @@ class _Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Correspondence:
     """One way to take a model's variables as the case's parameters."""
 
     words: dict[str, str]
-    inferred: list[str]  # the parameters that the user neither named nor mapped
+    inferred: list[str]  # The user neither named nor mapped these parameters.
     block: Block
-    # The free variable that each parameter is, if it simply is one.
-    free: dict[str, str]
 
 
-def read_model(model: pm.Model, groups: Groups, params: object, given: object) -> Iterator[Reading]:
-    """The plainest reading first. There are more only if the mapping had to be inferred."""
+def read_model(
+    model: pm.Model, groups: Cases, params: object, given: object
+) -> Iterator[Correspondence]:
+    """The plainest comes first. There are more only if the mapping had to be inferred."""
     variables = {v.name: v for v in [*model.free_RVs, *model.deterministics]}
     fixed = _read_given(model, given, variables)
     whole = Block(model, {}, fixed)
@@ -65,8 +69,7 @@ def read_model(model: pm.Model, groups: Groups, params: object, given: object) -
         outputs = {n: _shaped(n, words[n], variable, groups) for n, variable in joined.items()}
         block = Block(model, outputs, fixed)
         _require_open(block, words)
-        free = {n: v.name for n, v in joined.items() if v in model.free_RVs}
-        yield Reading(words, inferred, block, free)
+        yield Correspondence(words, inferred, block)
 
 
 def _read_given(
@@ -81,7 +84,9 @@ def _read_given(
         variable, field = variables[own], f"given.{name}"
         values, shape = inputs.numbers(field, value), shape_of(variable)
         if not np.isfinite(values).all() or ("int" in variable.dtype and (values % 1).any()):
-            raise InputError(field, f"must be finite{' and whole' * ('int' in variable.dtype)}")
+            raise InputError(
+                field, "must be whole numbers" if "int" in variable.dtype else "must be finite"
+            )
         if values.shape not in ((), shape):
             raise InputError(field, f"has shape {values.shape}, but the model's has {shape}")
         fixed[variable] = np.broadcast_to(values, shape)
@@ -109,14 +114,18 @@ def _words(pieces: list[Any]) -> str:
     return f"[{', '.join(texts)}]" if texts[1:] else texts[0]
 
 
+def _wanted(groups: Cases, name: str) -> Shape:
+    return len(groups.cases), *groups.posteriors[0].parameters[name].shape
+
+
 def _fits(shape: Shape, wanted: Shape) -> bool:
     """Groups may lie along several axes, but a parameter's own axes come last."""
     own, last = ([side for side in each if side != 1] for each in (wanted[1:], shape))
     return prod(shape) == prod(wanted) and last[len(last) - len(own) :] == own
 
 
-def _shaped(name: str, words: str, variable: Variable, groups: Groups) -> Variable:
-    shape, wanted = shape_of(variable), groups.shape(name)
+def _shaped(name: str, words: str, variable: Variable, groups: Cases) -> Variable:
+    shape, wanted = shape_of(variable), _wanted(groups, name)
     if not _fits(shape, wanted):
         problem = f"the model's {words} has shape {shape}, but the case's has {_shown(wanted)}"
         raise InputError(name, problem + _about_groups(groups, [shape]))
@@ -127,7 +136,7 @@ def _shown(shape: Shape) -> Shape:
     return shape[1:] if shape[0] == 1 else shape
 
 
-def _about_groups(groups: Groups, shapes: list[Shape]) -> str:
+def _about_groups(groups: Cases, shapes: list[Shape]) -> str:
     count = len(groups.cases[0].data["y"])
     if len(groups.cases) > 1 or count < 2 or all(shape[:1] != (count,) for shape in shapes):
         return ""
@@ -146,27 +155,26 @@ def _require_open(block: Block, words: dict[str, str]) -> None:
             raise InputError(f"given.{variable.name}", f"depends on {names}; give that instead")
 
 
-def _infer(spare: Block, groups: Groups, wanted: list[str]) -> list[dict[str, _Piece]]:
-    """By shape and support alone. Trying each variable in turn could pass by a wrong one."""
+def _infer(spare: Block, groups: Cases, wanted: list[str]) -> list[dict[str, _Piece]]:
+    """Go by shape and support alone. Trying each variable in turn could pass by a wrong one."""
     shapes = {name: shape_of(variable) for name, variable in spare.outputs.items()}
     fitting = {
         name: variable
         for name, variable in spare.outputs.items()
-        if "int" not in variable.dtype and any(_fits(shapes[name], groups.shape(n)) for n in wanted)
+        if "int" not in variable.dtype
+        and any(_fits(shapes[name], _wanted(groups, n)) for n in wanted)
     }
-    seen = (
-        Space(Block(spare.model, fitting, spare.given).build()).allowed_outputs() if fitting else {}
-    )
+    seen = SummedOut(Block(spare.model, fitting, spare.given)).allowed_outputs() if fitting else {}
     options: list[list[_Piece]] = []
     for name in wanted:
-        shape, support = groups.shape(name), groups.parameters[name].support
+        shape, support = _wanted(groups, name), groups.parameters[name].support
         supports = {
             own: _support(values.reshape(-1, *shape[1:]))
             for own, values in seen.items()
             if _fits(shapes[own], shape)
         }
         kinds = [(support, ["{}", *_OTHER_READINGS.get(name, [])])]
-        kinds += [("real", _FROM_THE_REAL_LINE.get(support, []))]
+        kinds += [(REAL, _FROM_THE_REAL_LINE.get(support, []))]
         found = (([own for own, s in supports.items() if s == kind], f) for kind, f in kinds if f)
         names, forms = next(((n, f) for n, f in found if n), (list(supports), ["{}"]))
         if len(names) != 1:
@@ -183,20 +191,20 @@ def _in_form(form: str, name: str, variable: Variable) -> _Piece:
     return _Piece(form.format(name), evaluate(form.format("x"), {"x": variable}, _FUNCTIONS, ""))
 
 
-def _support(values: Array) -> str:
+def _support(values: Array) -> Support:
     if values.ndim == 3 and np.allclose(values, values.swapaxes(1, 2)):
-        return "covariance"
+        return COVARIANCE
     if (values < 0).any():
-        return "real"
+        return REAL
     if values.ndim == 2 and np.allclose(values.sum(1), 1):
-        return "simplex"
-    return "unit" if (values <= 1).all() else "positive"
+        return SIMPLEX
+    return UNIT if (values <= 1).all() else POSITIVE
 
 
-def _no_single_choice(name: str, names: list[str], shapes: dict[str, Shape], groups: Groups) -> str:
+def _no_single_choice(name: str, names: list[str], shapes: dict[str, Shape], groups: Cases) -> str:
     if names:
         return f"could be the model's {' or '.join(names)}. Say what it is, with params (--param)"
     has = ", ".join(f"{own} {shape}" for own, shape in shapes.items()) or "none that is free"
-    problem = f"no variable has its shape, {_shown(groups.shape(name))}; the model has {has}"
+    problem = f"no variable has its shape, {_shown(_wanted(groups, name))}; the model has {has}"
     advice = ". params (--param) takes a name, an expression or a list of them"
     return problem + (_about_groups(groups, list(shapes.values())) or advice)

@@ -14,20 +14,20 @@ from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import toposort
 
 from validation._core.arrays import Named
-from validation._models.pymc.batched import BatchedModel
+from validation._models.pymc.model import PyMCModel
 
 _MOST_KEPT = 64
 _MOST_RECENT = 4
-_kept: dict[Hashable, BatchedModel] = {}
+_kept: dict[Hashable, PyMCModel] = {}
 _recent: dict[Hashable, tuple[Hashable, Named]] = {}
 
 
-def reuse(model: pm.Model) -> BatchedModel:
+def reuse(model: pm.Model) -> PyMCModel:
     """The result holds this model's data until the next call."""
     key = tuple(_structure(model))
     target = _kept.pop(key, None)
-    if target is None or tuple(_structure(target.model)) != key:  # a sampler may have changed it
-        target = BatchedModel(model)
+    if target is None or tuple(_structure(target.model)) != key:  # A sampler may change it.
+        target = PyMCModel(model)
     _kept[key] = target
     if len(_kept) > _MOST_KEPT:
         del _kept[next(iter(_kept))]
@@ -36,7 +36,7 @@ def reuse(model: pm.Model) -> BatchedModel:
     return target
 
 
-def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> BatchedModel:
+def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> PyMCModel:
     """As `reuse(build())`, but a `token` that came lately is not built again."""
     if token in _recent:
         key, data = _recent[token]
@@ -44,7 +44,7 @@ def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> BatchedModel:
             for name, values in data.items():
                 _kept[key].model[name].set_value(values)
             return _kept[key]
-    with pytensor.config.change_flags(traceback__limit=0):  # a seventh of the time of a build
+    with pytensor.config.change_flags(traceback__limit=0):  # This saves a seventh of a build.
         target = reuse(build())
     _recent[token] = next(reversed(_kept)), target.data()
     if len(_recent) > _MOST_RECENT:

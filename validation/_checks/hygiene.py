@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from analytic import Prior
-from validation._checks.sides import FLOAT64, Precision, on_a_spike
+from validation._checks.summaries import on_point_masses
 from validation._core.arrays import Array, Named
+from validation._core.contracts import Posterior
+from validation._core.support import FLOAT64, SIMPLEX, Precision
 from validation._core.verdicts import Reading
-from validation._references import priors
 
-# Wide enough for draws that were saved with six digits.
-_SUPPORT_SLACK = 1e-4
 _SIX_DIGITS = 5.1e-6
 _HALF_A_SIXTH_DIGIT = 5e-7
 # A correct chain that repeats 95% of its draws does not stay put this long (0.95^500 < 1e-11).
@@ -18,14 +16,14 @@ _STUCK_FROM = 500
 _PILES = 10
 
 
-def as_drawn(draws: Named, posterior: Prior) -> tuple[Named, Precision]:
-    """The draws, back on any point mass, and how they were rounded."""
+def as_drawn(draws: Named, posterior: Posterior) -> tuple[Named, Precision]:
+    """Put the draws back on any point mass, and say how they were rounded."""
     return _snapped(draws, posterior), _precision(draws, posterior)
 
 
 @np.errstate(all="ignore")
-def _precision(draws: Named, posterior: Prior) -> Precision:
-    """Judged by the values, since a file forgets their type."""
+def _precision(draws: Named, posterior: Posterior) -> Precision:
+    """The values must tell, since a file forgets their type."""
     values = np.concatenate([each.ravel() for each in draws.values()])
     relative, absolute = FLOAT64
     if np.all(values.astype(np.float32) == values):
@@ -34,17 +32,16 @@ def _precision(draws: Named, posterior: Prior) -> Precision:
         relative = _HALF_A_SIXTH_DIGIT
     if np.all(values.round(6) == values):
         absolute = _HALF_A_SIXTH_DIGIT
-    for name, parameter in priors.parameters(posterior).items():
+    for name, parameter in posterior.parameters.items():
         # A share that was found as what the others leave is 0 once it is below their last digit.
-        if parameter.support == "simplex" and not draws[name].all():
+        if parameter.support == SIMPLEX and not draws[name].all():
             absolute = max(absolute, relative)
     return Precision(relative, absolute)
 
 
-def _snapped(draws: Named, posterior: Prior) -> Named:
+def _snapped(draws: Named, posterior: Posterior) -> Named:
     """Put draws back on the point mass that they were rounded from, if there is one."""
-    for _, spike in priors.spikes(posterior):
-        place = spike.mean()
+    for place in filter(None, (part.place for part in posterior.components)):
         for name, values in draws.items():
             # Rounding moves all of a point's draws alike, so a lone one that is near is the slab's.
             flat = values.reshape(-1, *values.shape[2:])
@@ -57,19 +54,20 @@ def _snapped(draws: Named, posterior: Prior) -> Named:
     return draws
 
 
-def find_impossible(draws: Named, posterior: Prior) -> Reading | None:
-    for name, parameter in priors.parameters(posterior).items():
-        values = draws[name].reshape(*draws[name].shape[:2], -1)
-        if (broken := ~np.isfinite(values).all(-1)).any():
+def find_impossible(draws: Named, posterior: Posterior) -> Reading | None:
+    for name, parameter in posterior.parameters.items():
+        if (broken := ~np.isfinite(draws[name])).any():
             return _impossible(broken, f"of {name} are NaN or infinite")
-        if (broken := ~_in_support(draws[name], parameter.support)).any():
+        if (broken := ~parameter.support.contains(draws[name])).any():
             return _impossible(broken, f"of {name} are outside its support")
-    if not priors.slabs(posterior) and (broken := ~on_a_spike(posterior, draws)).any():
+    has_no_density = all(part.place for part in posterior.components)
+    if has_no_density and (broken := ~on_point_masses(posterior, draws).any(0)).any():
         return _impossible(broken, "lie on none of the point masses")
     return None
 
 
 def _impossible(broken: Array, problem: str) -> Reading:
+    broken = broken.reshape(*broken.shape[:2], -1).any(-1)
     return Reading(0.0, finding=f"{broken.sum():,} of {broken.size:,} draws {problem}.")
 
 
@@ -80,10 +78,10 @@ def find_stuck(coordinates: Named, levels: Named, resting: Array) -> Reading | N
             finding = f"Chain {chain} is stuck: {label} is {values[chain, 0]:.6g} throughout."
             if np.ptp(levels[label][chain]) > 0.5:
                 reason = f"Most of the posterior of {label} rounds to one number, so draws cannot"
-                return Reading(1.0, shortfall=f"{reason} show its shape. Use a milder prior.")
+                return Reading(shortfall=f"{reason} show its shape. Use a milder prior.")
             if values.shape[1] >= _STUCK_FROM:
                 return Reading(0.0, finding=finding)
-            return Reading(1.0, shortfall=f"{finding} Run it for longer, or with smaller steps.")
+            return Reading(shortfall=f"{finding} Run it for longer, or with smaller steps.")
     return None
 
 
@@ -91,7 +89,7 @@ def find_repeated_chain(coordinates: Named) -> Reading | None:
     # Chains that hardly leave a point mass can agree by chance.
     chains = [c for c in next(iter(coordinates.values())) if np.count_nonzero(np.diff(c)) > 10]
     if len({chain.tobytes() for chain in chains}) < len(chains):
-        return Reading(1.0, shortfall="Some chains are copies of others. Give each its own seed.")
+        return Reading(shortfall="Some chains are copies of others. Give each its own seed.")
     return None
 
 
@@ -113,16 +111,3 @@ def size_after_resampling(coordinates: Named, levels: Named) -> float:
     runs = np.diff(np.flatnonzero(np.diff(which, prepend=-1, append=-1)))
     everywhere, in_a_row = (float(np.sum(each**2.0)) for each in (np.bincount(which), runs))
     return len(rows) ** 2 / everywhere if everywhere > 1.2 * in_a_row else np.inf
-
-
-def _in_support(values: Array, support: str) -> Array:
-    if support == "covariance":
-        return priors.is_covariance(values, -_SUPPORT_SLACK)
-    values = values.reshape(*values.shape[:2], -1)
-    inside = ((values >= 0) | (support == "real")).all(-1)
-    if support in ("unit", "simplex"):
-        inside &= (values <= 1).all(-1)
-    if support == "simplex":
-        with np.errstate(invalid="ignore"):
-            inside &= np.abs(values.sum(-1) - 1) <= _SUPPORT_SLACK * values.shape[-1]
-    return inside

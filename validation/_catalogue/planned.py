@@ -8,10 +8,10 @@ from validation._references.entry import Spelling
 
 
 @dataclass(frozen=True)
-class Item:
+class PlannedCase:
     case: Case
     sampler: str = "auto"
-    spelling: Spelling = Spelling.PLAIN  # of the twin that the samplers get
-    alone: bool = False  # the sampler gives its own evidence or none, and SMC does not step in
+    spelling: Spelling = Spelling.PLAIN  # The samplers get the twin in this spelling.
+    alone: bool = False  # The sampler gives its own evidence or none, and SMC does not step in.
     timed: bool = False
     build: Builder = build_twin

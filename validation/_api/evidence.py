@@ -1,0 +1,50 @@
+"""`check_evidence`: the evidence check, on estimates that were made anywhere."""
+
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._checks.evidence import TOLERANCE, read_runs, read_with_error
+from validation._core import inputs
+from validation._core.results import Result
+from validation._core.verdicts import FALSE_ALARM, conclude
+from validation._references.case import Case
+from validation._references.cases import as_reference
+from validation._samplers.traces import smc_log_evidences
+
+
+def check_evidence(
+    log_evidences: Any,
+    case: Case,
+    *,
+    error: float | None = None,
+    tolerance: float = TOLERANCE,
+    false_alarm: float = FALSE_ALARM,
+) -> Result:
+    """Judge estimates of the log evidence, one from each independent run, or one with its `error`.
+
+    The verdict is `pass` if their error is shown to be within `tolerance` nats, `fail` if it is
+    shown to be beyond, and otherwise `inconclusive`.
+    """
+    reference = as_reference(case)
+    inputs.require_rate(false_alarm)
+    if reference.log_evidence is None:
+        raise InputError("case", "has no evidence to compare with")
+    if (
+        hasattr(log_evidences, "posterior")
+        and (log_evidences := smc_log_evidences(log_evidences)) is None
+    ):
+        raise InputError("log_evidences", "must be numbers, or the result of pm.sample_smc")
+    runs = np.atleast_1d(inputs.numbers("log_evidences", log_evidences).squeeze())
+    if runs.ndim != 1 or runs.size == 0:
+        raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
+    inputs.positive("tolerance", tolerance)
+    if error is None:
+        reading = read_runs(runs, reference, false_alarm, tolerance)
+    elif runs.size > 1 or np.ndim(error):
+        raise InputError("error", "goes with a single value; repeated runs show their own")
+    else:
+        se = float(inputs.positive("error", error))
+        reading = read_with_error(float(runs[0]), se, reference, false_alarm, tolerance)
+    return conclude("evidence", reading, false_alarm, basis=reference.basis)

@@ -1,0 +1,71 @@
+"""Choose the samplers for a block of a user's model, and take it through their checks."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pymc as pm
+
+from validation._api.sampler_choice import choose_sampler
+from validation._api.sampling import Sampling, Subject
+from validation._catalogue.twins import build_twin, require_within_reach
+from validation._core.results import Result
+from validation._core.verdicts import Reading, conclude
+from validation._models.pymc.blocks import Block, output_name
+from validation._models.pymc.predictions import predict_like
+from validation._models.pymc.summed import SummedOut
+from validation._references.cases import Cases
+from validation._samplers import SAMPLERS
+from validation._samplers.hazards import known_cause
+from validation._samplers.smc import sample_by_strata
+
+_MOST_STRATA = 16
+
+
+def block_subject(block: Block, groups: Cases, with_twin: bool = False) -> Subject:
+    model = block.as_written
+    return Subject(
+        lambda: model,
+        {name: output_name(name) for name in block.outputs},
+        None if groups.cases[1:] else partial(predict_like, model, groups.cases[0]),
+        partial(_twins, groups) if with_twin else None,
+    )
+
+
+def _twins(groups: Cases) -> Subject:
+    """Every group's twin goes into one model, since a sampler's faults grow with its dimension."""
+    with pm.Model(model=None) as model:
+        for index, case in enumerate(groups.cases):
+            require_within_reach(case)
+            with pm.Model(str(index)):
+                build_twin(case)
+    each = range(len(groups.cases))
+    outputs = {n: pm.math.stack([model[f"{k}::{n}"] for k in each]) for n in groups.parameters}
+    return block_subject(Block(model, outputs), groups)
+
+
+def sample_block(
+    block: Block, groups: Cases, sampling: Sampling, misleads_smc: bool, evidence: bool
+) -> list[Result]:
+    """SMC needs no compiler, so it serves wherever it can be trusted or NUTS cannot."""
+    space, smc = SummedOut(block), SAMPLERS["smc"]
+    nuts = SAMPLERS["pymc" if space.whole.discrete else "nutpie"]
+    if obstacle := _obstacle_to_smc(space):
+        reading = Reading(shortfall=f"SMC cannot give an evidence: {obstacle}.")
+        return sampling.checks(nuts) + ([conclude("evidence", reading)] if evidence else [])
+    if space.whole.discrete:
+        smc = replace(smc, sample=partial(sample_by_strata, [b.as_written for b in space.strata()]))
+    needs_smc = any(choose_sampler(case, "auto").particles for case in groups.cases)
+    is_trusted = not (misleads_smc or known_cause(groups.cases, particles=True))
+    sampler = smc if needs_smc or space.whole.discrete or is_trusted else nuts
+    return sampling.checks(sampler, smc) if evidence else [sampling.check("posterior", sampler)]
+
+
+def _obstacle_to_smc(space: SummedOut) -> str | None:
+    if space.assignments(_MOST_STRATA) is None:
+        return f"it cannot move {' and '.join(space.whole.discrete)}; sum them out"
+    try:
+        space.block.as_written.draw_prior(2, np.random.default_rng(0))
+    except (NotImplementedError, TypeError, ValueError):
+        return "it starts from the prior, and the model cannot draw from its own"
+    return None

@@ -1,0 +1,119 @@
+"""Take a case's twin through all three checks, by the same path as a user's model."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from validation._api.sampler_choice import choose_sampler
+from validation._api.sampling import Sampling, Subject, guarded
+from validation._catalogue.planned import PlannedCase
+from validation._catalogue.twins import Builder, build_twin, load_twin, spellings
+from validation._core.arrays import Array, Named
+from validation._core.contracts import NotApplicable
+from validation._core.results import CaseResult, CheckName, Result, worst
+from validation._core.verdicts import Reading, conclude
+from validation._files.case_file import case_document
+from validation._references import priors
+from validation._references.case import Case
+from validation._references.cases import Cases
+from validation._references.entry import Spelling
+from validation._references.numbers import next_design
+from validation._samplers import SAMPLERS, Sampler
+from validation._samplers.hazards import known_causes
+
+
+def check_twin(
+    planned: PlannedCase,
+    seed: int,
+    false_alarm: float,
+    effort: int = 1,
+    sampler: Sampler | None = None,
+) -> CaseResult:
+    """`false_alarm` is this case's share of the budget."""
+    case, sampler = planned.case, sampler or choose_sampler(planned.case, planned.sampler)
+    density = check_twin_density(case, seed, planned.build)
+    sampling = Sampling(
+        twin_subject(case, planned.spelling, planned.build),
+        Cases(case),
+        seed,
+        false_alarm,
+        effort,
+        blame="inference" if density else density.fault,
+        timed=planned.timed,
+    )
+    smc = sampler if sampler.faults_of == "smc" else SAMPLERS["smc"]
+    sampled = sampling.checks(
+        sampler, smc if sampler.name in SAMPLERS and not planned.alone else None
+    )
+    cause = known_causes([case], sampled if density else [], planned.spelling)
+    fields = {"known_cause": cause, "spelling": planned.spelling.value}
+    return summarise(case.name, [density, *sampled], case, **fields)
+
+
+def check_twin_density(
+    case: Case, seed: int, build: Builder = build_twin, explain: bool = True
+) -> Result:
+    """Check every spelling of the twin, and report the worst."""
+    each = {
+        s: guarded(partial(_read_density, case, s, build, seed, explain)) for s in spellings(case)
+    }
+    verdict = worst(reading.judge()[0] for reading in each.values())
+    culprits = [spelling for spelling, reading in each.items() if reading.judge()[0] is verdict]
+    reading = each[culprits[0]]
+    if len(each) > 1:
+        scope = "In both spellings." if culprits[1:] else f"Spelling: {culprits[0]}."
+        reading = replace(reading, notes=(scope,))
+    return conclude("density", replace(reading, finding=reading.finding.replace("\n", " ")))
+
+
+def _read_density(
+    case: Case, spelling: Spelling, build: Builder, seed: int, explain: bool
+) -> Reading:
+    from validation._catalogue.selector import read_spiked_density
+    from validation._checks.density import check_density
+    from validation._models.diagnosis import diagnose
+    from validation._models.pymc.summed import by_name
+
+    twin, reference = load_twin(case, spelling, build), Cases(case)
+    rng = reference.stream(seed, "density")
+    try:
+        if priors.spikes(case.prior):
+            return read_spiked_density(twin, reference, rng)
+        model = by_name(twin, {name: name for name in reference.parameters})
+        return check_density(model, reference, rng, diagnose=diagnose if explain else None).reading
+    except NotApplicable as reason:
+        return Reading(shortfall=f"The density check does not apply: {reason}.")
+
+
+def twin_subject(
+    case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
+) -> Subject:
+    def predict(draws: Named, rng: np.random.Generator) -> Array | None:
+        # The twin of one observation serves even if the case has none.
+        design = next_design(case)
+        # The placeholder y gives a row of counts its total. A small one is within PyMC's limits.
+        candidates = case.posterior.predictive(**design).sample(99, rng)
+        design["y"] = candidates[np.abs(candidates).reshape(99, -1).sum(1).argsort()[9]]
+        one: dict[str, Any] = {k: np.asarray(v)[None] for k, v in design.items() if k in case.data}
+        twin = load_twin(Case(case.prior, **one), spelling, build)
+        # With point masses the twin has more variables, which a sampler need not return.
+        return twin.predict(draws, rng) if set(twin.names) <= set(draws) else None
+
+    return Subject(partial(load_twin, case, spelling, build), predict=predict)
+
+
+def could_not_run(check: CheckName, cause: str, **context: Any) -> Result:
+    return conclude(check, Reading(crash=cause), **context)
+
+
+def summarise(
+    name: str, checks: list[Result], case: Case | None = None, **fields: Any
+) -> CaseResult:
+    if case is not None:
+        fields |= {"case": case_document(case), "log_evidence": case.log_evidence}
+        fields |= {"prior": str(case.prior), "posterior": str(case.posterior)}
+    verdict = worst(check.verdict for check in checks)
+    fault = next((check.fault for check in checks if check.fault), None)
+    return CaseResult(name=name, verdict=verdict, fault=fault, checks=checks, **fields)

@@ -1,0 +1,176 @@
+"""The three contracts. The checks see a posterior, a reference and a model through these alone.
+
+A `point` holds each parameter under its name, with any axes of points first. A method that is not
+abstract is an optional extra.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.random import Generator
+
+from validation._core.arrays import Array, Named, Shape
+from validation._core.results import Basis
+from validation._core.support import Parameter
+
+
+class NotApplicable(Exception):
+    """Says why a check can tell nothing of a model, which may well be right."""
+
+
+class Component(NamedTuple):
+    log_weight: float
+    posterior: "Posterior"
+    place: Named | None = None  # A point mass has one, and no density.
+
+
+class Posterior(ABC):
+    parameters: Mapping[str, Parameter]
+
+    @abstractmethod
+    def logpdf(self, point: Named) -> Array:
+        """The joint log density, without any point masses."""
+
+    @abstractmethod
+    def cdf(self, point: Named) -> Named:
+        """The marginal CDF of each entry of each parameter that is given."""
+
+    @abstractmethod
+    def quantile(self, levels: Sequence[float]) -> Named: ...
+
+    @abstractmethod
+    def sample(self, shape: Shape, rng: Generator) -> Named: ...
+
+    @abstractmethod
+    def mean(self) -> Named: ...
+
+    @abstractmethod
+    def var(self) -> Named:
+        """A variance that does not exist is infinite."""
+
+    def cov(self) -> Named:
+        """The covariances within each parameter, in an array of its shape twice over."""
+        return {}
+
+    @property
+    def components(self) -> Sequence[Component]:
+        return [Component(0.0, self)]
+
+    def sd(self) -> Named:
+        return {name: np.sqrt(variance) for name, variance in self.var().items()}
+
+    def coordinates(self, named: Named) -> Named:
+        """One array for each distinct entry of these parameters, under a label like `theta[2]`."""
+        return {
+            label: np.asarray(values)[..., *index]
+            for name, values in named.items()
+            for label, index in self.parameters[name].labels(name).items()
+        }
+
+
+class Predictive(Protocol):
+    """The distribution of one more observation."""
+
+    def sample(self, size: Shape, seed: Generator) -> Array: ...
+
+    def mean(self) -> Array: ...
+
+    def var(self) -> Array: ...
+
+
+class Probes(NamedTuple):
+    """The points at which a model's density is worth comparing."""
+
+    typical: Named  # These are draws from the posterior.
+    near: Named  # A right model can take these values too.
+    far: Named  # These lie so far out that the search for them may fail.
+
+
+class Reference(ABC):
+    """A source of truth. With several groups, each parameter has a first axis that counts them."""
+
+    name: str
+    basis: Basis
+    posteriors: Sequence[Posterior]  # There is one for each independent group.
+    log_evidence: float | None = None
+    evidence_error: float = 0.0  # This bounds the error of the log evidence.
+
+    @abstractmethod
+    def log_joint(self, point: Named) -> Array:
+        """The log of the prior times the likelihood."""
+
+    @abstractmethod
+    def error(self, point: Named, indirect: bool) -> Array:
+        """Bound the error of comparing a model with the log joint, in nats, at each point.
+
+        An `indirect` model works the parameters out from other variables, and so loses digits.
+        """
+
+    @abstractmethod
+    def probes(self, rng: Generator) -> Probes: ...
+
+    def error_in_32_bits(self, point: Named) -> Array | float:
+        """How far the log joint may move if the prior and the data are rounded to 32 bits."""
+        return 0.0
+
+    def predictive(self) -> Predictive | None:
+        return None
+
+    def stream(self, seed: int, purpose: str) -> Generator:
+        """The random numbers for one step of a check against this reference."""
+        return np.random.default_rng([seed, *purpose.encode()])
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        axis = (len(self.posteriors),) if self.posteriors[1:] else ()
+        own = self.posteriors[0].parameters
+        return {name: Parameter(p.support, axis + p.shape) for name, p in own.items()}
+
+    @property
+    def adjective(self) -> str:
+        """What messages call its numbers. A weaker basis never borrows the word "exact"."""
+        return "exact" if self.basis == "exact" else "reference"
+
+    def by_group(self, named: Named, leading_axes: int = 1) -> list[Named]:
+        if not self.posteriors[1:]:
+            return [named]
+        apart = (np.moveaxis(values, leading_axes, 0) for values in named.values())
+        return [dict(zip(named, group, strict=True)) for group in zip(*apart, strict=True)]
+
+
+class Model(ABC):
+    """A log density on an unconstrained space. Its points `x` are an array of points × `size`."""
+
+    size: int
+    holds_32_bit_numbers = False
+
+    @abstractmethod
+    def log_density(self, x: Array) -> Array:
+        """It includes the Jacobian of `constrain`."""
+
+    @abstractmethod
+    def constrain(self, x: Array) -> Named: ...
+
+    @abstractmethod
+    def unconstrain(self, point: Named) -> Array | None:
+        """NaN marks a point that the model rules out. With no inverse to offer, return None."""
+
+    def log_parts(self, x: Array) -> Sequence[Array]:
+        """The log prior, which includes the Jacobian, and the log likelihood."""
+        raise NotImplementedError("the model does not tell its prior from its likelihood")
+
+    def gradient(self, x: Array) -> Array:
+        raise NotImplementedError("the model has no gradient")
+
+    def draw_prior(self, count: int, rng: Generator) -> Array:
+        raise NotImplementedError("the model cannot draw from its prior")
+
+    def pull_back(self, x: Array, weights: Named) -> Array:
+        """The gradient of Σ weights · constrain(x). Without it, finite differences stand in."""
+        raise NotImplementedError
+
+    def log_density_as_run(self, x: Array) -> Array | None:
+        """What a sampler gets, if it works in fewer bits than `log_density`; otherwise None."""
+        return None

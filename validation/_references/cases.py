@@ -1,0 +1,129 @@
+"""One case, or one for each independent group, as a `Reference`."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._core.arrays import Array, Named, count
+from validation._core.contracts import Predictive, Probes, Reference
+from validation._references import priors, rounding
+from validation._references.case import Case, require_case
+from validation._references.numbers import next_design, plain_numbers, point_masses
+from validation._references.posterior import ClosedForm
+from validation._references.probes import probes
+
+MOST_GROUPS = 500
+_ROUNDED_COPIES = 8
+
+
+class Cases(Reference):
+    basis = "exact"
+    log_evidence: float
+
+    def __init__(self, *cases: Case) -> None:
+        self.cases, self.name = cases, cases[0].name
+        self.posteriors = [ClosedForm(case.posterior) for case in cases]
+        self.log_evidence = sum(case.log_evidence for case in cases)
+
+    def log_joint(self, point: Named) -> Array:
+        each = (priors.log_density(case.posterior, own) for case, own in self.each(point))
+        return np.asarray(sum(each)) + self.log_evidence
+
+    def log_prior(self, point: Named) -> Array:
+        return np.asarray(sum(priors.log_density(c.prior, own) for c, own in self.each(point)))
+
+    def log_likelihood(self, point: Named) -> Array:
+        return self.log_joint(point) - self.log_prior(point)
+
+    def error(self, point: Named, indirect: bool) -> Array:
+        return np.asarray(sum(rounding.slack(c, own, indirect) for c, own in self.each(point)))
+
+    def error_in_32_bits(self, point: Named) -> Array:
+        rng, expected = np.random.default_rng(0), self.log_joint(point)
+        moved = np.zeros(expected.shape)
+        for _ in range(_ROUNDED_COPIES):
+            with suppress(InputError):  # Rounding can take data out of the family's range.
+                found = Cases(*(rounding.nudged(c, rng) for c in self.cases)).log_joint(point)
+                moved = np.maximum(moved, np.where(found == expected, 0, np.abs(found - expected)))
+        return 4 * np.where(np.isnan(moved), np.inf, moved)
+
+    def probes(self, rng: np.random.Generator) -> Probes:
+        each = [probes(case, rng) for case in self.cases]
+        if len(each) == 1:
+            return each[0]
+        return Probes(*(_side_by_side(kind, rng) for kind in zip(*each, strict=True)))
+
+    def predictive(self) -> Predictive | None:
+        case = self.cases[0]
+        return None if self.cases[1:] else case.posterior.predictive(**next_design(case))
+
+    def stream(self, seed: int, purpose: str) -> np.random.Generator:
+        """It depends on the cases' numbers alone, not on their names or their place in a run."""
+        digest = hashlib.sha256(f"{self.cases[0].family} {purpose}".encode())
+        for case in self.cases:
+            for key, values in (plain_numbers(case) | point_masses(case)).items():
+                # A weight's last digits change on the way through a case file.
+                digest.update((np.round(values, 8) if key == "weights" else values + 0.0).tobytes())
+        return np.random.default_rng([seed, int(digest.hexdigest(), 16)])
+
+    def each(self, point: Named) -> Iterator[tuple[Case, Named]]:
+        return zip(self.cases, self.by_group(point), strict=True)
+
+    def with_data(self, change: Callable[[Case], dict[str, Any]]) -> "Cases":
+        data: list[dict[str, Any]] = [case.data | change(case) for case in self.cases]
+        return Cases(*(Case(c.prior, **d) for c, d in zip(self.cases, data, strict=True)))
+
+
+def _side_by_side(groups: Sequence[Named], rng: np.random.Generator) -> Named:
+    most = max(map(count, groups)) if all(map(count, groups)) else 0
+    rows = [rng.permutation(most) % max(1, count(points)) for points in groups]
+    return {
+        name: np.stack([points[name][row] for points, row in zip(groups, rows, strict=True)], 1)
+        for name in groups[0]
+    }
+
+
+def as_reference(given: object) -> Reference:
+    return given if isinstance(given, Reference) else Cases(require_case(given))
+
+
+def read_groups(given: object, labels: Any) -> Cases:
+    """`labels` is True for a group for each observation, or else says which is in which."""
+    listed = given if isinstance(given, list | tuple) and given else [given]
+    cases = [require_case(each) for each in listed]
+    if labels is not None and labels is not False:
+        if len(cases) > 1:
+            raise InputError("groups", "splits one case; several cases are the groups already")
+        cases = _split(cases[0], labels)
+    _require_few(len(cases))
+    if len({(case.family, *priors.parameters(case.prior).values()) for case in cases}) > 1:
+        raise InputError("case", "the groups must be of one family and dimension")
+    return Cases(*cases)
+
+
+def _split(case: Any, labels: Any) -> list[Case]:
+    size = len(case.data["y"])
+    if not size:
+        raise InputError("groups", "the case has no observations to split")
+    try:
+        labels = np.arange(size) if labels is True else np.asarray(labels)
+        distinct = np.unique(labels)
+        is_sound = labels.shape == (size,) and np.all(labels == labels)
+    except (TypeError, ValueError):
+        is_sound = False
+    if not is_sound:
+        raise InputError("groups", f"must be True, or a label for each of {size} observations")
+    _require_few(len(distinct))
+    return [
+        Case(case.prior, name=case.name, **{k: v[labels == label] for k, v in case.data.items()})
+        for label in distinct
+    ]
+
+
+def _require_few(groups: int) -> None:
+    if groups > MOST_GROUPS:
+        raise InputError("groups", f"there are {groups:,}; the limit is {MOST_GROUPS}")
