@@ -29,6 +29,17 @@ def test_quick_correct_chains_pass():
     assert_rate_at_most(0.05, counts.total() - counts["pass"], counts.total())
 
 
+@pytest.mark.slow
+def test_the_false_alarm_rate_is_told_from_ten_times_as_much():
+    trials, rate = 1200, 0.001
+    most = binom.isf(2 * UNLIKELY, trials, rate)
+    assert binom.sf(most, trials, 10 * rate) > 0.97  # This is the power of the test.
+    cheap = [row for row in ROWS if row.group.startswith("correct") and "normal," in row.name]
+    counts = sum((row.run(-(-trials // len(cheap))) for row in cheap), Counter())
+    assert counts.total() >= trials
+    assert counts["fail"] <= most
+
+
 def test_slow_correct_chains_do_not_fail():
     counts = pooled("correct, slow chains")
     assert_rate_at_most(0.001, counts["fail"], counts.total())

@@ -41,6 +41,17 @@ def test_the_eight_schools_given_their_mean_and_spread(centred, tau, verdict):
     assert ("sigma0=6.01" in found.message) == (verdict == "fail")
 
 
+def test_a_blocks_pass_says_what_it_left_unchecked():
+    case = Case(NormalNormal(4, 6), EFFECTS, sigma=ERRORS)
+    found = check_model(schools(), case, given={"mu": 4, "tau": 6}, groups=True)
+    assert (found.verdict, found.basis, found.unchecked) == ("pass", "exact", ["mu", "tau"])
+    for text in found.message, found._repr_html_():
+        assert "Basis: exact, for one part of the model. Unchecked: mu, tau." in text
+    whole = check_model(coin(), COIN)
+    assert (whole.unchecked, whole.checks[0].basis) == ([], "exact")
+    assert "for the whole model" in whole.message
+
+
 def test_the_mean_of_the_eight_schools_given_their_effects():
     effects = np.linspace(-2, 12, 8)
     given = {"theta": effects, "tau": 6}

@@ -85,10 +85,10 @@ def check_model(
             block, reference, sampling, misleads_smc, evidence=bool(checks) or not accept_constant
         )
         # A sampler's known fault explains nothing of a model that has been shown to be wrong.
-        unsettled = [c for c in sampled if is_right or not (checks or c.verdict is Verdict.FAIL)]
-        if cause := known_causes(reference.cases, unsettled):
-            notes.append(f"Known cause: {cause}")
         checks += sampled
+        is_wrong = not is_right and any(check.verdict is Verdict.FAIL for check in checks)
+        if not is_wrong and (cause := known_causes(reference.cases, sampled)):
+            notes.append(f"Known cause: {cause}")
     verdict = worst(check.verdict for check in checks)
     return Assessment(
         name=reference.name,

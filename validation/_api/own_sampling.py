@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pymc as pm
 
+from analytic import Mixture
 from validation._api.sampler_choice import choose_sampler
 from validation._api.sampling import Sampling, Subject
 from validation._catalogue.twins import build_twin, require_within_reach
 from validation._core.results import Result
 from validation._core.verdicts import Reading, conclude
-from validation._models.pymc.blocks import Block, output_name
+from validation._models.pymc.blocks import Block
 from validation._models.pymc.predictions import predict_like
 from validation._models.pymc.summed import SummedOut
+from validation._references import priors
+from validation._references.case import Case
 from validation._references.cases import Cases
 from validation._samplers import SAMPLERS
 from validation._samplers.hazards import known_cause
@@ -26,22 +30,31 @@ def block_subject(block: Block, groups: Cases, with_twin: bool = False) -> Subje
     model = block.as_written
     return Subject(
         lambda: model,
-        {name: output_name(name) for name in block.outputs},
-        None if groups.cases[1:] else partial(predict_like, model, groups.cases[0]),
-        partial(_twins, groups) if with_twin else None,
+        block.names,
+        None if groups.cases[1:] else partial(predict_like, block, groups.cases[0]),
+        partial(_twins, groups, bool(model.discrete)) if with_twin else None,
     )
 
 
-def _twins(groups: Cases) -> Subject:
+def _twins(groups: Cases, has_indicators: bool) -> tuple[Subject, Cases]:
     """Every group's twin goes into one model, since a sampler's faults grow with its dimension."""
+    if has_indicators:  # SMC then meets no point mass, since it runs on each stratum apart.
+        groups = Cases(*map(_without_point_masses, groups.cases))
     with pm.Model(model=None) as model:
+        twins = []
         for index, case in enumerate(groups.cases):
             require_within_reach(case)
             with pm.Model(str(index)):
-                build_twin(case)
-    each = range(len(groups.cases))
-    outputs = {n: pm.math.stack([model[f"{k}::{n}"] for k in each]) for n in groups.parameters}
-    return block_subject(Block(model, outputs), groups)
+                twins.append(build_twin(case))
+    outputs = {name: pm.math.stack([twin[name] for twin in twins]) for name in groups.parameters}
+    return block_subject(Block(model, outputs), groups), groups
+
+
+def _without_point_masses(case: Any) -> Case:
+    if not (priors.spikes(case.prior) and priors.slabs(case.prior)):
+        return case
+    log_weights, slabs = zip(*priors.slabs(case.prior), strict=True)
+    return Case(Mixture(slabs, np.exp(log_weights)) if slabs[1:] else slabs[0], **case.data)
 
 
 def sample_block(

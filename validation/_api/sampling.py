@@ -35,8 +35,8 @@ class Subject:
     names: Mapping[str, str] = field(default_factory=dict)
     # This draws one more observation for each point, or gives None if it cannot.
     predict: Callable[[Named, np.random.Generator], Array | None] | None = None
-    # This builds a model that is known to be right, where the density could not be checked.
-    twin: Callable[[], "Subject"] | None = None
+    # Where the density could not be checked, this builds a right model and its reference.
+    twin: Callable[[], tuple["Subject", Reference]] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,8 @@ class Sampling:
     def check(self, check: CheckName, sampler: Sampler) -> Result:
         def read(attempt: int, level: float) -> Reading:
             reading = guarded(partial(self._read, check, sampler, attempt, level))
-            if reading.p_value < level and (twin := self.subject.twin):
-                stock = replace(SAMPLERS[sampler.name], first_runs=sampler.first_runs)
-                control = guarded(
-                    lambda: replace(self, subject=twin(), accepted=0)._read(
-                        check, stock, attempt, level
-                    )
-                )
+            if reading.p_value < level and self.subject.twin:
+                control = guarded(partial(self._read_twin, check, sampler, attempt, level))
                 reading = _beside_the_twin(reading, control, _TOLERANCES[check])
             is_open = reading.judge(level)[0] is Verdict.INCONCLUSIVE and not reading.excuse
             if is_open and reading.would_catch is not None and self.effort < MOST_EFFORT:
@@ -103,6 +98,14 @@ class Sampling:
         if self.timed and (size := reading.details.get("effective_size")):
             reading.details["effective_draws_per_second"] = size / seconds
         return replace(reading, notes=draws.notes)
+
+    def _read_twin(self, check: CheckName, sampler: Sampler, attempt: int, level: float) -> Reading:
+        assert self.subject.twin
+        twin, reference = self.subject.twin()
+        # The sampler may have been fitted to the indicators of the model under test.
+        stock = replace(SAMPLERS[sampler.name], first_runs=sampler.first_runs)
+        control = replace(self, subject=twin, reference=reference, accepted=0)
+        return control._read(check, stock, attempt, level)
 
     def _parameters(self, draws: Draws) -> Named:
         shapes = {name: parameter.shape for name, parameter in self.reference.parameters.items()}
@@ -139,11 +142,13 @@ def guarded(read: Callable[[], Reading]) -> Reading:
 
 def _beside_the_twin(reading: Reading, twin: Reading, tolerance: float) -> Reading:
     """Excuse a finding only if the same sampler errs alike on a model that is known to be right."""
-    errs = not twin.crash and (twin.p_value < DOUBT or abs(twin.distance) > tolerance)
-    is_alike = reading.distance * twin.distance >= 0 and (
-        abs(reading.distance) <= max(_ALIKE * abs(twin.distance), tolerance)
-    )
+    errs = twin.p_value < DOUBT or abs(twin.distance) > tolerance
+    # A sampler that has broken down altogether errs by amounts that differ widely between runs.
+    most = max(tolerance, _ALIKE * abs(twin.distance), twin.distance**2)
+    is_alike = reading.distance * twin.distance >= 0 and abs(reading.distance) <= most
+    if twin.crash:
+        return replace(reading, notes=(f"The case's twin could not be sampled: {twin.crash}",))
     if not (errs and is_alike):
         return reading
     excuse = "The sampler may be at fault, since it errs alike on the case's own twin:"
-    return replace(reading, excuse=f"{excuse} {twin.finding or twin.shortfall}")
+    return replace(reading, excuse=f"{excuse} {twin.judge()[1]}")

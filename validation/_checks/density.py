@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from validation._checks.probing import TOLERANCE, Probe, probe
-from validation._core.arrays import Array, count, describe_point
+from validation._core.arrays import Array, count, describe_point, take
 from validation._core.contracts import Model, Reference
 from validation._core.verdicts import Reading
 
@@ -45,8 +45,11 @@ def check_density(
 ) -> DensityCheck:
     """Raises `NotApplicable` if even a right model need not have the reference's density."""
     found, truth = probe(model, reference, rng), reference.adjective
-    if count(found.ruled_out):
-        cause = f"prior rules out {describe_point(found.ruled_out, 0)}."
+    ruled_out = found.ruled_out
+    if count(ruled_out) and model.holds_32_bit_numbers:  # An edge may have moved past a point.
+        ruled_out = take(ruled_out, np.isfinite(reference.error_in_32_bits(ruled_out)))
+    if count(ruled_out):
+        cause = f"prior rules out {describe_point(ruled_out, 0)}."
         finding = f"The model's posterior differs from the {truth} one: its {cause}"
         return DensityCheck(failed(finding, f"The {cause}"), found)
 

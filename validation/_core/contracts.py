@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from validation._core.arrays import Array, Named, Shape
+from validation._core.arrays import Array, Named, Shape, count
 from validation._core.results import Basis
 from validation._core.support import Parameter
 
@@ -111,9 +111,9 @@ class Reference(ABC):
     @abstractmethod
     def probes(self, rng: Generator) -> Probes: ...
 
-    def error_in_32_bits(self, point: Named) -> Array | float:
+    def error_in_32_bits(self, point: Named) -> Array:
         """How far the log joint may move if the prior and the data are rounded to 32 bits."""
-        return 0.0
+        return np.zeros(count(point))
 
     def predictive(self) -> Predictive | None:
         return None

@@ -25,11 +25,6 @@ _MAYBE_IMPROPER = "Flat", "Custom", "Partial", "ICAR", "Simulator"
 VALIDITY = "crosscheck_validity_"
 
 
-def output_name(name: str) -> str:
-    """The name of the `Deterministic` that holds an output in a block's own model."""
-    return f"crosscheck_{name}"
-
-
 def shape_of(variable: Variable) -> Shape:
     return tuple(value_of(shape_graph(variable)).tolist())
 
@@ -44,6 +39,13 @@ class Block:
     # Like `given`, but their own probability stays in the evidence.
     observed: Mapping[Variable, Array] = field(default_factory=dict)
     initvals: bool = True
+    # If the block is a whole model whose outputs have names, its graphs need not be built again.
+    uncut: PyMCModel | None = None
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The name of each output in the block's own model."""
+        return {n: v.name if self.uncut else f"crosscheck_{n}" for n, v in self.outputs.items()}
 
     def free_behind(self, *variables: Variable) -> set[Variable]:
         fixed = {*self.given, *self.observed}
@@ -91,11 +93,11 @@ class Block:
 
     @cached_property
     def as_written(self) -> PyMCModel:
-        return self._build(widen=False)
+        return self.uncut or self._build(widen=False)
 
     @cached_property
     def widened(self) -> PyMCModel:
-        return self._build(widen=True)
+        return PyMCModel(self.model, widen=True) if self.uncut else self._build(widen=True)
 
     def _build(self, widen: bool) -> PyMCModel:
         old, fixed = self.model, {**self.given, **self.observed}
@@ -132,7 +134,7 @@ class Block:
                 valid = _is_valid(rebuild([rv], known, widen)[0])
                 pm.Potential(VALIDITY + rv.name, pt.where(valid, 0.0, -np.inf), model=new)
         for name, output in self.outputs.items():
-            pm.Deterministic(output_name(name), rebuild([output], known, widen)[0], new)
+            pm.Deterministic(self.names[name], rebuild([output], known, widen)[0], new)
         return PyMCModel(new, widen)
 
 

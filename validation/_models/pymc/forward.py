@@ -52,7 +52,11 @@ def _last_observation(model: pm.Model) -> tuple[Callable[..., Variable], list[Va
     (node,) = (rv.owner for rv in model.observed_RVs)
     pairs = zip(node.op.dist_params(node), node.op.ndims_params, strict=True)
     parameters = [values[(-1,) * (values.ndim - axes)] for values, axes in pairs]
-    return getattr(node.op, "rebuild_rv", node.op), parameters
+
+    def rebuild(*given: Variable, size: Any) -> Variable:
+        return node.op.make_node(node.op.rng_param(node), size, *given).default_output()
+
+    return getattr(node.op, "rebuild_rv", rebuild), parameters
 
 
 def _given(rv: Variable, drawn: dict[Variable, Variable], size: Variable) -> Variable:

@@ -6,8 +6,7 @@ import numpy as np
 
 from validation._core.arrays import Array, Named, take
 from validation._models.pymc import forward
-from validation._models.pymc.blocks import output_name
-from validation._models.pymc.model import PyMCModel
+from validation._models.pymc.blocks import Block
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.numbers import next_design
@@ -15,17 +14,15 @@ from validation._references.numbers import next_design
 _TRIED = 1000
 
 
-def predict_like(
-    model: PyMCModel, case: Case, draws: Named, rng: np.random.Generator
-) -> Array | None:
+def predict_like(block: Block, case: Case, draws: Named, rng: np.random.Generator) -> Array | None:
     """Draw the model's last observation afresh, if its density is that of the case's last one.
 
     A right model may observe totals, or put its data in another order, and so predict otherwise.
     """
     with suppress(Exception):  # A model need not be able to predict at all.
-        some, design = take(draws, slice(_TRIED)), next_design(case)
+        model, some, design = block.as_written, take(draws, slice(_TRIED)), next_design(case)
         point = {
-            name: some[output_name(name)].reshape(-1, *parameter.shape)
+            name: some[block.names[name]].reshape(-1, *parameter.shape)
             for name, parameter in priors.parameters(case.prior).items()
         }
         y = priors.observe(case.prior, point, design, rng)

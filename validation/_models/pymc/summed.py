@@ -15,7 +15,7 @@ from validation._checks.change import spread
 from validation._core.arrays import Array, Named, count, log_sum_exp, unflatten
 from validation._core.contracts import Model, NotApplicable
 from validation._models.pymc import widening
-from validation._models.pymc.blocks import Block, output_name
+from validation._models.pymc.blocks import Block
 from validation._models.pymc.graphs import shape_graph, value_of
 from validation._models.pymc.model import PyMCModel
 
@@ -53,7 +53,7 @@ class SummedOut(Model):
 
     def constrain(self, x: Array) -> Named:
         point = self.whole.constrain(self.with_the_rest(x))
-        return {name: point[output_name(name)] for name in self.block.outputs}
+        return {name: point[own] for name, own in self.block.names.items()}
 
     def unconstrain(self, point: Named) -> Array | None:
         """There is an inverse if the outputs are just the continuous free variables."""
@@ -65,7 +65,7 @@ class SummedOut(Model):
         return self.whole.unconstrain(rest | own)[:, self._is_open]
 
     def pull_back(self, x: Array, weights: Named) -> Array:
-        own = {output_name(name): values for name, values in weights.items()}
+        own = {self.block.names[name]: values for name, values in weights.items()}
         try:
             gradients = self.whole.pull_back(self.with_the_rest(x), own)
         except (NullTypeGradError, NotImplementedError):
@@ -140,7 +140,8 @@ def by_name(model: PyMCModel, names: Mapping[str, str], **options: Any) -> Summe
     """Take these variables as the outputs. The block's graphs are kept, and follow the data."""
     outputs = {name: model.model[own] for name, own in names.items()}
     return SummedOut(
-        model.keep(tuple(names.items()), lambda: Block(model.model, outputs)), **options
+        model.keep(tuple(names.items()), lambda: Block(model.model, outputs, uncut=model)),
+        **options,
     )
 
 

@@ -1,0 +1,66 @@
+"""Models that hold their numbers in 32 bits, or to a few digits."""
+
+import numpy as np
+import pymc as pm
+import pytest
+from scipy import stats
+
+from analytic import BetaBinomial, GammaPoisson, NormalNormal, UniformPareto
+from validation import Case, check_model
+from validation._api.twins import check_twin_density
+
+Y = np.random.default_rng(0).normal(50, 0.5, 200)
+EXPOSURE = np.array([11, 20, 5], dtype=np.int16)
+
+
+def short_data(slip):
+    pm.Normal("y", pm.Normal("mu", 50 + slip, 3), 0.5, observed=np.float32(Y))
+    return Case(NormalNormal(50, 3), Y, sigma=0.5)
+
+
+def short_log_of_the_exposure(slip):
+    log_rate = pm.math.log(pm.Gamma("lam", 3 + slip, 2))
+    pm.Poisson("y", pm.math.exp(log_rate + np.log(EXPOSURE)), observed=[14, 31, 4])
+    return Case(GammaPoisson(3, 2), [14, 31, 4], exposure=EXPOSURE)
+
+
+def short_hyperparameters(slip):
+    pm.Binomial("y", 7, pm.Beta("theta", np.float32(2.4 + slip), np.float32(14.3)), observed=4)
+    return Case(BetaBinomial(2.4, 14.3), [4], n=7)
+
+
+def short_edge(slip):
+    pm.Uniform("y", 0, pm.Pareto("upper", 3 + slip, np.float32(0.1)), observed=np.float32([0.05]))
+    return Case(UniformPareto(3, 0.1), [0.05])
+
+
+@pytest.mark.parametrize(
+    "build", [short_data, short_log_of_the_exposure, short_hyperparameters, short_edge]
+)
+@pytest.mark.parametrize(("slip", "verdict"), [(0, "pass"), (0.01, "fail")])
+def test_32_bit_numbers(build, slip, verdict):
+    with pm.Model() as model:
+        case = build(slip)
+    assert check_model(model, case).verdict == verdict
+    assert check_twin_density(case, 0, build=lambda *_: model).verdict == verdict
+
+
+def test_the_stated_resolution_covers_what_the_rounding_did():
+    with pm.Model() as model:
+        case = short_data(0)
+    moved = stats.norm.logpdf(np.float32(Y).astype(float), 50, 0.5) - stats.norm.logpdf(Y, 50, 0.5)
+    assert 1e-6 < abs(moved.sum()) < check_model(model, case).checks[0].would_catch < 0.01
+
+
+def test_the_stated_resolution_covers_literals_as_written():
+    with pm.Model() as model:
+        theta = pm.Beta("theta", 2, 5)
+        pm.Binomial("y", 7, theta, observed=4)
+        large = pm.math.log(pm.math.constant(np.float32(3))) * 1000
+        pm.Potential("nothing", large - np.array([1000 * np.log(3)]).sum(keepdims=True))
+    error = abs(float(model["nothing"].eval(mode="FAST_COMPILE")[0]))
+    assert (
+        1e-6
+        < error
+        <= 1.1 * check_model(model, Case(BetaBinomial(2, 5), [4], n=7)).checks[0].would_catch
+    )
