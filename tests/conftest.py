@@ -23,6 +23,11 @@ settings.load_profile("quick")
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_configure(config):
+    # As a plugin, the rule on skips also reaches the tests outside this folder.
+    config.pluginmanager.import_plugin("tests.skips")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Of the searches for a wrong twin, the quick run keeps those of the core families."""
