@@ -8,7 +8,7 @@ Beta(6, 8)
 from analytic._beta import BetaBernoulli, BetaBinomial, BetaGeometric, BetaNegativeBinomial
 from analytic._dirichlet import DirichletCategorical, DirichletMultinomial
 from analytic._empirical_bayes import Fit, fit_prior, fit_weights
-from analytic._gamma import GammaExponential, GammaGamma, GammaPareto, GammaPoisson
+from analytic._gamma import GammaExponential, GammaGamma, GammaPareto, GammaPoisson, GammaWeibull
 from analytic._inputs import InputError
 from analytic._inverse_gamma import InverseGammaNormal, LogNormalInverseGamma, NormalInverseGamma
 from analytic._inverse_wishart import InverseWishartNormal, NormalInverseWishart
@@ -34,6 +34,7 @@ __all__ = [
     "GammaGamma",
     "GammaPareto",
     "GammaPoisson",
+    "GammaWeibull",
     "InputError",
     "InverseGammaNormal",
     "InverseWishartNormal",

@@ -60,7 +60,7 @@ class _Beta(Family):
         total = self.alpha + self.beta
         return {"theta": self.alpha * self.beta / (total**2 * (total + 1))}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"theta": _marginals.Beta(self.alpha, self.beta)}
 
     def _logpdf(self, point: Named) -> Array:

@@ -105,7 +105,7 @@ class _Dirichlet(Family):
         diagonal = np.eye(self._dimension, dtype=bool)
         return {"theta": where(diagonal, self._var()["theta"][..., None], between)}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"theta": _marginals.Beta(self.alpha, self._others)}
 
     def _logpdf(self, point: Named) -> Array:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from analytic import _inputs, _keys, _matrices
 from analytic._inputs import Array, InputError, Named, Shape
-from analytic._keys import Key
-from analytic._marginals import Marginal
+from analytic._keys import Key, Range
+from analytic._marginals import Univariate
 from analytic._numbers import Number, floats
 from analytic._prior import Parameter, Prior, Support
 from analytic._state import Data, Numbers, read_only
@@ -23,6 +23,7 @@ class Family(Prior):
     """A single conjugate prior. Subclasses hold the mathematics.
 
     A public subclass's docstring is its reference entry, which `crosscheck show` prints.
+    docs/adding-a-family.md lists all that a subclass must and may supply.
     """
 
     _name: ClassVar[str]
@@ -41,7 +42,7 @@ class Family(Prior):
         """The log likelihood, less `statistics.constant`."""
 
     @abstractmethod
-    def _marginals(self) -> Mapping[str, Marginal]: ...
+    def _marginals(self) -> Mapping[str, Univariate]: ...
 
     @abstractmethod
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
@@ -54,11 +55,29 @@ class Family(Prior):
     def _check(self, *args: Any, **data: Any) -> None:
         """Refuse data whose keys are each valid, but not together."""
 
+    def _y_range(self, known: Named) -> Range | None:
+        """The valid range of each y, if it depends on what is known of that observation."""
+        return None
+
+    def _valid_ends(self, key: str, known: Named) -> tuple[Array | float, Array | float]:
+        """The least and the greatest value that a key of the prior or of the data can take."""
+        keys = {**self._prior_keys, **self._design_keys, **self._known, "y": self._y}
+        least, most, _ = keys[key].valid
+        if key == "y" and (narrower := self._y_range(known)):
+            return np.maximum(least, narrower.least), np.minimum(most, narrower.most)
+        return least, most
+
     def _is_possible(self, y: Array, design: Named) -> Array:
-        return np.isfinite(y).all(tuple(range(-self._y.axes, 0)))
+        """Whether y has a density. It may have one and still lie beyond the valid range."""
+        possible, least = np.isfinite(y), self._y.valid.least
+        if least >= 0:
+            possible &= y > 0 if least > 0 else y >= 0
+        return possible.all(tuple(range(-self._y.axes, 0)))
 
     def _any_observation(self, design: Named) -> ArrayLike:
-        return 0.0
+        """A valid y, to stand in for impossible ones while a batch is computed."""
+        least, most = self._valid_ends("y", design)
+        return np.clip(np.where(least > 0, 1.0, 0.0), least, most)
 
     def _lower_limit(self, key: str) -> float:
         """Of a positive hyperparameter."""
@@ -77,7 +96,7 @@ class Family(Prior):
 
     @property
     def _is_discrete(self) -> bool:
-        return self._y in (_keys.COUNT, _keys.COUNTS, _keys.FLAG)
+        return self._y.check in (_keys.COUNT.check, _keys.FLAG.check)
 
     @property
     def _design_keys(self) -> Keys:
@@ -153,6 +172,8 @@ class Family(Prior):
                 *((key, others[key], kind) for key, kind in self._known.items()),
             ]
         }
+        if y_range := self._y_range(arrays):
+            y_range.require("y", arrays["y"])
         self._check(**arrays)
         return Data(arrays, shape[:-1], self._blank(self._dimension)._statistics)
 

@@ -1,5 +1,6 @@
 """Gamma priors on a rate. Each likelihood is a constant times λ^events · exp(−λ · exposure)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
@@ -9,11 +10,17 @@ from scipy.special import gammaln
 
 from analytic import _inputs, _marginals
 from analytic._family import Family, Keys, Supports
-from analytic._inputs import Array, Named, Shape
-from analytic._keys import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Key
+from analytic._inputs import LARGEST, SMALLEST, Array, Named, Shape
+from analytic._keys import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Key, Range
 from analytic._numbers import Number, floats, log, log1p, over, where, xlogy
 from analytic._plain import Plain, log_gamma_bound, summed, total
-from analytic._special import deviance, gamma_occam, log_factorial_remainder, log_gamma
+from analytic._special import (
+    deviance,
+    gamma_occam,
+    log_factorial_remainder,
+    log_gamma,
+    log_gamma_average,
+)
 from analytic._state import Numbers
 
 _LARGEST_POISSON_MEAN = 1e18  # NumPy's limit is near 9e18
@@ -72,7 +79,7 @@ class _Gamma(Family):
     def _var(self) -> Numbers:
         return {"lam": self.shape / self.rate**2}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"lam": _marginals.Gamma(self.shape, self.rate)}
 
     def _logpdf(self, point: Named) -> Array:
@@ -173,9 +180,6 @@ class GammaExponential(_Waiting):
     def _statistics(self, y: Number, censored: Number) -> Events:
         return Events.of((1 - censored).sum(-1), y.sum(-1), 0.0)
 
-    def _is_possible(self, y: Array, design: Named) -> Array:
-        return np.isfinite(y) & (y >= 0)
-
 
 class GammaGamma(_Waiting):
     """Gamma data of known shape.
@@ -195,12 +199,6 @@ class GammaGamma(_Waiting):
     def _statistics(self, y: Number, k: Number) -> Events:
         return Events.of(k.sum(-1), y.sum(-1), ((k - 1) * log(y) - log_gamma(k)).sum(-1))
 
-    def _is_possible(self, y: Array, design: Named) -> Array:
-        return np.isfinite(y) & (y > 0)
-
-    def _any_observation(self, design: Named) -> ArrayLike:
-        return 1.0
-
 
 class GammaPareto(_Gamma):
     """A power-law tail above a known minimum.
@@ -216,8 +214,8 @@ class GammaPareto(_Gamma):
     _y = POSITIVE
     _known: ClassVar[Keys] = {"minimum": POSITIVE}
 
-    def _check(self, y: Array, minimum: Array) -> None:
-        _inputs.require("y", y, y >= minimum, "must not lie below the minimum")
+    def _y_range(self, known: Named) -> Range:
+        return Range(known["minimum"], LARGEST, "must not lie below the minimum")
 
     def _statistics(self, y: Number, minimum: Number) -> Events:
         exposure = log1p((y - minimum) / minimum).sum(-1)
@@ -237,5 +235,62 @@ class GammaPareto(_Gamma):
     def _is_possible(self, y: Array, design: Named) -> Array:
         return np.isfinite(y) & (y >= design["minimum"])
 
-    def _any_observation(self, design: Named) -> ArrayLike:
-        return design["minimum"]
+
+class GammaWeibull(_Gamma):
+    """Lifetimes of known Weibull shape, some of which may be cut short.
+
+    Model:       lam ~ Gamma(shape, rate); each y has the density k lam y^(k − 1) exp(−lam y^k),
+                 which is a Weibull of shape k and scale lam^(−1/k)
+    Data:        y > 0, with y^k from 1e-50 to 1e50; k is the known shape, from 0.01 to 1000;
+                 censored is 1 where the true time is only known to exceed y, and 0 unless it
+                 is given; d of the times are not censored
+    Posterior:   Gamma(A, B), with A = shape + d and B = rate + Σ y^k
+    Evidence:    rate^shape Γ(A) / (B^A Γ(shape)) · ∏ k y^(k − 1), over those d times
+    Predictive:  y^k ~ Lomax(shape, rate), for a time that is not censored;
+                 its mean needs shape > 1/k, and its variance shape > 2/k
+    """
+
+    _name = "gamma-weibull"
+    _y = POSITIVE
+    _known: ClassVar[Keys] = {
+        # Below this range draws overflow, and above it the predictive's variance loses its digits.
+        "k": replace(POSITIVE, valid=Range(0.01, 1000)),
+        "censored": replace(FLAG, default=0.0),
+    }
+
+    @property
+    def _design_keys(self) -> Keys:
+        return {"k": self._known["k"]}
+
+    def _y_range(self, known: Named) -> Range:
+        # Rounding the end keeps it the same on machines whose powers differ in the last digit.
+        digits, exponent = np.frexp(LARGEST ** (1 / np.maximum(known["k"], 1)))
+        most = np.ldexp(np.ceil(digits * 2**20), exponent - 20)
+        rule = f"must keep y^k between {SMALLEST:g} and {LARGEST:g}, so give it in another unit"
+        return Range(1 / most, most, rule)
+
+    def _statistics(self, y: Number, k: Number, censored: Number) -> Events:
+        seen = 1 - censored
+        log_factor = (seen * (log(k) + (k - 1) * log(y))).sum(-1)
+        return Events.of(seen.sum(-1), (y**k).sum(-1), log_factor)
+
+    def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
+        def log_average(power: Array) -> Array:
+            found = log_gamma_average(self.shape, self.rate, -power, 0.0)
+            return np.where(self.shape > power, found, np.inf)
+
+        return _weibull_moments(design["k"], log_average)
+
+    def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
+        return _weibull_moments(design["k"], lambda power: -power * np.log(point["lam"]))
+
+    def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
+        k, lam = np.broadcast_arrays(design["k"], point["lam"])
+        return rng.exponential(1 / lam) ** (1 / k)
+
+
+def _weibull_moments(k: Array, log_average: Callable[[Array], Array]) -> tuple[Array, Array]:
+    """E[y^n] = Γ(1 + n/k) · E[lam^(−n/k)], where `log_average(p)` is log E[lam^−p]."""
+    first, second = (gammaln(1 + n / k) + log_average(n / k) for n in (1, 2))
+    variance = -np.exp(second) * np.expm1(2 * first - second)
+    return np.exp(first), np.where(np.isfinite(second), variance, np.inf)

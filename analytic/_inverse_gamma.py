@@ -28,7 +28,7 @@ class UnknownVariance(Family):
     def _var(self) -> Numbers:
         return {"sigma2": over(self.scale**2, (self.shape - 2) * (self.shape - 1) ** 2)}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"sigma2": _marginals.InverseGamma(self.shape, self.scale)}
 
     def _logpdf(self, point: Named) -> Array:
@@ -154,7 +154,7 @@ class _NormalInverseGamma(UnknownVariance):
     def _var(self) -> Numbers:
         return {"mu": over(self.scale / self.kappa0, self.shape - 1)} | super()._var()
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {
             "mu": _marginals.StudentT(2 * self.shape, self.mu0, self._mu_scale),
             **super()._marginals(),
@@ -225,9 +225,3 @@ class LogNormalInverseGamma(_NormalInverseGamma):
 
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
         return np.exp(super()._observe(point, design, rng))
-
-    def _is_possible(self, y: Array, design: Named) -> Array:
-        return np.isfinite(y) & (y > 0)
-
-    def _any_observation(self, design: Named) -> ArrayLike:
-        return 1.0

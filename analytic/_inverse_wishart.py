@@ -74,7 +74,7 @@ class _InverseWishart(Family):
         missing = np.where((i == m) & (j == n) | (i == n) & (j == m), np.inf, np.nan)
         return {"cov": over(top, where(floats(k) > 2, (k + 1) * k**2 * (k - 2), 0.0), missing)}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"cov": CovarianceEntries(self.df, self.scale)}
 
     def _logpdf(self, point: Named) -> Array:
@@ -237,7 +237,7 @@ class NormalInverseWishart(_InverseWishart):
     def _cov(self) -> Numbers:
         return {"mu": self._mu_cov} | super()._cov()
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"mu": self._mu_marginal, **super()._marginals()}
 
     def _logpdf(self, point: Named) -> Array:

@@ -1,16 +1,31 @@
 """The kinds of value that a hyperparameter, an observation or a known quantity can be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from analytic import _inputs, _matrices
-from analytic._inputs import Array, InputError
+from analytic._inputs import LARGEST, LARGEST_COUNT, SMALLEST, Array, InputError
 
 # The side of a matrix. At this size a fall back on mpmath takes several seconds.
 LARGEST_MATRIX = 100
 _LEAST_EIGENVALUE = 1e-14
+
+
+class Range(NamedTuple):
+    """The values that a key can take, ends included."""
+
+    least: Array | float
+    most: Array | float
+    rule: str = ""  # What a refusal says, in place of the two ends.
+
+    def require(self, field: str, values: Array) -> None:
+        holds = (values >= self.least) & (values <= self.most)
+        if not holds.all():
+            rule = self.rule or f"must lie between {self.least:g} and {self.most:g}"
+            _inputs.require(field, values, holds, rule)
 
 
 @dataclass(frozen=True)
@@ -18,9 +33,11 @@ class Key:
     check: Callable[[str, object], Array]
     axes: int = 0  # of one value; each has the length of the family's dimension
     default: float | None = None
+    valid: Range = Range(-LARGEST, LARGEST)  # noqa: RUF009  (A Range is immutable.)
 
     def read(self, field: str, value: object) -> Array:
         array = self.check(field, value)
+        self.valid.require(field, array)
         if array.ndim < self.axes or 0 in array.shape[array.ndim - self.axes :]:
             raise InputError(field, "must be a list of numbers")
         return array
@@ -76,10 +93,11 @@ def _non_negative(field: str, value: object) -> Array:
 
 
 REAL, REALS = Key(_inputs.real), Key(_inputs.real, 1)
-POSITIVE, POSITIVES = Key(_inputs.positive), Key(_inputs.positive, 1)
-COUNT, COUNTS = Key(_inputs.counts), Key(_inputs.counts, 1)
-NON_NEGATIVE = Key(_non_negative)
-FLAG = Key(_flags)
-PROBABILITY = Key(_probabilities)
-SIMPLEX = Key(_simplex, 1)
+POSITIVE = Key(_inputs.positive, valid=Range(SMALLEST, LARGEST))
+COUNT = Key(_inputs.counts, valid=Range(0, LARGEST_COUNT))
+POSITIVES, COUNTS = replace(POSITIVE, axes=1), replace(COUNT, axes=1)
+NON_NEGATIVE = Key(_non_negative, valid=Range(0, LARGEST))
+FLAG = Key(_flags, valid=Range(0, 1))
+PROBABILITY = Key(_probabilities, valid=Range(0, 1))
+SIMPLEX = Key(_simplex, 1, valid=Range(0, 1))
 MATRIX = Key(_covariance, 2)

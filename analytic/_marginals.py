@@ -9,7 +9,7 @@ from scipy import special
 from analytic._inputs import Array, Named
 
 
-class Marginal(Protocol):
+class Univariate(Protocol):
     def cdf(self, x: Array) -> Array: ...
 
     def quantile(self, level: Array) -> Array: ...

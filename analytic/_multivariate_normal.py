@@ -53,7 +53,7 @@ class _MultivariateNormal(Family):
     def _cov(self) -> Numbers:
         return {self._vector: self.cov0}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {self._vector: _marginals.Normal(self.mu0, np.sqrt(diagonal(self.cov0)))}
 
     def _logpdf(self, point: Named) -> Array:

@@ -28,6 +28,9 @@ class Average(NamedTuple):
         near = as_exact((weight * y).sum(-1) / total)
         return cls(near, (weight * (y - near[..., None])).sum(-1) / total)
 
+    def whole(self) -> Number:
+        return self.near + self.rest
+
     def less(self, x: Number) -> Number:
         return (self.near - x) + self.rest
 
@@ -36,13 +39,13 @@ class Average(NamedTuple):
 
     def pooled_with(self, mu0: Number, gain: Number) -> Number:
         """`gain` is the weight of the data over that of `mu0`."""
-        return (mu0 + gain * (self.near + self.rest)) / (1 + gain)
+        return (mu0 + gain * self.whole()) / (1 + gain)
 
 
 class _Measurements(NamedTuple):
-    precision: Number
-    mean: Average
-    constant: Number
+    P: Number
+    y_bar: Average
+    constant: Number  # the log of ∏ Normal(y | ȳ, sigma)
 
 
 class NormalNormal(Family):
@@ -50,7 +53,7 @@ class NormalNormal(Family):
 
     Model:       mu ~ Normal(mu0, sigma0); each y ~ Normal(mu, sigma); both sigmas are sds
     Data:        P = Σ 1/sigma², and ȳ is the mean of y weighted by 1/sigma²
-    Posterior:   Normal(m, s), with 1/s² = 1/sigma0² + P and m = s² (mu0/sigma0² + P ȳ)
+    Posterior:   Normal(m, s), with P0 = 1/sigma0², 1/s² = P0 + P and m = s² (P0 mu0 + P ȳ)
     Evidence:    ∏ Normal(y | ȳ, sigma) · (s / sigma0) · exp(−(ȳ − mu0)² / (2 (sigma0² + 1/P)))
     Predictive:  Normal(mu0, √(sigma0² + sigma²))
     """
@@ -66,50 +69,26 @@ class NormalNormal(Family):
     def __init__(self, mu0: ArrayLike, sigma0: ArrayLike) -> None:
         self._store(mu0=mu0, sigma0=sigma0)
 
-    def _statistics(self, y: Number, sigma: Number) -> _Measurements:
-        weight = 1 / sigma**2
-        mean = Average.of(y, weight)
-        each = weight * mean.residuals(y) ** 2 / 2 + log(sigma) + LOG_2PI / 2
-        return _Measurements(weight.sum(-1), mean, -each.sum(-1))
-
-    def _plain(self, y: Array, sigma: Array) -> Plain:
-        count, weight = y.shape[-1], sigma**-2
-        precision = total(weight)
-        mean = y[..., 0] if count == 1 else total(weight * y) / precision
-        gain, spread = precision * self.sigma0**2, self.sigma0**2 + 1 / precision
-        sd = self.sigma0 / np.sqrt(1 + gain)
-        farthest = float(max(y.max(), -y.min(), np.abs(self.mu0).max()))
-
-        def state() -> dict[str, Rounded]:
-            mu = (self.mu0 + gain * mean) / (1 + gain)
-            return {
-                "mu0": Rounded(mu, (8 + 2 * count) * UNIT * farthest),
-                "sigma0": summed(sd, 6 + count),
-            }
-
-        def constant() -> Array:
-            scatter = 0.0 if count == 1 else total(weight * (y - mean[..., None]) ** 2)
-            return -scatter / 2 - total(np.log(sigma) + LOG_2PI / 2)
-
-        # A residual may lose as many digits as the data lie sds from 0.
-        return Plain(
-            count * (120 + farthest / float(sd.min())),
-            state,
-            lambda: (mean - self.mu0) ** 2 / (-2 * spread) - np.log1p(gain) / 2,
-            constant,
-        )
-
     def _update(self, statistics: _Measurements) -> Numbers:
-        gain = statistics.precision * self.sigma0**2
-        mu0 = statistics.mean.pooled_with(self.mu0, gain)
-        return {"mu0": mu0, "sigma0": self.sigma0 / sqrt(1 + gain)}
+        P0, P, y_bar = 1 / self.sigma0**2, statistics.P, statistics.y_bar.whole()
+        m = (self.mu0 * P0 + P * y_bar) / (P0 + P)
+        s = 1 / sqrt(P0 + P)
+        return {"mu0": m, "sigma0": s}
 
     def _log_fit(self, statistics: _Measurements) -> Number:
-        gain = statistics.precision * self.sigma0**2
-        return self._log_fit_at(statistics, {"mu": self.mu0}) / (1 + gain) - log1p(gain) / 2
+        P, offset = statistics.P, statistics.y_bar.less(self.mu0)
+        # This is log(s / sigma0), rearranged to keep its digits when s is close to sigma0.
+        log_narrowing = -log1p(P * self.sigma0**2) / 2
+        return log_narrowing - offset**2 / (2 * (self.sigma0**2 + 1 / P))
 
     def _log_fit_at(self, statistics: _Measurements, point: Numbers) -> Number:
-        return -statistics.precision * statistics.mean.less(point["mu"]) ** 2 / 2
+        return -statistics.P * statistics.y_bar.less(point["mu"]) ** 2 / 2
+
+    def _statistics(self, y: Number, sigma: Number) -> _Measurements:
+        weight = 1 / sigma**2
+        y_bar = Average.of(y, weight)
+        each = weight * y_bar.residuals(y) ** 2 / 2 + log(sigma) + LOG_2PI / 2
+        return _Measurements(weight.sum(-1), y_bar, -each.sum(-1))
 
     def _scales(self) -> Named:
         return super()._scales() | {"mu0": np.hypot(floats(self.mu0), floats(self.sigma0))}
@@ -120,7 +99,7 @@ class NormalNormal(Family):
     def _var(self) -> Numbers:
         return {"mu": self.sigma0**2}
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"mu": _marginals.Normal(self.mu0, self.sigma0)}
 
     def _logpdf(self, point: Named) -> Array:
@@ -137,3 +116,28 @@ class NormalNormal(Family):
 
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
         return rng.normal(point["mu"], design["sigma"])
+
+    def _plain(self, y: Array, sigma: Array) -> Plain:
+        """The same formulas in plain floats, for a large batch."""
+        count, weight = y.shape[-1], sigma**-2
+        P0, P = self.sigma0**-2, total(weight)
+        y_bar = y[..., 0] if count == 1 else total(weight * y) / P
+        s = 1 / np.sqrt(P0 + P)
+        farthest = float(max(y.max(), -y.min(), np.abs(self.mu0).max()))
+
+        def state() -> dict[str, Rounded]:
+            m = (self.mu0 * P0 + P * y_bar) / (P0 + P)
+            return {
+                "mu0": Rounded(m, (8 + 2 * count) * UNIT * farthest),
+                "sigma0": summed(s, 6 + count),
+            }
+
+        def log_fit() -> Array:
+            return (y_bar - self.mu0) ** 2 / (-2 * (1 / P0 + 1 / P)) - np.log1p(P / P0) / 2
+
+        def constant() -> Array:
+            scatter = 0.0 if count == 1 else total(weight * (y - y_bar[..., None]) ** 2)
+            return -scatter / 2 - total(np.log(sigma) + LOG_2PI / 2)
+
+        # A residual may lose as many digits as the data lie sds from 0.
+        return Plain(count * (120 + farthest / float(s.min())), state, log_fit, constant)

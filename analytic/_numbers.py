@@ -1,6 +1,6 @@
 """Functions of three kinds of array: floats, `Rounded` floats, and mpmath numbers.
 
-A formula that is written with these and with + − * / @ runs on all three. See `_accuracy`.
+A formula that is written with these and with + − * / ** @ runs on all three. See `_accuracy`.
 """
 
 from collections.abc import Callable, Sequence

@@ -66,7 +66,7 @@ class UniformPareto(Family):
             "upper": over(self.shape * self.minimum**2, (self.shape - 2) * (self.shape - 1) ** 2)
         }
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         return {"upper": _marginals.Pareto(self.shape, self.minimum)}
 
     def _logpdf(self, point: Named) -> Array:
@@ -87,6 +87,3 @@ class UniformPareto(Family):
 
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
         return point["upper"] * rng.random(np.shape(point["upper"]))
-
-    def _is_possible(self, y: Array, design: Named) -> Array:
-        return np.isfinite(y) & (y >= 0)

@@ -102,7 +102,7 @@ class LinearRegression(UnknownVariance):
         scaled = self.scale[..., None, None] * self._inverse.matrix
         return {"coef": over(scaled, self.shape[..., None, None] - 1, missing)} | super()._var()
 
-    def _marginals(self) -> dict[str, _marginals.Marginal]:
+    def _marginals(self) -> dict[str, _marginals.Univariate]:
         scales = np.sqrt((self.scale / self.shape)[..., None] * diagonal(self._unit_cov))
         coef = _marginals.StudentT(2 * self.shape[..., None], self.mu0, scales)
         return {"coef": coef, **super()._marginals()}

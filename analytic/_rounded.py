@@ -8,6 +8,7 @@ import numpy as np
 from analytic._inputs import Array, Shape
 
 UNIT = 2.0**-53  # the relative error of one operation
+_UNDERFLOW = 2.0**-1074  # the absolute error of a result too small for a float
 _LONGEST_PLAIN_PRODUCT = 256
 
 
@@ -74,8 +75,15 @@ class Rounded:
         error += left @ np.broadcast_to(other.error, other.shape)
         return Rounded(self.value @ other.value, error)
 
-    def __pow__(self, power: int) -> "Rounded":
-        return self if power == 1 else self * self ** (power - 1)
+    def __pow__(self, power: Any) -> "Rounded":
+        if isinstance(power, int) and power == 2:  # The commonest power needs no logs.
+            return self * self
+        power = rounded(power)
+        value = np.float_power(self.value, power.value)
+        return Rounded(value, _carried_by_power(self, power, value) + 4 * UNIT * np.abs(value))
+
+    def __rpow__(self, base: Any) -> "Rounded":
+        return rounded(base) ** self
 
     def __rsub__(self, other: Any) -> "Rounded":
         return rounded(other) - self
@@ -97,3 +105,22 @@ def rounded(x: Any) -> Rounded:
 
 def _result(value: Array, carried: Array) -> Rounded:
     return Rounded(value, carried + UNIT * abs(value))
+
+
+@np.errstate(all="ignore")
+def _carried_by_power(base: Rounded, power: Rounded, value: Array) -> Array:
+    """How far base ** power can move within their errors, wherever it is a real number."""
+    size, least_power = np.abs(base.value), power.value - power.error
+    # Away from a base of 0, the log of the result moves by this much at most.
+    log_error = (np.abs(power.value) + power.error) * np.log1p(base.error / base.least())
+    log_error = log_error + power.error * np.abs(np.log(size))
+    away = (np.abs(value) + _UNDERFLOW) * np.expm1(log_error) + _UNDERFLOW
+    # If the base may be 0, a positive power is largest at the far end, and any other is unbounded.
+    far = size + base.error
+    largest = np.maximum(far**least_power, far ** (power.value + power.error))
+    around_zero = np.where(least_power > 0, largest + np.abs(value), np.inf)
+    # The sign of a negative base's power is known only if the power is exact.
+    sign = np.where((base.value < 0) & (power.error > 0), 2 * np.abs(value), 0.0)
+    carried = np.where(base.least() > 0, away + sign, around_zero)
+    # The bound is itself rounded, and exponentials magnify that.
+    return np.where((power.value == 0) & (power.error == 0), 0.0, carried * (1 + 1e-9))

@@ -11,7 +11,13 @@ points     Point masses, as in `{"theta": [0.5]}`. Their weights come last. Each
 
 from pp_models._beta import beta_bernoulli, beta_binomial, beta_geometric, beta_negative_binomial
 from pp_models._dirichlet import dirichlet_categorical, dirichlet_multinomial
-from pp_models._gamma import gamma_exponential, gamma_gamma, gamma_pareto, gamma_poisson
+from pp_models._gamma import (
+    gamma_exponential,
+    gamma_gamma,
+    gamma_pareto,
+    gamma_poisson,
+    gamma_weibull,
+)
 from pp_models._inverse_gamma import (
     inverse_gamma_normal,
     linear_regression,
@@ -36,6 +42,7 @@ __all__ = [
     "gamma_gamma",
     "gamma_pareto",
     "gamma_poisson",
+    "gamma_weibull",
     "inverse_gamma_normal",
     "inverse_wishart_normal",
     "linear_gaussian",

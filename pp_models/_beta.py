@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from pp_models._data import counts, reals
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def beta_bernoulli(
@@ -16,7 +16,7 @@ def beta_bernoulli(
 ) -> pm.Model:
     """theta ~ Beta(alpha, beta), and each y ~ Bernoulli(theta)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         pm.Bernoulli("observed", p=theta, observed=counts("y", y))
     return model
@@ -27,7 +27,7 @@ def beta_binomial(
 ) -> pm.Model:
     """theta ~ Beta(alpha, beta), and each y ~ Binomial(n, theta)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         pm.Binomial("observed", n=counts("n", n), p=theta, observed=counts("y", y))
     return model
@@ -38,7 +38,7 @@ def beta_geometric(
 ) -> pm.Model:
     """theta ~ Beta(alpha, beta), and each y counts the trials up to a first success."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         pm.Geometric("observed", p=theta, observed=counts("y", y))
     return model
@@ -49,7 +49,7 @@ def beta_negative_binomial(
 ) -> pm.Model:
     """theta ~ Beta(alpha, beta), and each y counts the failures before success number r."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         theta = prior("theta", pm.Beta, alpha=reals("alpha", alpha), beta=reals("beta", beta))
         failures = counts("y", y)
         if mixture.get("points"):

@@ -6,7 +6,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from pp_models._data import counts, reals, rows
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def dirichlet_categorical(
@@ -14,7 +14,7 @@ def dirichlet_categorical(
 ) -> pm.Model:
     """theta ~ Dirichlet(alpha), and each y ~ Categorical(theta)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         theta = prior("theta", pm.Dirichlet, a=reals("alpha", alpha))
         pm.Categorical("observed", p=theta, observed=counts("y", y))
     return model
@@ -25,7 +25,7 @@ def dirichlet_multinomial(
 ) -> pm.Model:
     """theta ~ Dirichlet(alpha), and each row of y ~ Multinomial(the row's total, theta)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         theta = prior("theta", pm.Dirichlet, a=reals("alpha", alpha))
         seen = counts("y", rows(y, like=alpha))
         pm.Multinomial("observed", n=seen.sum(axis=-1), p=theta, observed=seen)

@@ -5,9 +5,10 @@ from typing import Unpack
 import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
+from pytensor.tensor import TensorVariable
 
 from pp_models._data import counts, reals
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def gamma_poisson(
@@ -19,7 +20,7 @@ def gamma_poisson(
 ) -> pm.Model:
     """lam ~ Gamma(shape, rate), and each y ~ Poisson(lam · exposure)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
         pm.Poisson("observed", mu=lam * reals("exposure", exposure), observed=counts("y", y))
     return model
@@ -34,7 +35,7 @@ def gamma_exponential(
 ) -> pm.Model:
     """lam ~ Gamma(shape, rate), and each y ~ Exponential(lam), cut short where `censored`."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
         times = reals("y", y)
         pm.Exponential("observed", lam=lam, observed=times)
@@ -49,7 +50,7 @@ def gamma_gamma(
 ) -> pm.Model:
     """lam ~ Gamma(shape, rate), and each y ~ Gamma(shape k, rate lam)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
         pm.Gamma("observed", alpha=reals("k", k), beta=lam, observed=reals("y", y))
     return model
@@ -64,7 +65,38 @@ def gamma_pareto(
 ) -> pm.Model:
     """lam ~ Gamma(shape, rate), and each y ~ Pareto(index lam, minimum)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
         pm.Pareto("observed", alpha=lam, m=reals("minimum", minimum), observed=reals("y", y))
+    return model
+
+
+def gamma_weibull(
+    shape: ArrayLike,
+    rate: ArrayLike,
+    y: ArrayLike,
+    k: ArrayLike,
+    censored: ArrayLike = 0,
+    **mixture: Unpack[MixtureOptions],
+) -> pm.Model:
+    """lam ~ Gamma(shape, rate), and each y^k ~ Exponential(lam), cut short where `censored`."""
+
+    # This is pm.Weibull(alpha=k, beta=lam ** (-1 / k)), whose beta overflows at a small k.
+    def draw(k: TensorVariable, lam: TensorVariable, size: TensorVariable) -> TensorVariable:
+        return pm.Exponential.dist(lam * pt.ones_like(k), size=size) ** (1 / k)
+
+    def log_hazard(y: TensorVariable, k: TensorVariable, lam: TensorVariable) -> TensorVariable:
+        return pt.log(k) + pt.log(lam) + (k - 1) * pt.log(y)
+
+    def logp(y: TensorVariable, k: TensorVariable, lam: TensorVariable) -> TensorVariable:
+        return log_hazard(y, k, lam) - lam * y**k
+
+    with pm.Model() as model:
+        prior = PriorBuilder(**mixture)
+        lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
+        times, power = reals("y", y), reals("k", k)
+        pm.CustomDist("observed", power, lam, dist=draw, logp=logp, observed=times)
+        # A survival probability is the density over the hazard.
+        cut_short = counts("censored", censored) * log_hazard(times, power, lam)
+        pm.Potential("censoring", -cut_short.sum())
     return model

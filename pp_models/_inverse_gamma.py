@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from pp_models._data import reals, rows
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def inverse_gamma_normal(
@@ -19,7 +19,7 @@ def inverse_gamma_normal(
 ) -> pm.Model:
     """sigma2 ~ InverseGamma(shape, scale), and each y ~ Normal(mu, variance sigma2)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         a, b = reals("shape", shape), reals("scale", scale)
         sigma2 = prior("sigma2", pm.InverseGamma, alpha=a, beta=b)
         pm.Normal("observed", mu=reals("mu", mu), sigma=pt.sqrt(sigma2), observed=reals("y", y))
@@ -36,7 +36,7 @@ def normal_inverse_gamma(
 ) -> pm.Model:
     """Each y ~ Normal(mu, variance sigma2), with mu's prior variance sigma2 / kappa0."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         a, b = reals("shape", shape), reals("scale", scale)
         sigma2 = prior("sigma2", pm.InverseGamma, alpha=a, beta=b)
         spread = pt.sqrt(sigma2 / reals("kappa0", kappa0))
@@ -55,7 +55,7 @@ def log_normal_inverse_gamma(
 ) -> pm.Model:
     """Each log y ~ Normal(mu, variance sigma2), with mu's prior variance sigma2 / kappa0."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         a, b = reals("shape", shape), reals("scale", scale)
         sigma2 = prior("sigma2", pm.InverseGamma, alpha=a, beta=b)
         spread = pt.sqrt(sigma2 / reals("kappa0", kappa0))
@@ -75,7 +75,7 @@ def linear_regression(
 ) -> pm.Model:
     """y ~ Normal(X coef, variance sigma2), with coef's prior covariance sigma2 · precision⁻¹."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         a, b = reals("shape", shape), reals("scale", scale)
         sigma2 = prior("sigma2", pm.InverseGamma, alpha=a, beta=b)
         cov = sigma2 * pt.linalg.inv(reals("precision", precision))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pp_models._covariance import Covariance, InverseWishart
 from pp_models._data import reals, rows
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def inverse_wishart_normal(
@@ -16,7 +16,7 @@ def inverse_wishart_normal(
 ) -> pm.Model:
     """cov ~ InverseWishart(df, scale), and each row of y ~ MvNormal(mu, cov)."""
     with pm.Model() as model:
-        prior, matrix = Prior(**mixture), Covariance(np.shape(scale)[-1])
+        prior, matrix = PriorBuilder(**mixture), Covariance(np.shape(scale)[-1])
         cov = prior("cov", InverseWishart, matrix, df=reals("df", df), scale=reals("scale", scale))
         seen = reals("y", rows(y, like=scale))
         pm.MvNormal("observed", mu=reals("mu", mu), cov=cov, observed=seen)
@@ -33,7 +33,7 @@ def normal_inverse_wishart(
 ) -> pm.Model:
     """Each row of y ~ MvNormal(mu, cov), with mu's prior covariance cov / kappa0."""
     with pm.Model() as model:
-        prior, matrix = Prior(**mixture), Covariance(np.shape(scale)[-1])
+        prior, matrix = PriorBuilder(**mixture), Covariance(np.shape(scale)[-1])
         cov = prior("cov", InverseWishart, matrix, df=reals("df", df), scale=reals("scale", scale))
         spread = cov / reals("kappa0", kappa0)[..., None, None]
         mu = prior("mu", pm.MvNormal, mu=reals("mu0", mu0), cov=spread)

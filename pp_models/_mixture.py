@@ -19,8 +19,8 @@ class MixtureOptions(TypedDict, total=False):
     points: Mapping[str, ArrayLike] | None
 
 
-class Prior:
-    """With no options, `Prior()(name, distribution, ...)` is just `distribution(name, ...)`."""
+class PriorBuilder:
+    """With no options, a call with `(name, distribution, ...)` is `distribution(name, ...)`."""
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
 from pp_models._data import reals, rows
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def multivariate_normal_mean(
@@ -15,7 +15,7 @@ def multivariate_normal_mean(
 ) -> pm.Model:
     """mu ~ MvNormal(mu0, cov0), and each row of y ~ MvNormal(mu, cov)."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         mu = prior("mu", pm.MvNormal, mu=reals("mu0", mu0), cov=reals("cov0", cov0))
         seen = reals("y", rows(y, like=mu0))
         pm.MvNormal("observed", mu=mu, cov=reals("cov", cov), observed=seen)
@@ -41,7 +41,7 @@ def linear_gaussian(
     with pm.Model() as model:
         mean, cov = reals("mu0", mu0), reals("cov0", cov0)
         if centred:
-            coef = Prior(**mixture)("coef", pm.MvNormal, mu=mean, cov=cov)
+            coef = PriorBuilder(**mixture)("coef", pm.MvNormal, mu=mean, cov=cov)
         else:
             z = pm.Normal("z", mu=pt.zeros_like(mean))
             coef = pm.Deterministic("coef", mean + pt.linalg.cholesky(cov) @ z)

@@ -6,7 +6,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from pp_models._data import reals
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def normal_normal(
@@ -18,7 +18,7 @@ def normal_normal(
 ) -> pm.Model:
     """mu ~ Normal(mu0, sigma0), and each y ~ Normal(mu, sigma). Both sigmas are sds."""
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         mu = prior("mu", pm.Normal, mu=reals("mu0", mu0), sigma=reals("sigma0", sigma0))
         pm.Normal("observed", mu=mu, sigma=reals("sigma", sigma), observed=reals("y", y))
     return model

@@ -6,7 +6,7 @@ import pymc as pm
 from numpy.typing import ArrayLike
 
 from pp_models._data import reals
-from pp_models._mixture import MixtureOptions, Prior
+from pp_models._mixture import MixtureOptions, PriorBuilder
 
 
 def uniform_pareto(
@@ -17,7 +17,7 @@ def uniform_pareto(
     The density falls to zero at the largest y, where NUTS diverges. Sample it with SMC.
     """
     with pm.Model() as model:
-        prior = Prior(**mixture)
+        prior = PriorBuilder(**mixture)
         index, least = reals("shape", shape), reals("minimum", minimum)
         # The default transform starts at the minimum, which a mixture's components do not share.
         upper = prior("upper", pm.Pareto, pm.distributions.transforms.log, alpha=index, m=least)

@@ -57,6 +57,7 @@ def test_at_odds_with_the_prior(case):
 
 
 def test_generated_cases_cover_the_catalogue_and_follow_the_seed():
-    assert len(set(map(kind, generate_cases(60, 0, Scope())))) == len(Form) * len(FAMILIES)
+    kinds = len(Form) * len(FAMILIES)
+    assert len(set(map(kind, generate_cases(kinds, 0, Scope())))) == kinds
     first, again, other = (generate_cases(6, seed) for seed in (0, 0, 1))
     assert repr(first) == repr(again) != repr(other)

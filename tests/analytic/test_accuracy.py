@@ -58,14 +58,15 @@ class Extremes:
     def prior(self, near=None):
         """Components that nearly agree leave weights that rest on the evidence's last digits."""
         if near is None or self.nudge is None:
-            return self.entry.formula(**{k: self.of(q) for k, q in self.entry.prior.items()})
-        state = priors.hyperparameters(near)
-        return self.entry.formula(**{k: v * (1 + self.nudge) for k, v in state.items()})
+            state = {key: self.of(quantity) for key, quantity in self.entry.prior.items()}
+        else:
+            state = {k: v * (1 + self.nudge) for k, v in priors.hyperparameters(near).items()}
+        return self.entry.formula(**{k: self.entry.clip(k, v) for k, v in state.items()})
 
     def data(self, prior):
         size = self.draw(st.integers(1, 5))
         known = {
-            key: np.array([self.of(quantity) for _ in range(size)])
+            key: self.entry.clip(key, [self.of(quantity) for _ in range(size)])
             for key, quantity in self.entry.design.items()
         }
         if self.entry.discrete:
@@ -74,8 +75,8 @@ class Extremes:
             y = np.nan_to_num(priors.observe(prior, truth, known, self.rng), nan=1).clip(0, 1e12)
         else:
             y = self.rng.normal(self.offset, self.noise, (size, *priors.observation_shape(prior)))
-            if self.entry.name.startswith(("gamma", "uniform", "log")):
-                y = np.abs(y) + known.get("minimum", 0)
+            least = self.entry.clip("y", -np.inf, **known)
+            y = self.entry.clip("y", np.where(least >= 0, np.abs(y) + least, y), **known)
         keys = priors.data_axes(self.entry.formula)
         return {"y": y} | {key: values for key, values in known.items() if key in keys}
 

@@ -69,6 +69,12 @@ MODELS = {
     ),
     "gamma-gamma": (gamma, lambda lam, y, k: gamma(y, k, lam)),
     "gamma-pareto": (gamma, lambda lam, y, minimum: stats.pareto.logpdf(y, lam, scale=minimum)),
+    "gamma-weibull": (
+        gamma,
+        lambda lam, y, k, censored=0: (
+            stats.weibull_min.logsf if censored else stats.weibull_min.logpdf
+        )(y, k, scale=lam ** (-1 / k)),
+    ),
     "uniform-pareto": (
         lambda upper, shape, minimum: stats.pareto.logpdf(upper, shape, scale=minimum),
         lambda upper, y: stats.uniform.logpdf(y, 0, upper),
@@ -225,6 +231,7 @@ ONE = [[1.0]]
         ("BetaNegativeBinomial", (12, 5), (19, 30), {"r": 2.5}, np.arange(-1, 2000), 1),
         ("GammaExponential", (12, 9), (19, 30), {}, TIMES, 0.001),
         ("GammaGamma", (12, 9), (19, 20), {"k": 3}, TIMES, 0.001),
+        ("GammaWeibull", (12, 9), (19, 20), {"k": 2.5}, TIMES, 0.001),
         ("UniformPareto", (9, 2), (12, 3), {}, TIMES, 0.001),
         ("InverseGammaNormal", (9, 7), (12, 30), {"mu": 2}, LINE, 0.01),
         ("NormalInverseGamma", (-2, 0.5, 9, 7), (3, 2, 12, 30), {}, LINE, 0.01),

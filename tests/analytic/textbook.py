@@ -271,6 +271,11 @@ FAMILIES = {
         lambda lam, y, minimum: PARETO.density(y, lam, minimum),
         add(shape=lambda y, minimum: 1, rate=lambda y, minimum: log(y / minimum)),
     ),
+    "gamma-weibull": (
+        GAMMA,
+        lambda lam, y, k, censored: (0 if censored else log(k * lam * y ** (k - 1))) - lam * y**k,
+        add(shape=lambda y, k, censored: 1 - censored, rate=lambda y, k, censored: y**k),
+    ),
     "uniform-pareto": (
         PARETO,
         lambda upper, y: -log(upper) if y <= upper else -mp.inf,

@@ -83,7 +83,7 @@ def cases(
     # A few conditions, repeated, give unequal n or sigma and still shrink quickly.
     kinds = 1 if situation is Situation.ALIKE else draw(st.integers(1, 3))
     design = {
-        key: np.array([numbers.of(quantity) for _ in range(kinds)])[np.arange(size) % kinds]
+        key: entry.clip(key, [numbers.of(quantity) for _ in range(kinds)])[np.arange(size) % kinds]
         for key, quantity in entry.design.items()
     }
     truth = prior.sample(seed=rng)
@@ -93,7 +93,7 @@ def cases(
     repeated = {name: np.broadcast_to(v, (size, *np.shape(v))) for name, v in truth.items()}
     y = np.clip(priors.observe(prior, repeated, design, rng), -_FARTHEST, _FARTHEST)
     if not entry.discrete:
-        y = np.where(np.abs(y) < 1 / _FARTHEST, 1 / _FARTHEST, y)
+        y = entry.clip("y", np.where(np.abs(y) < 1 / _FARTHEST, 1 / _FARTHEST, y), **design)
     if situation is Situation.ALIKE:
         y[:] = y[0]
     assume(not np.isnan(y).any() and (not entry.discrete or y.max(initial=0) <= LARGEST_COUNT))
@@ -164,7 +164,7 @@ class _Numbers:
 
 
 def _single(numbers: _Numbers, entry: Entry) -> Prior:
-    return entry.formula(**{key: numbers.of(quantity) for key, quantity in entry.prior.items()})
+    return entry.formula(**{k: entry.clip(k, numbers.of(q)) for k, q in entry.prior.items()})
 
 
 def _mixture(numbers: _Numbers, entry: Entry, may_nest: bool = True) -> Prior:

@@ -6,6 +6,8 @@ from enum import Enum, StrEnum, auto
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from validation._references import priors
 from validation._references.case import Case
 
@@ -78,6 +80,10 @@ class Entry:
     def twin(self) -> Callable[..., Any]:
         # Looked up late, because importing PyMC takes seconds.
         return getattr(import_module("pp_models"), self.twin_name)
+
+    def clip(self, key: str, values: Any, **known: Any) -> Any:
+        """Move values into the range that the family states for a key of its prior or data."""
+        return np.clip(values, *self.formula._blank(1)._valid_ends(key, known))
 
     def case(self) -> Case:
         name = f"{self.name}: {self.example.name}"

@@ -156,6 +156,16 @@ _ENTRIES = [
         {"X": Q.PREDICTORS, "sigma": Q.SCALE},
         spellings=(Spelling.PLAIN, Spelling.NON_CENTRED),
     ),
+    Entry(
+        analytic.GammaWeibull,
+        _GAMMA,
+        Example(
+            "worn bearings",
+            {"shape": 3, "rate": 2},
+            {"y": [0.6, 2, 1.3, 0.9], "k": 1.5, "censored": [0, 1, 0, 0]},
+        ),
+        {"k": Q.SHAPE, "censored": Q.FLAG},
+    ),
 ]
 
 FAMILIES = {entry.name: entry for entry in _ENTRIES}
