@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from analytic._inputs import Array
-from analytic._marginals import InverseGamma, StudentT, invert_cdf
+from analytic._marginals import Gamma, InverseGamma, StudentT, invert_cdf
 from analytic._matrices import diagonal
 
 # The tanh-sinh rule on (0, 1), whose nodes crowd towards both ends.
@@ -62,11 +62,12 @@ class CovarianceEntries(NamedTuple):
         a = self._shape[..., None]
         # In these units the entry is T / 2G, with G ~ Gamma(a) and T as follows.
         ratio = StudentT(2 * a + 1, rho, np.sqrt((1 - rho**2) / (2 * a + 1)))
+        divisor = Gamma(a, np.ones(()))
         # The integrand is steepest where 2xG = rho, so the range is cut there.
-        cut = special.gammainc(a, np.maximum(np.nan_to_num(rho / (2 * x)), 0))
+        cut = divisor.cdf(np.nan_to_num(rho / (2 * x)))
         nodes, weights = (values.reshape(-1, *[1] * cut.ndim) for values in (_NODES, _WEIGHTS))
         total = np.zeros(cut.shape)
         for start, width in [(0.0, cut), (cut, 1 - cut)]:
-            gamma = np.clip(special.gammaincinv(a, start + width * nodes), 1e-300, 1e300)
+            gamma = np.clip(divisor.quantile(start + width * nodes), 1e-300, 1e300)
             total += width * (weights * ratio.cdf(2 * x * gamma)).sum(0)
         return np.clip(total / _WEIGHTS.sum(), 0, 1)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from analytic._inputs import Array, Named
+from analytic._large_shapes import LARGE_BETA, LARGE_GAMMA, gamma_at_score, normal_score
 
 
 class Univariate(Protocol):
@@ -20,13 +21,20 @@ class Beta(NamedTuple):
     b: Array
 
     def cdf(self, x: Array) -> Array:
-        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+        return _either(
+            np.minimum(self.a, self.b) >= LARGE_BETA,
+            lambda a, b, x: special.ndtr(normal_score(b * x - a * (1 - x), a, b)),
+            special.betainc,
+            *self,
+            np.clip(x, 0, 1),
+        )
 
     def quantile(self, level: Array) -> Array:
         # SciPy's inverse can be far out, as for shapes of 1000 and 1e9, so it is checked.
         found = np.array(special.betaincinv(self.a, self.b, level))
         a, b, level = np.broadcast_arrays(self.a, self.b, level)
         off = ~(np.abs(self.cdf(found) - level) <= 1e-6 * np.minimum(level, 1 - level))
+        off = off | (np.minimum(a, b) >= LARGE_BETA)  # There SciPy inverts its own faulty CDF.
         cdf, ends = Beta(a[off], b[off]).cdf, np.ones(off.sum())
         found[off] = invert_cdf(
             lambda x: {"": cdf(x[""])}, {"": level[off]}, {"": 0 * ends}, {"": ends}
@@ -68,10 +76,23 @@ class Gamma(NamedTuple):
     rate: Array
 
     def cdf(self, x: Array) -> Array:
-        return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
+        return _either(
+            self.shape >= LARGE_GAMMA,
+            lambda a, x: special.ndtr(normal_score(x - a, a)),
+            special.gammainc,
+            self.shape,
+            self.rate * np.maximum(x, 0),
+        )
 
     def quantile(self, level: Array) -> Array:
-        return special.gammaincinv(self.shape, level) / self.rate
+        standard = _either(
+            (self.shape >= LARGE_GAMMA) & (level > 0) & (level < 1),
+            lambda a, level: gamma_at_score(special.ndtri(level), a),
+            special.gammaincinv,
+            self.shape,
+            level,
+        )
+        return standard / self.rate
 
     def logpdf(self, x: Array) -> Array:
         kernel = special.xlogy(self.shape - 1, x) - self.rate * x
@@ -84,10 +105,22 @@ class InverseGamma(NamedTuple):
     scale: Array
 
     def cdf(self, x: Array) -> Array:
-        return special.gammaincc(self.shape, self.scale / np.where(x > 0, x, 0.0))
+        return _either(
+            self.shape >= LARGE_GAMMA,
+            lambda a, x: special.ndtr(-normal_score(x - a, a)),
+            special.gammaincc,
+            self.shape,
+            self.scale / np.where(x > 0, x, 0.0),
+        )
 
     def quantile(self, level: Array) -> Array:
-        return self.scale / special.gammainccinv(self.shape, level)
+        return self.scale / _either(
+            (self.shape >= LARGE_GAMMA) & (level > 0) & (level < 1),
+            lambda a, level: gamma_at_score(-special.ndtri(level), a),
+            special.gammainccinv,
+            self.shape,
+            level,
+        )
 
     def logpdf(self, x: Array) -> Array:
         inside = (x > 0) & np.isfinite(x)
@@ -132,6 +165,19 @@ class Pareto(NamedTuple):
 
     def quantile(self, level: Array) -> Array:
         return self.minimum * np.exp(-np.log1p(-level) / self.shape)
+
+
+def _either(
+    condition: Array, if_so: Callable[..., Array], if_not: Callable[..., Array], *arguments: Array
+) -> Array:
+    """Like `np.where`, but each function sees only its own entries of the arguments."""
+    if not np.any(condition):
+        return if_not(*arguments)
+    condition, *entries = np.broadcast_arrays(condition, *arguments)
+    found = np.empty(condition.shape)
+    for chosen, function in (condition, if_so), (~condition, if_not):
+        found[chosen] = function(*(each[chosen] for each in entries))
+    return found
 
 
 def invert_cdf(cdf: Callable[[Named], Named], levels: Named, low: Named, high: Named) -> Named:
