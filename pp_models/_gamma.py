@@ -5,10 +5,10 @@ from typing import Unpack
 import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
-from pytensor.tensor import TensorVariable
 
 from pp_models._data import counts, reals
 from pp_models._mixture import MixtureOptions, PriorBuilder
+from pp_models._weibull import RateWeibull, log_hazard
 
 
 def gamma_poisson(
@@ -80,22 +80,12 @@ def gamma_weibull(
     **mixture: Unpack[MixtureOptions],
 ) -> pm.Model:
     """lam ~ Gamma(shape, rate), and each y^k ~ Exponential(lam), cut short where `censored`."""
-
-    # This is pm.Weibull(alpha=k, beta=lam ** (-1 / k)), whose beta overflows at a small k.
-    def draw(k: TensorVariable, lam: TensorVariable, size: TensorVariable) -> TensorVariable:
-        return pm.Exponential.dist(lam * pt.ones_like(k), size=size) ** (1 / k)
-
-    def log_hazard(y: TensorVariable, k: TensorVariable, lam: TensorVariable) -> TensorVariable:
-        return pt.log(k) + pt.log(lam) + (k - 1) * pt.log(y)
-
-    def logp(y: TensorVariable, k: TensorVariable, lam: TensorVariable) -> TensorVariable:
-        return log_hazard(y, k, lam) - lam * y**k
-
     with pm.Model() as model:
         prior = PriorBuilder(**mixture)
         lam = prior("lam", pm.Gamma, alpha=reals("shape", shape), beta=reals("rate", rate))
         times, power = reals("y", y), reals("k", k)
-        pm.CustomDist("observed", power, lam, dist=draw, logp=logp, observed=times)
+        # This is pm.Weibull(alpha=k, beta=lam ** (-1 / k)), whose beta overflows at a small k.
+        RateWeibull("observed", k=power, lam=lam, observed=times)
         # A survival probability is the density over the hazard.
         cut_short = counts("censored", censored) * log_hazard(times, power, lam)
         pm.Potential("censoring", -cut_short.sum())
