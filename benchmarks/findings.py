@@ -28,7 +28,8 @@ class Claim(NamedTuple):
 
 
 def _numbers(line: str) -> list[float]:
-    pattern = r"[-+]?(?:\d+\.?\d*(?:e[-+]\d+)?|\binf\b|\bnan\b)"
+    # The digits in a name, such as float64, are no number.
+    pattern = r"[-+]?\b(?:\d+\.?\d*(?:e[-+]\d+)?|inf\b|nan\b)"
     return [float(text) for text in re.findall(pattern, line)]
 
 

@@ -43,3 +43,10 @@ def test_a_bias_that_the_runs_could_not_see_cannot_be_claimed():
 def test_a_text_that_is_in_no_heading_is_refused(capsys):
     assert findings.main("no such finding") == 2
     assert "no heading" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("pymc", "right", "wrong"), [(5, "-inf", "0.0"), (6, "0.0", "-inf")])
+def test_a_finding_of_one_pymc_alone(pymc, right, wrong):
+    (claim,) = findings.claims(pymc)["A negative binomial that cannot fail"]
+    assert claim.holds(f"{{'y': np.float64({right})}}")
+    assert not claim.holds(f"{{'y': np.float64({wrong})}}")
