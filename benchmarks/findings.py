@@ -106,7 +106,7 @@ def claims(pymc: int) -> dict[str, list[Claim]]:
         ],
         # One chain in a wrong mode moves a weight by a quarter.
         "NUTS on separated modes": [
-            small(0.0, 0.1),
+            small(-0.02, 0.04),
             weights(modes, 0.2, 1),
             weights(modes, 0, 0.05),
         ],
