@@ -1,32 +1,19 @@
 """`check_sampler`: one sampler on one case."""
 
-import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from analytic import InputError
 from validation._api.twin import check_item, choose_sampler, could_not_run, summarise
-from validation._api.workers import kill_descendants, out_of_time
+from validation._api.workers import Job, run_jobs
 from validation._catalogue.item import Item
 from validation._catalogue.twins import require_within_reach
 from validation._core import inputs
-from validation._core.results import Assessment, CaseResult
+from validation._core.results import Assessment
 from validation._core.verdicts import FALSE_ALARM, require_rate, require_seed
 from validation._references.case import Case, require_case
 from validation._samplers import from_function, require_effort
-
-# Not multiprocessing, which would run the user's script again and cannot send a closure.
-_CHILD = """
-import pathlib, pickle, sys
-file = pathlib.Path(sys.argv[1])
-file.write_bytes(pickle.dumps(pickle.loads(file.read_bytes())()))
-"""
 
 
 def check_sampler(
@@ -58,7 +45,9 @@ def check_sampler(
     if time_limit is None:
         result = run()
     else:
-        result = _run_apart(run, float(inputs.positive("time_limit", time_limit)))
+        seconds = float(inputs.positive("time_limit", time_limit))
+        job = Job(run, lambda why: summarise("", [could_not_run("posterior", why)]), None, seconds)
+        ((_, result),) = run_jobs([job], workers=1)
     return Assessment(
         name=f"{chosen.name} on {case.name}",
         verdict=result.verdict,
@@ -68,24 +57,3 @@ def check_sampler(
         checks=[check for check in result.checks if check.check != "density" or not check],
         notes=[f"Known cause: {result.known_cause}"] if result.known_cause else [],
     )
-
-
-def _run_apart(run: Callable[[], CaseResult], seconds: float) -> CaseResult:
-    import cloudpickle
-
-    with TemporaryDirectory(prefix="crosscheck-") as folder:
-        file = Path(folder, "job")
-        file.write_bytes(cloudpickle.dumps(run))
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(p or "." for p in sys.path)}
-        command = [sys.executable, "-P", "-c", _CHILD, str(file)]
-        with subprocess.Popen(command, env=environment) as child:
-            try:
-                if not (status := child.wait(seconds)):
-                    return pickle.loads(file.read_bytes())
-                cause = f"Its process ended with status {status}."
-            except subprocess.TimeoutExpired:
-                cause = out_of_time(seconds)
-                kill_descendants(child.pid)
-            finally:
-                child.kill()
-    return summarise("", [could_not_run("posterior", cause)])

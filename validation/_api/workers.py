@@ -1,4 +1,4 @@
-"""Run jobs in worker processes, so that a crash costs one job and no more.
+"""Run jobs in worker processes, so that a crash or a hang costs one job and no more.
 
 Compiling a model takes far longer than sampling it. So this is not a plain pool: jobs that need
 the same compiled model go to the worker that has it.
@@ -8,160 +8,74 @@ import gc
 import logging
 import multiprocessing
 import os
+import pickle
+import re
 import signal
+import subprocess
+import sys
 import threading
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from math import inf
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from validation._files.user_code import describe
 
 T = TypeVar("T")
+Finished = Generator[tuple[int, T], None, None]  # each job's index and result, as they come
 
 # With this many jobs waiting for one compiled model, a second compile pays for itself.
 _WORTH_A_COMPILE = 20
-_LOOK_EVERY = 0.5  # seconds
 # Compiled code is never freed, so a worker that has grown this large is replaced.
 _MOST_BYTES = 1.2e9
+# Left alone, loky would take compiled models for a leak, and import from the user's folder first.
+_ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18", "PYTHONSAFEPATH": "1"}
+_WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
 @dataclass(frozen=True)
 class Job(Generic[T]):
-    run: Callable[[], T]  # is pickled
+    run: Callable[[], T]  # is pickled, and may be a closure
     if_lost: Callable[[str], T]  # what to report instead, given the cause
     compiles: Hashable = None
-    time_limit: float = inf  # in seconds
-
-
-def out_of_time(seconds: float) -> str:
-    return f"It was stopped at the time limit of {seconds:g} s."
-
-
-def kill_descendants(pid: int | None) -> None:
-    """A sampler may have started processes of its own."""
-    import psutil
-
-    with suppress(psutil.Error):
-        for child in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
-
-
-Finished = Generator[tuple[int, T], None, None]  # each job's index and result, as they come
+    time_limit: float = inf  # in seconds, not counting the start of a worker
 
 
 def run_jobs(jobs: Sequence[Job[T]], workers: int) -> Finished[T]:
-    lanes = [Lane() for _ in range(min(workers, len(jobs)))]
-    try:
-        yield from run_in_lanes(jobs, lanes)
-    finally:
-        for lane in lanes:
-            lane.stop()
-
-
-def run_in_lanes(jobs: Sequence[Job[T]], lanes: list["Lane"]) -> Finished[T]:
-    """A job whose worker dies is tried once more, in a new one."""
     queues: dict[Hashable, deque[int]] = {}
     for index, job in enumerate(jobs):
         queues.setdefault(job.compiles, deque()).append(index)
-    running: dict[Future[T], tuple[Lane, int]] = {}
-    retried: set[int] = set()
-
-    def start_idle_lanes() -> None:
-        busy = [lane for lane, _ in running.values()]
-        for lane in lanes:
-            if lane not in busy and (queue := _next_queue(queues, lane, lanes)):
-                index = queue.popleft()
-                running[lane.submit(jobs[index])] = lane, index
-
-    start_idle_lanes()
-    while running:
-        done = wait(running, _LOOK_EVERY, FIRST_COMPLETED).done
-        late = [future for future, (lane, _) in running.items() if lane.is_late]
-        finished = []
-        for future in dict.fromkeys([*done, *late]):
-            lane, index = running.pop(future)
-            error = future.exception() if future.done() else TimeoutError()
-            if error is None:
-                finished.append((index, future.result()))
-                continue
-            job, cause = jobs[index], f"{type(error).__name__}: {error}"
-            if not future.done():
-                cause = out_of_time(job.time_limit)
-            lane.stop()
-            if isinstance(error, BrokenExecutor) and index not in retried:
-                retried.add(index)
-                queues[job.compiles].appendleft(index)
-            else:
-                finished.append((index, job.if_lost(cause)))
-        start_idle_lanes()  # first, so that they work while the results are stored
-        yield from finished
-
-
-class Lane:
-    """One worker process, and the models that it has compiled."""
-
-    def __init__(self) -> None:
-        self.compiled: set[Hashable] = set()
-        self._pool: ProcessPoolExecutor | None = None
-        self._processes: set[multiprocessing.process.BaseProcess] = set()
-        self._started: Future[None] | None = None
-        self._time_limit, self._deadline = inf, inf
-
-    @property
-    def is_late(self) -> bool:
-        # The clock starts once the worker has, since importing PyMC is not the job's doing.
-        if self._deadline == inf and self._started and self._started.done():
-            self._deadline = time.monotonic() + self._time_limit
-        return time.monotonic() > self._deadline
-
-    def submit(self, job: Job[T]) -> Future[T]:
-        if self._must_be_replaced(job):
-            self.stop()
-        others = set(multiprocessing.active_children())
-        spawn = multiprocessing.get_context("spawn")
-        self._pool = self._pool or ProcessPoolExecutor(1, spawn, _prepare_worker)
-        self._time_limit, self._deadline = job.time_limit, inf
-        try:
-            self._started = self._pool.submit(time.sleep, 0)
-            future = self._pool.submit(job.run)
-        except BrokenExecutor as error:  # it died while it was idle
-            (future := Future()).set_exception(error)
-        self._processes |= set(multiprocessing.active_children()) - others
-        if job.compiles is not None:
-            self.compiled.add(job.compiles)
-        return future
-
-    def _must_be_replaced(self, job: Job[T]) -> bool:
-        import psutil
-
-        with suppress(psutil.Error):
-            size = sum(psutil.Process(each.pid).memory_info().rss for each in self._processes)
-            # A model that it has compiled is worth some more memory.
-            return size > _MOST_BYTES * (1.5 if job.compiles in self.compiled else 1)
-        return True
-
-    def stop(self) -> None:
-        while self._processes:
-            process = self._processes.pop()
-            kill_descendants(process.pid)
-            process.kill()
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
-        self._pool, self.compiled = None, set()
+    running: dict[Future[T], tuple[Worker, int]] = {}
+    with ThreadPoolExecutor(workers) as threads, ExitStack() as stack:
+        team = [stack.enter_context(closing(Worker())) for _ in jobs[:workers]]
+        finished: list[tuple[int, T]] = []
+        while True:
+            busy = {worker: jobs[index].compiles for worker, index in running.values()}
+            for worker in team:
+                taken = set(busy.values()).union(*(other.compiled for other in team))
+                if worker not in busy and (queue := _next_queue(queues, worker.compiled, taken)):
+                    index = queue.popleft()
+                    running[threads.submit(worker.run, jobs[index])] = worker, index
+                    busy[worker] = jobs[index].compiles
+            yield from finished  # only now, so that the workers go on while these are stored
+            if not running:
+                return
+            done = wait(running, return_when=FIRST_COMPLETED).done
+            finished = [(running.pop(future)[1], future.result()) for future in done]
 
 
 def _next_queue(
-    queues: dict[Hashable, deque[int]], lane: Lane, lanes: list[Lane]
+    queues: dict[Hashable, deque[int]], own: frozenset[Hashable], taken: set[Hashable]
 ) -> deque[int] | None:
-    """Its own models, then new ones while there is other work to balance them, then the rest."""
-    taken = set().union(*(other.compiled for other in lanes))
+    """Prefer a worker's own models, then new ones, then the jobs that compile nothing."""
     choices = [
-        *(key for key in queues if key in lane.compiled),
+        *(key for key in queues if key in own),
         *(key for key in queues if key is not None and key not in taken),
         None,
         *(key for key in queues if len(queues[key]) >= _WORTH_A_COMPILE),
@@ -169,9 +83,96 @@ def _next_queue(
     return next((queues[key] for key in choices if queues.get(key)), None)
 
 
-def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+class Worker:
+    """One process, and the models that it has compiled. Any thread may close it."""
+
+    def __init__(self) -> None:
+        self.compiled: frozenset[Hashable] = frozenset()
+        self._pool: Any = None
+        self._bytes = 0
+        self._lock, self._is_closed = threading.RLock(), False
+
+    def run(self, job: Job[T], tries: int = 2) -> T:
+        """Wait for the job's result. If the process dies, try again in a new one."""
+        try:
+            # A model that it has compiled is worth some more memory.
+            room = _MOST_BYTES * (1.5 if job.compiles in self.compiled else 1)
+            if self._bytes > room:
+                self._stop()
+            if not self._pool:
+                self._ask(partial(_prepare_process, os.getpid()))
+            self.compiled |= {job.compiles} - {None}
+            return self._ask(job.run, job.time_limit)
+        except TimeoutError:
+            cause = out_of_time(job.time_limit)
+        except BrokenExecutor as error:
+            if tries > 1:
+                self._stop()
+                return self.run(job, tries - 1)
+            cause = _why_broken(error)
+        except Exception as error:
+            cause = str(error) if isinstance(error, _JobError) else describe(error)
+        self._stop()
+        return job.if_lost(cause)
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._stop()
+
+    def _ask(self, function: Callable[[], T], seconds: float = inf) -> T:
+        import cloudpickle
+        from loky import ProcessPoolExecutor
+
+        with self._lock:
+            if self._is_closed:
+                raise _JobError("The run was stopped.")
+            self._pool = self._pool or ProcessPoolExecutor(1, env=_ENVIRONMENT)
+            future = self._pool.submit(_call, cloudpickle.dumps(function))
+        result, self._bytes = future.result(seconds if seconds < threading.TIMEOUT_MAX else None)
+        return result
+
+    def _stop(self) -> None:
+        with self._lock:
+            if self._pool:
+                self._pool.shutdown(kill_workers=True)
+            self._pool, self.compiled = None, frozenset()
+
+
+def out_of_time(seconds: float) -> str:
+    return f"It was stopped at the time limit of {seconds:g} s."
+
+
+def _why_broken(error: BrokenExecutor) -> str:
+    if error.__cause__:  # the traceback of a process that could not import this package
+        return str(error.__cause__).strip('"\n').splitlines()[-1]
+    status = re.search(r"\{(.+)\}", str(error))
+    return f"Its process terminated abruptly, with {status[1] if status else 'no known status'}."
+
+
+class _JobError(Exception):
+    """Carries an exception as text, since the exception itself may not survive pickling."""
+
+
+def _call(pickled: bytes) -> tuple[Any, int]:
+    """Return the function's result, and the size of this process after it."""
+    import psutil
+
+    try:
+        return pickle.loads(pickled)(), psutil.Process().memory_info().rss
+    except BaseException as error:
+        raise _JobError(describe(error)) from None
+
+
+def _prepare_process(owner_id: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the owner's to handle
+    if sys.platform != "win32":
+        os.setsid()
+    watch = [sys.executable, str(_WATCHDOG), str(owner_id), str(os.getpid())]
+    subprocess.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    # A sampler's own processes should start as they would anywhere else.
+    multiprocessing.set_start_method(None, force=True)
+    for name in _ENVIRONMENT:
+        del os.environ[name]
     # The samplers' own diagnostics would break up the progress bar, and decide nothing.
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
@@ -181,9 +182,3 @@ def _prepare_worker() -> None:
 
     threadpool_limits(1)
     gc.freeze()  # a full collection would otherwise walk all of PyMC, for half a second
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

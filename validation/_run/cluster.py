@@ -18,7 +18,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from analytic import InputError
-from validation._api.workers import Finished, Job, Lane, run_in_lanes
+from validation._api.workers import Finished, Job, Worker
 from validation._run.versions import differences, fingerprint
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _WORKER_SECONDS = 60
 _WAITING_PER_THREAD = 3
 
 # On a Dask worker: each thread's process, and the run that it serves.
-_lanes: dict[int, tuple[str, Lane]] = {}
+_workers: dict[int, tuple[str, Worker]] = {}
 
 
 class ClusterError(Exception):
@@ -54,7 +54,7 @@ def connect(address: str, samplers: list[str]) -> Iterator[Callable[..., Finishe
         finally:
             if client.status == "running":
                 with suppress(OSError, CancelledError):
-                    client.run(_stop_lanes, run, on_error="ignore")
+                    client.run(_stop_workers, run, on_error="ignore")
 
 
 def _require_fit_workers(client: Any, samplers: list[str], expected: dict[str, str]) -> None:
@@ -101,17 +101,16 @@ def _run_jobs(client: Any, task: Callable[..., Any], jobs: Sequence[Job[T]]) -> 
 
 def _task(run: str, samplers: list[str], expected: dict[str, str], folder: str, job: Job[T]) -> T:
     thread = threading.get_ident()
-    if thread in _lanes and _lanes[thread][0] != run:
-        _lanes.pop(thread)[1].stop()  # it may hold an older copy of a user's sampler
-    if thread not in _lanes:
+    if thread in _workers and _workers[thread][0] != run:
+        _workers.pop(thread)[1].close()  # it may hold an older copy of a user's sampler
+    if thread not in _workers:
         if (found := fingerprint(samplers)) != expected:  # it may have joined late
             raise ClusterError(f"on a worker, {differences(found, expected)}")
         # Dask's workers are daemons, which may have no children. Ours exit with their parent.
         multiprocessing.current_process().daemon = False
-        _lanes[thread] = run, Lane()
+        _workers[thread] = run, Worker()
     moved = replace(job, run=partial(_in_folder, folder, job.run))
-    ((_, result),) = run_in_lanes([moved], [_lanes[thread][1]])
-    return result
+    return _workers[thread][1].run(moved)
 
 
 def _in_folder(folder: str, run: Callable[[], T]) -> T:
@@ -121,8 +120,8 @@ def _in_folder(folder: str, run: Callable[[], T]) -> T:
     return run()
 
 
-def _stop_lanes(run: str) -> None:
-    for thread, (own, lane) in list(_lanes.items()):
+def _stop_workers(run: str) -> None:
+    for thread, (own, worker) in list(_workers.items()):
         if own == run:
-            del _lanes[thread]
-            lane.stop()
+            del _workers[thread]
+            worker.close()
