@@ -34,10 +34,15 @@ def set_up() -> None:
 
 def main(task: str = "", *arguments: str) -> int:
     commands = {
-        "run": [["validation", "run", *arguments]],
-        "test": [["pytest", "-n", "2", "--dist", "worksteal", *arguments]],
-        "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
-        "manual": [["scripts.check_manual"]],
+        "run": [["python", "-m", "validation", "run", *arguments]],
+        "test": [["python", "-m", "pytest", "-n", "2", "--dist", "worksteal", *arguments]],
+        "lint": [
+            ["ruff", "check"],
+            ["ruff", "format", "--check"],
+            ["lint-imports", "--no-cache"],
+            ["mypy"],
+        ],
+        "manual": [["python", "-m", "scripts.check_manual"]],
     }
     if task not in commands:
         print(__doc__, file=sys.stderr)
@@ -47,8 +52,8 @@ def main(task: str = "", *arguments: str) -> int:
     # Without cached bytecode, every worker would take three times as long to import PyMC.
     cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ENVIRONMENT / "bytecode")}
     statuses = [
-        subprocess.call([PYTHON, "-m", *command], cwd=folder, env=os.environ | cache)
-        for command in commands[task]
+        subprocess.call([PYTHON.with_stem(program), *rest], cwd=folder, env=os.environ | cache)
+        for program, *rest in commands[task]
     ]
     return next((status for status in statuses if status), 0)
 
