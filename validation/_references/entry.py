@@ -83,7 +83,7 @@ class Entry:
 
     def clip(self, key: str, values: Any, **known: Any) -> Any:
         """Move values into the range that the family states for a key of its prior or data."""
-        return np.clip(values, *self.formula._blank(1)._valid_ends(key, known))
+        return np.clip(values, *priors.valid_range(self.formula, key, known))
 
     def case(self) -> Case:
         name = f"{self.name}: {self.example.name}"

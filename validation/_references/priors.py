@@ -48,6 +48,10 @@ def is_discrete(family: type[Family]) -> bool:
     return family._blank(1)._is_discrete
 
 
+def valid_range(family: type[Family], key: str, known: Named) -> tuple[ArrayLike, ArrayLike]:
+    return family._blank(1)._valid_ends(key, known)
+
+
 def prior_axes(family: type[Family]) -> dict[str, int]:
     """0 for a number, 1 for a vector and 2 for a matrix."""
     return {key: kind.axes for key, kind in family._prior_keys.items()}
