@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shlex
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -117,8 +118,9 @@ def _require(
         return
     lines = [str(found)]
     if isinstance(case, Case):
-        shown = " ".join(repr(case).split())
-        lines.append(f"Failing case: {shown[:_LONGEST_CASE]}{' …' * (len(shown) > _LONGEST_CASE)}")
+        lines.append(
+            f"Failing case: {textwrap.shorten(repr(case), _LONGEST_CASE, placeholder=' …')}"
+        )
         if folder is not None:
             lines.append(_save(case, Path(folder), command))
     raise AssertionError("\n      ".join(lines))
@@ -156,7 +158,7 @@ def _command(pattern: str, subject: Any, options: dict[str, Any]) -> list[str] |
             for name, own in (value or {}).items():
                 words += [flag, f"{name}={np.asarray(own).tolist()}"]
         elif value is None or isinstance(value, bool):
-            words += [flag] * bool(value)
+            words += [flag] if value else []
         elif np.ndim(value):
             return None
         else:

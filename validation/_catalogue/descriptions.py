@@ -19,7 +19,7 @@ TWIN_HELPERS = (
 @dataclass(frozen=True)
 class Description:
     summary: str
-    fields: dict[str, list[str]]  # the lines under each heading
+    fields: dict[str, list[str]]  # These are the lines under each heading.
     twin: str
 
 
@@ -41,7 +41,7 @@ def formulas(entry: Entry) -> dict[str, list[str]]:
 
 
 def _twin_source(name: str) -> str:
-    # From the files, because importing the twins imports PyMC, which takes seconds.
+    # It is read from the files, because importing the twins imports PyMC, which takes seconds.
     folder = Path(getattr(find_spec("pp_models"), "origin", "")).parent
     sources = (file.read_text("utf-8") for file in sorted(folder.glob("*.py")))
     return next(

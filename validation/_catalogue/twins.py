@@ -52,7 +52,7 @@ def load_twin(
 def require_spelling(case: Case, spelling: Spelling) -> None:
     has_mean = all(np.isfinite(mean).all() for mean in case.prior.mean().values())
     can_start = has_mean and not priors.spikes(case.prior)
-    if spelling not in (possible := spellings(case) + [Spelling.INITVAL] * can_start):
+    if spelling not in (possible := spellings(case) + ([Spelling.INITVAL] if can_start else [])):
         raise InputError("--spelling", f"this case's twin can only be {' or '.join(possible)}")
 
 

@@ -27,6 +27,6 @@ def list_choices() -> None:
         "auto", "NUTS for a single prior; SMC for a mixture, or a density with a cliff"
     )
     for name, sampler in SAMPLERS.items():
-        samplers.add_row(name, sampler.description + " (an extra)" * sampler.extra)
+        samplers.add_row(name, sampler.description + (" (an extra)" if sampler.extra else ""))
     samplers.add_row("MODULE:FUNCTION", "Your own")
     stdout().print(families, "", suites, "", samplers)

@@ -96,7 +96,7 @@ def evaluate(
                 skipped = max(1, min(2, array.ndim - 1)) if drawn else 0
                 return array[(slice(None),) * skipped + _index(index)]
         listed = [*map(str, variables)]
-        listed[30:] = ["…"] * bool(listed[30:])
+        listed[30:] = ["…"] if listed[30:] else []
         raise InputError(source, f"is not among {among} ({', '.join(listed)})")
 
     try:

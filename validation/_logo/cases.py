@@ -61,13 +61,14 @@ def distinct_columns(counts: Array, positions: range) -> dict[tuple[float, ...],
 
 def column_name(positions: list[int]) -> str:
     more = f" and {len(positions) - 3} more" if positions[3:] else ""
-    return f"position{'s' * bool(positions[1:])} {', '.join(map(str, positions[:3]))}{more}"
+    word = "positions" if positions[1:] else "position"
+    return f"{word} {', '.join(map(str, positions[:3]))}{more}"
 
 
 def column_items(
     column: Sequence[float], positions: list[int], settings: Settings
 ) -> list[PlannedCase]:
-    """One for each of `MODELS`."""
+    """Plan one case for each of `MODELS`."""
     shared = settings.concentration, settings.weights
     priors = (
         motif_prior(len(column), *shared),
@@ -76,7 +77,7 @@ def column_items(
     return [
         PlannedCase(
             Case(prior, np.array([column]), name=f"{model}, {column_name(positions)}"),
-            "smc-mh",  # the default kernel loses the long tail of a letter that was never seen
+            "smc-mh",  # The default kernel loses the long tail of a letter that was never seen.
             build=partial(_twin, model, options),
         )
         for model, prior, options in zip(

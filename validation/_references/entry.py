@@ -15,9 +15,9 @@ from validation._references.case import Case
 class Quantity(Enum):
     """What kind of number a key holds. The strategies know how to draw each."""
 
-    SHAPE = auto()  # a pseudo-count
-    SHAPES = auto()  # one for each face
-    FREEDOM = auto()  # of a Wishart matrix
+    SHAPE = auto()  # This is a pseudo-count.
+    SHAPES = auto()  # There is one for each face.
+    FREEDOM = auto()  # These are a Wishart matrix's degrees of freedom.
     TRIALS = auto()
     FLAG = auto()
     LOCATION = auto()
@@ -25,23 +25,23 @@ class Quantity(Enum):
     SCALE = auto()
     VARIANCE = auto()
     COVARIANCE = auto()
-    PREDICTORS = auto()  # a row, with no unit
-    PRECISION = auto()  # a matrix, with no unit
+    PREDICTORS = auto()  # This is a row with no unit.
+    PRECISION = auto()  # This is a matrix with no unit.
 
 
 class Form(StrEnum):
     SINGLE = "single prior"
     MIXTURE = "mixture"
-    SPIKED = "point masses"  # a mixture with one or more of them
+    SPIKED = "point masses"  # A mixture has one or more of them.
 
 
 class Spelling(StrEnum):
     """Ways to write the same model."""
 
-    PLAIN = "plain"  # with a mixture's indicator summed out
+    PLAIN = "plain"  # A mixture's indicator is summed out.
     INDICATOR = "indicator"
     NON_CENTRED = "non-centred"
-    INITVAL = "initval"  # the plain one, told to start at the prior's mean
+    INITVAL = "initval"  # The plain one is told to start at the prior's mean.
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ class Entry:
     example: Example
     # What is known of an observation before it is drawn.
     design: Mapping[str, Quantity] = field(default_factory=dict)
-    logarithmic: bool = False  # the parameters describe log y, and so have no unit
-    smooth: bool = True  # the density has no cliff, so NUTS can sample it
-    spellings: tuple[Spelling, ...] = (Spelling.PLAIN,)  # of a single prior
+    logarithmic: bool = False  # The parameters describe log y, and so have no unit.
+    smooth: bool = True  # The density has no cliff, so NUTS can sample it.
+    spellings: tuple[Spelling, ...] = (Spelling.PLAIN,)  # A single prior has these.
 
     @property
     def name(self) -> str:
@@ -78,7 +78,7 @@ class Entry:
 
     @property
     def twin(self) -> Callable[..., Any]:
-        # Looked up late, because importing PyMC takes seconds.
+        # It is looked up late, because importing PyMC takes seconds.
         return getattr(import_module("pp_models"), self.twin_name)
 
     def clip(self, key: str, values: Any, **known: Any) -> Any:

@@ -25,14 +25,14 @@ from validation._run.versions import digest, fingerprint, versions
 @dataclass(frozen=True)
 class Plan:
     items: list[PlannedCase]
-    search: int  # generated cases for the density check, for each family and form
-    samplers: list[str]  # with more than one, the run is a scoreboard
+    search: int  # The density check gets this many generated cases of each family and form.
+    samplers: list[str]  # With more than one, the run is a scoreboard.
     seed: int
     false_alarm: float
     effort: int = 1
-    hunt: int = 0  # generated cases to try in each hunt
+    hunt: int = 0  # Each hunt tries this many generated cases.
     scope: Scope = CORE
-    time_limit: float = inf  # in seconds, for one sampler on one case
+    time_limit: float = inf  # One sampler has this many seconds for one case.
 
     def jobs(self) -> list[Job[CaseResult]]:
         # The density check is exact, so the sampled cases share the whole budget.
@@ -77,7 +77,7 @@ class Plan:
         return {key: str(value) for key, value in options.items()} | fingerprint(self.samplers)
 
     def report(self, results: list[CaseResult]) -> Report:
-        """From the result of each of the jobs, in their order."""
+        """Make the report from each job's result, in their order."""
         return Report(
             verdict=worst(result.verdict for result in results),
             seed=self.seed,

@@ -53,7 +53,7 @@ def _call(build: Callable[..., Any], case: Case | Sequence[Case]) -> Any:
 def _numbers(case: Case) -> dict[str, Any]:
     entry = FAMILIES[case.family]
     whole = [k for k, kind in entry.design.items() if kind in (Quantity.TRIALS, Quantity.FLAG)]
-    whole += ["y"] * entry.discrete
+    whole += ["y"] if entry.discrete else []
     numbers = {
         key: np.array(values, dtype=np.int64 if key in whole else float)[()]
         for key, values in plain_numbers(case).items()
