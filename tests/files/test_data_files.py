@@ -1,12 +1,17 @@
 """JSON, workbooks, tables with no header, and the limits."""
 
+import gzip
 import json
+import pickle
 import subprocess
 import sys
 import zipfile
 
 import openpyxl
+import pandas
+import polars
 import pytest
+import xlsxwriter
 
 from validation import InputError, load_case
 
@@ -88,6 +93,80 @@ def test_a_lone_column_needs_no_name(load, name, content):
     assert load(name, content, "sigma = 1")["y"] == CLEAN["y"]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_pandas_default_header(load, tmp_path, name):
+    frame = pandas.DataFrame([4, 0, 7])
+    (frame.to_csv if name == "a.csv" else frame.to_excel)(tmp_path / name, index=False)
+    with pytest.raises(InputError, match=r'line 1: 0 may be .*data\.columns.*data\.y = "0"'):
+        load(name, None, "sigma = 1")
+    assert load(name, None, 'y = "0", sigma = 1')["y"] == [4, 0, 7]
+    assert load(name, None, 'columns = ["y"], sigma = 1')["y"] == [0, 4, 0, 7]
+    with pytest.warns(UserWarning, match="line 1 was read as data, but may be the header"):
+        load("b.csv", "0,1\n4,2\n", 'columns = ["y", "sigma"], y = "y", sigma = "sigma"')
+
+
+def test_formulas(load, tmp_path):
+    def written(formula, *result):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["y", 3, 8])
+            sheet.write_column("B1", ["other", 1, 4])
+            sheet.write_formula("A4", formula, None, *result)
+        return "a.xlsx", None
+
+    with pytest.raises(InputError, match=r"line 4, column 'y': '=B2\*2' was never calculated"):
+        load(*written("=B2*2"), "y = 'y', sigma = 1")
+    assert load(*written("=SUM(B2:B3)", 5), "y = 'y', sigma = 1")["y"] == [3, 8, 5]
+    for total in "=SUM(A2:A3)", "=AVERAGE($A$2:$A$3)", "=SUBTOTAL(109,[y])":
+        with pytest.raises(InputError, match=r"line 4, .* sums up other rows; .*data\.totals"):
+            load(*written(total, 11), "y = 'y', sigma = 1")
+    assert load("a.xlsx", None, "y = 'y', sigma = 1, totals = true")["y"] == [3, 8]
+
+
+def test_a_calculated_zero_is_read(load, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "new.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["y", 3, "=A2-3"])
+    # Excel takes this mark off when it saves its results.
+    with (
+        zipfile.ZipFile(tmp_path / "new.xlsx") as new,
+        zipfile.ZipFile(tmp_path / "a.xlsx", "w") as a,
+    ):
+        for name in new.namelist():
+            a.writestr(name, new.read(name).replace(b' fullCalcOnLoad="1"', b""))
+    assert load("a.xlsx", None, "sigma = 1")["y"] == [3, 0]
+
+
+def test_parquet_and_gzip(load, tmp_path):
+    polars.DataFrame(CLEAN, strict=False).write_parquet(tmp_path / "a.parquet")
+    pandas.DataFrame(CLEAN).to_csv(tmp_path / "a.csv.gz")
+    pandas.DataFrame(CLEAN).to_json(tmp_path / "a.json.xz")
+    assert [load(name, None) for name in ("a.parquet", "a.csv.gz", "a.json.xz")] == [CLEAN] * 3
+    flags = pandas.DataFrame({"y": pandas.array([True, False, None], "boolean")})
+    flags[:2].to_parquet(tmp_path / "b.parquet")
+    assert load("b.parquet", None, "sigma = 1")["y"] == [1, 0]
+    flags.to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(InputError, match="row 3, column 'y': the cell is empty"):
+        load("b.parquet", None, "sigma = 1")
+    (tmp_path / "long.gz").write_bytes(gzip.compress(b"1" * 51 * 10**6, 1))
+    with pytest.raises(InputError, match="limit of 50 MB"):
+        load("long.gz", None)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pickle.dumps([1.5]), "is a binary file, not text. Save it as CSV"),
+        (bytes(100), "is a binary file"),
+        ("y\n1\n".encode("utf-16"), "save it as UTF-8"),
+        ("größe,y\n1,1\n".encode("cp1252"), "save it as UTF-8"),
+    ],
+)
+def test_only_text_is_told_to_be_saved_as_utf8(load, tmp_path, content, message):
+    (tmp_path / "a.dat").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        load("a.dat", None)
+
+
 def test_a_frequency_table(load):
     assert load("a.csv", "y,n\n4,2\n5,0\n6,1.0", 'sigma = 1, frequency = "n"')["y"] == [4, 4, 6]
 
@@ -112,7 +191,13 @@ def test_an_empty_line_in_one_column_is_not_passed_over_in_silence(load):
         ("a.csv", 'y\n1\n""\n2\n', "line 3: the cell is empty"),
         ("a.txt", "NA\n1\n2\n", "line 1, column 'y': 'NA' is not a number"),
         ("a.csv", 'y,note\n1,"5 inch\n2,b\n3,c\n', "line 2: .* quote left open"),
-        ("a.csv", '"y"\n"1",5\n"2",7\n', "line 2 has a row's name"),
+        ("a.csv", "y\n1,5\n2,7\n", "line 2: '1,5' may be a row's name"),
+        ("a.xlsx", {"a": [["y"], [1, 150], [2, 225]]}, "more columns than line 1 names"),
+        ("a.csv", "y\n" + "9" * 5000, "line 2, column 'y': .* is too large"),
+        ("a.json", '{"y": [' + "9" * 5000 + "]}", "line 1 .* limit of 1,000 digits"),
+        ("a.txt", ("1 " * 100 + "\n") * 110_000, "limit of 10,000,000 cells"),
+        ("a.csv.gz", "y\n1\n", "cannot be read: Not a gzipped file"),
+        ("a.parquet", "y\n1\n", "is no Parquet file"),
         ("a.xlsx", {"a": [["y"], [1], [2], ["=A2+A3"]]}, "line 4, column 'y': '=A2"),
         ("a.csv", "3,10\n4,12\n", "data.columns"),
         ("a.csv", "a,b\n3,10\n4,12\n", "no column 'y'"),

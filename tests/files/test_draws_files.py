@@ -1,7 +1,10 @@
+import gzip
 import io
+import zipfile
 
 import numpy as np
 import pandas
+import polars
 import pytest
 import xarray
 
@@ -149,6 +152,114 @@ def test_a_data_frame_and_a_subset_of_stacked_draws(saved):
     assert "1 × 999 draws" in check_draws(stacked.isel(sample=slice(999)), DIE).message
 
 
+@pytest.mark.parametrize("name", ["draw", "iteration", "chain"])
+@pytest.mark.parametrize("whole", [False, True])
+def test_a_stan_variable_is_no_count_of_draws(saved, name, whole):
+    values = THETA[0, :, 0] * 20
+    lines = stan(0).replace("theta.3", f"theta.3,{name}").split("\n")
+    for row, value in enumerate(values.round() if whole else values, 9):
+        lines[row] += f",{value:g}"
+    plain = check_draws(saved(stan(0)), DIE)
+    assert check_draws(saved("\n".join(lines)), DIE) == plain
+    if name != "chain" or not whole:
+        assert check_draws(saved("\n".join(x for x in lines if x[:1] != "#")), DIE) == plain
+
+
+def test_a_wanted_variable_is_no_count_of_draws(saved):
+    theta, coin = THETA[..., 0].ravel(), Case(BetaBernoulli(3, 9), [])
+    text = pandas.DataFrame({"draw": theta, ".chain": CHAINS, ".iteration": ORDER}).to_csv()
+    expected = check_draws({"theta": THETA[..., 0]}, coin)
+    assert check_draws(saved(text), coin, params={"theta": "draw"}) == expected
+
+
+def test_rs_write_table(saved):
+    lines = (
+        f'"{k}" {row}\n' for k, row in enumerate(rows(CHAINS).replace(",", " ").splitlines(), 1)
+    )
+    assert (
+        check_draws(saved('"chain" "theta.1" "theta.2" "theta.3"\n' + "".join(lines)), DIE) == CLEAN
+    )
+
+
+@pytest.mark.parametrize(
+    ("chain", "index"), [("CODAchain{}.txt", "CODAindex.txt"), ("fit{}.out", "fit.ind")]
+)
+def test_coda(tmp_path, chain, index):
+    files = [tmp_path / chain.format(k) for k in (1, 2)]
+    for file, theta in zip(files, THETA, strict=True):
+        series = [np.zeros(250), *theta.T]
+        file.write_text("".join(f"{k}  {v}\n" for each in series for k, v in enumerate(each, 101)))
+    with pytest.raises(InputError, match=r"index.* is not beside it|no column"):
+        check_draws(files, DIE)
+    spans = "deviance 1 250\ntheta[1] 251 750\ntheta[2] 751 1250\ntheta[3] 1251 1750\n"
+    (tmp_path / index).write_text(spans)
+    assert check_draws(files, DIE) == check_draws([tmp_path / index, *files], DIE) == CLEAN
+    with pytest.raises(InputError, match="give the chain files"):
+        check_draws(tmp_path / index, DIE)
+    files[1].write_text(files[1].read_text().rpartition("\n500  ")[0])
+    with pytest.raises(InputError, match=r"has 1,649 lines, but .* gives 1,750; is it cut off"):
+        check_draws(files, DIE)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_other_containers(tmp_path):
+    columns = {"chain": CHAINS} | {f"theta[{k}]": THETA[..., k].ravel() for k in range(3)}
+    frame = pandas.DataFrame(columns | {"divergent": ORDER == 3, "note": None})
+    frame.to_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(frame.to_csv().encode()))
+    posterior = xarray.Dataset({"theta": (("chain", "draw", "face"), THETA)})
+    xarray.DataTree.from_dict({"posterior": posterior}).to_zarr(tmp_path / "a.zarr")
+    posterior.to_zarr(tmp_path / "store", zarr_format=2)
+    posterior.to_netcdf(tmp_path / "a.h5", engine="h5netcdf")
+    files = [tmp_path / name for name in ("a.parquet", "a.csv.gz", "a.zarr", "store", "a.h5")]
+    frames = [polars.DataFrame(columns), frame.convert_dtypes(), frame.set_index("chain")]
+    for draws in [*files, *frames]:
+        assert check_draws(draws, DIE) == CLEAN
+
+
+def test_a_frame_keeps_its_precision_and_refuses_gaps():
+    theta, coin = THETA[0, :, 0].astype(np.float32), Case(BetaBernoulli(3, 9), [])
+    assert check_draws(polars.DataFrame({"theta": theta}), coin) == check_draws(
+        {"theta": theta}, coin
+    )
+    with pytest.raises(InputError, match="row 2, column 'theta': the cell is empty"):
+        check_draws(pandas.DataFrame({"theta": [0.5, None]}, dtype="Float64"), coin)
+    with pytest.raises(InputError, match=r"no column 'theta'; found \['p'\].*params"):
+        check_draws(polars.DataFrame({"p": theta}), coin)
+
+
+def test_one_sample_dimension(tmp_path):
+    posterior = xarray.Dataset({"theta": (("chain", "draw", "face"), THETA)})
+    stacked = posterior.stack(sample=("chain", "draw"))
+    stacked.reset_index("sample").to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
+    shuffled = stacked.isel(sample=np.random.default_rng(0).permutation(1000))
+    for draws in [tmp_path / "a.nc", stacked["theta"], shuffled]:
+        assert check_draws(draws, DIE) == CLEAN
+    bare = xarray.Dataset({"theta": (("face", "sample"), THETA.reshape(-1, 3).T)})
+    assert check_draws(bare, DIE) == check_draws({"theta": THETA.reshape(-1, 3)}, DIE)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz"])
+def test_the_limit_counts_numbers_of_any_width(tmp_path, name):
+    """The header alone must do, since the numbers are not there."""
+    header = io.BytesIO()
+    about = {"descr": "<f4", "fortran_order": False, "shape": (10**7, 3)}
+    np.lib.format.write_array_header_1_0(header, about)
+    (tmp_path / "a.npy").write_bytes(header.getvalue())
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("theta.npy", header.getvalue())
+    with pytest.raises(InputError, match="limit of 20,000,000 numbers"):
+        check_draws(tmp_path / name, DIE)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.h5", "a.parquet", "a.csv.gz", "a.zarr", "a.bin"])
+def test_a_damaged_file_is_not_told_to_be_saved_as_utf8(tmp_path, name):
+    (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(500))
+    with pytest.raises(InputError, match=name) as caught:
+        check_draws(tmp_path / name, DIE)
+    assert "UTF-8" not in str(caught.value)
+
+
 def test_nan_in_a_file_fails(saved):
     assert check_draws(saved(f"theta.1,theta.2,theta.3\n{rows()}nan,0,1\n"), DIE).verdict == "fail"
 
@@ -162,8 +273,8 @@ def test_nan_in_a_file_fails(saved):
         ([stan(0).replace("= sample", "= optimize")], "holds no draws"),
         ([stan(0).replace("theta", "p")], r"has no column 'theta'; found \['lp__', 'p.1'"),
         (["theta.1,theta.2,theta.3\n" + rows()[:-30]], "is cut off in line 1001"),
-        (["chain,theta.1,theta.2,theta.3\n" + rows(CHAINS) + "1,0,0,1\n"], "500 and of 501"),
-        (["theta.1,theta.2,theta.3\n" + rows(), stan(0)], "1.csv: has 500 draws .* cut off"),
+        ([stan(0), stan(1)[:5000]], "1.csv: is cut off"),
+        (["lp__,energy__,theta.1,p_theta.1,g_theta.1\n-7,8,-0.3,1,2\n"], "Stan's diagnostic file"),
         (["theta.1,theta.2,theta.4\n" + rows()], "theta: is not among the draws"),
         (["theta.1,theta.2,x\n" + rows()], r"expected \(chains, draws, 3\)"),
         (["theta.1,theta.2,theta.3\n0.2,,0.3\n"], "line 2, column 'theta.2': the cell is empty"),

@@ -6,9 +6,9 @@ from validation._files.data_files import Layout, read_columns
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, names=("y", "sigma"), decimal=None):
+    def read(text, names=("y", "sigma"), **layout):
         (tmp_path / "table.csv").write_bytes(text.encode())
-        columns = read_columns(tmp_path / "table.csv", list(names), Layout(decimal))
+        columns = read_columns(tmp_path / "table.csv", list(names), Layout(**layout))
         return [columns[name].tolist() for name in names]
 
     return read
@@ -29,6 +29,92 @@ def read(tmp_path):
 )
 def test_one_table_as_people_save_it(read, text):
     assert read(text) == [[1.5, -3], [2, 0.25]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"y" "sigma" "g"\n"1" 150 1 "a b"\n"2" 225 2 "c"\n',
+        '"y","sigma"\n"7",150,1\n"3",225,2\n',
+        '"y";"sigma"\n"1";150;1\n"2";225;2,0\n',
+        '"","y","sigma"\n"1",150,1\n"2",225,2\n',
+        "y\tsigma\n1\t150\t1\n2\t225\t2\n",
+        "y sigma\n1 150 1\n2 225 2\n",
+        "y\tsigma\nMazda RX4\t150\t1\nValiant\t225\t2\n",
+    ],
+)
+def test_rs_row_names_are_no_data(read, text):
+    assert read(text) == [[150, 225], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["y\n1\t150\n2\t225", '"y"\n"1" 150\n"2" 225', '"y"\n"1",150\n"2",225', "y\n1;150\n2;225"],
+)
+def test_rs_row_names_beside_one_column(read, text):
+    assert read(text, ["y"]) == [[150, 225]]
+
+
+@pytest.mark.parametrize(("gap", "joined"), [(" ", [1150, 2225]), (",", [1.15, 2.225])])
+def test_a_row_name_that_may_be_part_of_the_number(read, gap, joined):
+    text = f"y\n1{gap}150\n2{gap}225\n"
+    with pytest.raises(InputError, match=r"line 2: .* row's name .*data.columns.*data.decimal"):
+        read(text, ["y"])
+    assert read(text, ["y"], decimal=",") == [joined]
+    assert read(text, ["y"], columns=["row", "y"]) == [[150, 225]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y\tsigma\n1.500\t0,5\n",
+        "y;sigma\n1.500;0,5\n",
+        'y,sigma\n1.500,"0,5"\n',
+        "y\tunused\tsigma\n1.500\t0,5\t1\n",
+        "y\tsigma\n1,500\t0.5\n",
+    ],
+)
+def test_another_column_does_not_make_a_thousand(read, text):
+    with pytest.raises(InputError, match=r"line 2: '1.500' .* set data\.decimal"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "y"),
+    [
+        ("y,sigma\n1.500,2\n", [1.5]),
+        ("y;sigma\n1.500;0.5\n", [1.5]),
+        ("y;sigma\n1,500;0,5\n", [1.5]),
+        ('y,sigma\n"1,500",0.5\n', [1500]),
+        ("y;sigma\n1.500;1\n2.000,5;1\n", [1500, 2000.5]),
+        ("y;sigma\n1 500;1\n1\u202f234\u202f567;1\n", [1500, 1234567]),
+    ],
+)
+def test_marks_with_one_reading(read, text, y):
+    assert read(text)[0] == y
+
+
+@pytest.mark.parametrize(
+    "last", ["All,30,6", "Summe,30,6", "Gesamt:,30,1", "All,7.5,1.5", "Kaikki yhteensä,30,6"]
+)
+def test_a_labelled_row_of_totals(read, last):
+    text = f"id,y,sigma\na,3,1\nb,8,2\nc,9,1\nd,10,2\n{last}\n"
+    with pytest.raises(InputError, match=r"line 6, .* data\.totals"):
+        read(text)
+    assert read(text, totals=True)[0] == [3, 8, 9, 10]
+    assert len(read(text, totals=False)[0]) == 5
+
+
+@pytest.mark.parametrize("last", [",11,3", "c,11,3", "ALL,4,1"])
+def test_a_row_that_may_be_totals_is_read_with_a_warning(read, last):
+    with pytest.warns(UserWarning, match="line 4.* was read as data"):
+        assert len(read(f"id,y,sigma\na,3,1\nb,8,2\n{last}\n")[0]) == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_ordinary_last_rows_get_no_warning(read):
+    assert read("y\n0\n1\n0\n1\n", ["y"]) == [[0, 1, 0, 1]]
+    assert read("type,y\nALL,3\nAML,4\nALL,8\n", ["y"]) == [[3, 4, 8]]
 
 
 def test_true_and_false(read):
@@ -53,6 +139,9 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read):
         ("id,y,sigma\n1,2,1\n#3,400,1\n", "line 3 may be data or a comment"),
         ("id,y,sigma\na,2,1\nb,3,1\nTotal,5,2\n", "line 4, 'Total', sums up other rows"),
         ("y,sigma\n1,2\n#DIV/0!,1\n", "line 3, column 'y': '#DIV/0!' is not a number"),
+        ("y,sigma\n1,150,1\n2,225,2\n", "3 cells, but the header has 2; .*data.columns"),
+        ("y\tsigma\n7\t150\t1\n3\t225\t2\n", "3 cells, but the header has 2"),
+        ("y,sigma\n1e999,1\n", "line 2, column 'y': '1e999' is too large"),
         ("y,sigma\n", "no rows"),
         ("", "is empty"),
     ],

@@ -91,6 +91,44 @@ def test_alphabets(load, text, alphabet, letters, total):
     assert (found.alphabet, found.counts.sum()) == (letters, total)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">MA0004\tARNT\t1\nggACGTCa\n>MA0004\tARNT\t2\nttACGTGc\n>MA0004\tARNT\t3\ncaTCGATg\n",
+        ">chr1:5-12(+)\nACGTCgga\n>chr2:1-8(-)\ntACGTGcc\n>chr3:2-9(+)\ncagTCGAT\n",
+        "ACGTCg\nttACGTGcc\nTCGAT\n",
+    ],
+)
+def test_the_flanks_of_sites_are_left_out(load, text):
+    found = load(text)
+    assert (found.counts.tolist(), "flanks" in found.notes[0]) == (COUNTS, True)
+
+
+def test_an_alignment_with_a_stretch_in_capitals_is_read_whole(load):
+    found = load(">a\naCGTc\n>b\naCGTg\n>c\ntCGAt\n")
+    assert (found.counts.tolist(), "counted too" in found.notes[0]) == (COUNTS, True)
+
+
+def meme_with(alphabet):
+    return MEME.replace("MOTIF", f"{alphabet}\n\nMOTIF")
+
+
+OWN_DNA = 'ALPHABET "mine" DNA-LIKE\nT "Thymine" 008000 ~ A\nC ~ G\nN = ACGT\nEND ALPHABET'
+
+
+@pytest.mark.parametrize(
+    ("alphabet", "letters"),
+    [
+        (OWN_DNA, "ACGT"),
+        ('ALPHABET "mine"\nU # uracil\nG\nC\nA\nT = U\nEND ALPHABET', "ACGU"),
+        ("Background letter frequencies (from a file):\nA 0.3 C 0.2\nG 0.2 U 0.3", "ACGU"),
+    ],
+)
+def test_memes_own_spelling_of_a_known_alphabet(load, alphabet, letters):
+    found = load(meme_with(alphabet))
+    assert (found.alphabet, found.counts.tolist()) == (letters, COUNTS)
+
+
 def test_fractions_and_unequal_totals_are_kept(load):
     assert load("0.5 7\n1.25 0\n0 0\n3 1e1").counts.tolist() == [[0.5, 1.25, 0, 3], [7, 0, 0, 10]]
 
@@ -137,6 +175,12 @@ def test_picking_one_of_several(load, form):
         ("--\nNN", "only gaps"),
         ("human MKVLA\nmouse MKVLA", "line 1 has ' ' in column 6"),
         ("CLUSTAL W\n\nman ACGT\nman ACGA\n", "two sequences called 'man'"),
+        ("CLUSTAL W\n\na ACGT\nb ACGA\na TCGT\nb TCGA\n", "two sequences called 'a'"),
+        ("CLUSTAL W\n\n" + "a AC\nb AC\na TC\nb TC\n  *\n\n" * 2, "two sequences called 'a'"),
+        ("# STOCKHOLM 1.0\na ACGT\nb AC\nb GT\n//\n", "two sequences called 'b'"),
+        (meme_with(OWN_DNA.replace("C ~", "M ~")), "alphabet 'AGMT', which is not DNA"),
+        (meme_with('ALPHABET "RNA-like" RNA-LIKE\nW\nX\nY\nZ\nEND ALPHABET'), "alphabet 'WXYZ'"),
+        (meme_with("Background letter frequencies\nH 0.25 E 0.25 L 0.25 T 0.25"), "'EHLT'"),
         ("A,9,,1\nC,0,,2\nG,,0,3\nT,,0,4", "has an empty cell"),
         (NUMBERED[: NUMBERED.index("05")], "may have its rows numbered"),
         (JASPAR.replace("3 0 0 1", "3 0 0"), "row 2 has 4 counts"),

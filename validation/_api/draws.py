@@ -23,6 +23,7 @@ def check_draws(
     params: Mapping[str, Any] | None = None,
     weights: Weights = None,
     log_weights: Weights = None,
+    discard: int = 0,
     tolerance: float = TOLERANCE,
     false_alarm: float = FALSE_ALARM,
     seed: int = 0,
@@ -37,7 +38,15 @@ def check_draws(
     require_seed(seed)
     inputs.positive("tolerance", tolerance)
     shapes = {name: p.shape for name, p in priors.parameters(case.posterior).items()}
-    loaded = load_draws(draws, shapes, params, weights, log_weights)
+    loaded = load_draws(
+        draws,
+        shapes,
+        params,
+        weights,
+        log_weights,
+        discard=discard,
+        in_support=lambda arrays: hygiene.find_impossible(arrays, case.posterior) is None,
+    )
 
     # A stream of its own, in case the user's draws came from the same seed.
     rng = np.random.default_rng([seed, *b"exact side"])

@@ -25,7 +25,11 @@ from validation._report.terminal import print_moments
 def draws(
     case: CaseFile,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="CSV (CmdStan's too), NetCDF or npz.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...",
+            help="CSV (CmdStan's too), CODA, Parquet, NetCDF, zarr, emcee's HDF5, npz or npy.",
+        ),
     ],
     param: Params = None,
     weights: Annotated[
@@ -35,6 +39,9 @@ def draws(
     log_weights: Annotated[
         str | None, typer.Option(metavar="NAME", help="The column of their logs.")
     ] = None,
+    discard: Annotated[
+        int, typer.Option(metavar="N", help="Leave out the first N draws of each chain.")
+    ] = 0,
     tolerance: Annotated[
         float, typer.Option(help="The shift, in posterior sds, that a pass must rule out.")
     ] = TOLERANCE,
@@ -50,6 +57,7 @@ def draws(
         params=pairs("--param", param),
         weights=weights,
         log_weights=log_weights,
+        discard=discard,
         tolerance=tolerance,
         false_alarm=false_alarm,
         seed=seed,

@@ -22,12 +22,7 @@ class Arrays(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         given = self._source[name]
-        if "sample" in getattr(given, "dims", ()):  # as ArviZ's extract() stacks them
-            apart = given.unstack("sample")
-            given = apart if apart.size == given.size else given.transpose("sample", ...)
-        if {"chain", "draw"} <= set(getattr(given, "dims", ())):
-            given = given.transpose("chain", "draw", ...)
-        return inputs.numbers(name, given)
+        return inputs.numbers(name, _chains_first(given) if hasattr(given, "dims") else given)
 
     def __contains__(self, name: object) -> bool:
         return name in set(self._source)
@@ -37,6 +32,22 @@ class Arrays(Mapping[str, Array]):
 
     def __len__(self) -> int:
         return len(self._source)
+
+
+def _chains_first(given: Any) -> Any:
+    """ArviZ's extract() stacks chains and draws as `sample`. They are parted again if whole."""
+    if "sample" in given.dims and "draw" not in given.dims:
+        labelled = all(
+            n in given.coords and given[n].dims == ("sample",) for n in ("chain", "draw")
+        )
+        if labelled:
+            chains, draws = given["chain"].values, given["draw"].values
+            whole = len(set(chains)) * len(set(draws))
+            if len(set(zip(chains, draws, strict=True))) == len(chains) == whole:
+                rows = np.lexsort((draws, chains)).reshape(len(set(chains)), -1)
+                return given.transpose("sample", ...).values[rows]
+    axes = [axis for axis in ("chain", "draw", "sample") if axis in given.dims]
+    return given.transpose(*axes, ...)
 
 
 @np.errstate(all="ignore")

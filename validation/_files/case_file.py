@@ -17,7 +17,7 @@ from validation._core import inputs
 from validation._core.arrays import Array
 from validation._files.data_files import Layout, read_columns
 from validation._files.tables import MOST_ROWS
-from validation._files.text import read_text
+from validation._files.text import read_document
 from validation._files.versions import require_known_format
 from validation._references import priors
 from validation._references.case import Case
@@ -29,14 +29,14 @@ MOST_NESTING = 8
 MOST_COMPONENTS = 200
 MOST_VALUES = 10_000
 FORMAT_VERSION = 1
-_TABLE_KEYS = "file", "decimal", "columns", "sheet", "frequency"
+_TABLE_KEYS = "file", "decimal", "columns", "sheet", "frequency", "totals"
 
 
 def load_case(path: str | PathLike[str]) -> Case:
     """Read a case file. Anything wrong with it raises `InputError`, naming the file and field."""
     file = Path(path)
     try:
-        document = tomllib.loads(read_text(file, MOST_BYTES))
+        document = tomllib.loads(read_document(file, MOST_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise InputError(str(file), f"is not valid TOML: {error}") from None
     except RecursionError:
@@ -196,7 +196,9 @@ def _layout(options: dict[str, Any]) -> Layout:
     header = options.get("columns", [])
     if not isinstance(header, list) or _column_names(header) != header:
         raise InputError("columns", 'must be a list of names, such as ["y", "n"]')
-    return Layout(options.get("decimal"), header, options.get("sheet"))
+    if not isinstance(options.get("totals", False), bool):
+        raise InputError("totals", "must be true or false")
+    return Layout(options.get("decimal"), header, options.get("sheet"), options.get("totals"))
 
 
 def _repeated(columns: dict[str, Array], frequencies: Array) -> dict[str, Array]:

@@ -3,11 +3,29 @@
 import re
 from math import ceil
 
-_MARK = re.compile(r"^\W*(stan_version_major|method\s*=\s*sample)|^\W*lp__\W", re.MULTILINE | re.I)
+_SETTINGS = re.compile(r"(?im)^\W*(stan_version_major|method\s*=\s*sample)")
+_HEADER = re.compile(r"(?im)^\W*lp__\W")
+_HEAD = 100_000  # characters
+
+
+def has_settings(text: str) -> bool:
+    """Such a file is as Stan wrote it: one chain, in order, whatever its variables are called."""
+    return bool(_SETTINGS.search(text[:_HEAD]))
 
 
 def is_output(text: str) -> bool:
-    return bool(_MARK.search(text[:100_000]))
+    return has_settings(text) or bool(_HEADER.search(text[:_HEAD]))
+
+
+def refuse_diagnostics(header: list[str]) -> None:
+    """That file has the unconstrained parameters, and then the momentum and gradient of each."""
+    own = [cell for cell in header if cell and not cell.endswith("__")]
+    first = own[: len(own) // 3]
+    if "lp__" in header and first and own == [p + c for p in ("", "p_", "g_") for c in first]:
+        raise ValueError(
+            "is Stan's diagnostic file, whose parameters are on the unconstrained scale; "
+            "give the output file of the same run"
+        )
 
 
 def kept_draws(text: str) -> str:
@@ -48,4 +66,4 @@ def kept_draws(text: str) -> str:
 
 
 def _count(settings: dict[str, str], key: str) -> int:
-    return int(settings[key]) if settings.get(key, "").isdecimal() else 0
+    return int(settings[key]) if re.fullmatch(r"\d{1,18}", settings.get(key, "")) else 0

@@ -1,32 +1,29 @@
-"""The columns that a case names, from a text table, JSON or a workbook."""
+"""The columns that a case names, from a text table, JSON, Parquet or a workbook."""
 
-import csv
-import io
 import json
 import reprlib
 import warnings
-import zipfile
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from analytic import InputError
 from validation._core.arrays import Array
-from validation._files import tables
+from validation._files import tables, workbooks
+from validation._files.frames import read_parquet
 from validation._files.tables import MOST_BYTES, MOST_ROWS, MissingColumn
-from validation._files.text import read_text
+from validation._files.text import format_suffix, read_document, read_text
+from validation._files.totals import doubt_about_totals
 
-_MOST_UNPACKED_BYTES = 100 * 10**6
-_MOST_WORKBOOK_CELLS = 5_000_000
-_UNREAD = {".xls", ".ods", ".numbers", ".parquet", ".feather", ".rds", ".rdata", ".gz", ".zip"}
+_FORMATS = "Save it as CSV, JSON, Parquet or xlsx"
+_UNREAD = {".xls", ".ods", ".numbers", ".feather", ".rds", ".rdata", ".zip"}
 
 
-class SkippedRows(UserWarning):
-    """Lines were passed over that might have been data."""
+class DoubtfulRows(UserWarning):
+    """Lines were passed over that might have been data, or read that might not have been."""
 
 
 @dataclass(frozen=True)
@@ -36,41 +33,54 @@ class Layout:
     decimal: str | None = None
     columns: list[str] | None = None  # the header, if the file has none
     sheet: str | None = None
+    totals: bool | None = None  # whether the last row sums up the others
 
 
 def read_columns(
     path: Path, names: list[str], layout: Layout, non_finite: bool = False, *, or_only: bool = False
 ) -> dict[str, Array]:
     """With `or_only`, a table of one column need not have the name that is asked for."""
-    suffix = path.suffix.lower()
+    suffix = format_suffix(path)
     try:
         if suffix in _UNREAD:
             raise ValueError("is in a format that is not read; save it as CSV, JSON or xlsx")
+        if suffix in (".json", ".parquet", ".pq"):
+            if layout.totals:
+                raise ValueError("is no text table or workbook, so data.totals does not apply")
+            if suffix != ".json":
+                return _from_parquet(path, names, or_only)
+            return _from_json(read_document(path, MOST_BYTES), names, layout, or_only)
         if suffix in (".xlsx", ".xlsm"):
             table = _from_workbook(path, names, layout, or_only)
-        elif suffix == ".json":
-            return _from_json(read_text(path, MOST_BYTES), names, layout, or_only)
         else:
-            table = _find(read_text(path, MOST_BYTES), names, layout, or_only)
+            table = _find(read_text(path, MOST_BYTES, _FORMATS), names, layout, or_only)
+        table = replace(table, body=table.body[:-1]) if layout.totals else table
+        if suffix in (".xlsx", ".xlsm"):
+            workbooks.require_results(table, names)
         found = table.numbers(names, layout.decimal, non_finite)
+        totals = doubt_about_totals(table, found) if layout.totals is None else ""
     except InputError:
         raise
     except ValueError as error:
         raise InputError(str(path), str(error)) from None
+    for doubt in filter(None, [totals, *_doubts(table)]):
+        warnings.warn(f"{path}: {doubt}", DoubtfulRows, stacklevel=2)
+    return found
+
+
+def _doubts(table: tables.Table) -> Iterator[str]:
     if titles := table.doubtful_titles:
-        message = f"{path}: skipped as a title, line {', '.join(map(str, titles))}."
-        warnings.warn(message, SkippedRows, stacklevel=2)
+        yield f"skipped as a title, line {', '.join(map(str, titles))}."
     if gaps := table.gaps():
         where = (
             f"{len(gaps):,} empty lines, from line {gaps[0]}, were"
             if gaps[1:]
             else f"the empty line {gaps[0]} was"
         )
-        message = (
-            f"{path}: {where} skipped. In a table of one column that may hide a missing value."
-        )
-        warnings.warn(message, SkippedRows, stacklevel=2)
-    return found
+        yield f"{where} skipped. In a table of one column that may hide a missing value."
+    line, first = table.body[0]
+    if first[1:] and table.header_line is None and first == [*map(str, range(len(first)))]:
+        yield f"line {line} was read as data, but may be the header that pandas writes by default."
 
 
 def _find(text: str, names: list[str], layout: Layout, or_only: bool) -> tables.Table:
@@ -79,14 +89,26 @@ def _find(text: str, names: list[str], layout: Layout, or_only: bool) -> tables.
     try:
         return tables.find_table(text, names)
     except MissingColumn:
-        if or_only and (table := tables.only_column(text, names[0])):
-            return table
-        raise
+        if not (or_only and (table := tables.only_column(text, names[0]))):
+            raise
+    if table.body[0] == (1, ["0"]):
+        raise ValueError(
+            "line 1: 0 may be a value, or the header that pandas writes by default. "
+            'Set data.columns = ["y"] if it is a value, and data.y = "0" if it is the header'
+        )
+    return table
+
+
+def _from_parquet(path: Path, names: list[str], or_only: bool) -> dict[str, Array]:
+    frame = read_parquet(path)
+    if or_only and len(frame.header) == 1:
+        return {names[0]: frame.numbers(frame.header)[frame.header[0]]}
+    return frame.numbers(names)
 
 
 def _from_workbook(path: Path, names: list[str], layout: Layout, or_only: bool) -> tables.Table:
-    found, problems = {}, []
-    for title, text in _sheets(path, layout.sheet).items():
+    found, problems, texts = {}, [], workbooks.sheets(path, layout.sheet)
+    for title, text in texts.items():
         try:
             found[title] = _find(text, names, layout, or_only)
         except MissingColumn as error:
@@ -95,61 +117,12 @@ def _from_workbook(path: Path, names: list[str], layout: Layout, or_only: bool) 
         raise ValueError(f"has such a table on the sheets {list(found)}; set data.sheet")
     if not found:
         raise ValueError("; ".join(problems[:3]) or "is empty")
-    return next(iter(found.values()))
-
-
-def _sheets(path: Path, wanted: str | None) -> dict[str, str]:
-    """Each as text, with a line for each row."""
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > _MOST_UNPACKED_BYTES:
-            raise InputError(str(path), f"unpacks to over {_MOST_UNPACKED_BYTES // 10**6} MB")
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-            book = openpyxl.load_workbook(file, read_only=True)
-            sheets = [
-                s for s in book.worksheets if not wanted or s.title.casefold() == wanted.casefold()
-            ]
-            if not sheets:
-                raise InputError(str(path), f"has no sheet {wanted!r}; it has {book.sheetnames}")
-            for sheet in sheets:
-                sheet.reset_dimensions()  # some programs state a wrong size
-            texts = {sheet.title: _as_text(path, _values(sheet, file)) for sheet in sheets}
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(str(path), f"cannot be read: {error.strerror or error}") from None
-    except Exception as error:  # a damaged workbook can fail in any of its parsers
-        raise InputError(str(path), f"is not an xlsx workbook that can be read: {error}") from None
-    return {title: text for title, text in texts.items() if text.strip()}
-
-
-def _values(sheet: Any, file: BinaryIO) -> Iterator[tuple[Any, ...]]:
-    """A formula gives its stored result. With none it stays a formula, and not an empty cell."""
-    import openpyxl
-
-    results = None
-    for number, row in enumerate(sheet.iter_rows()):
-        if results is None and any(cell.data_type == "f" for cell in row):
-            stored = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet.title]
-            stored.reset_dimensions()
-            results = islice(stored.values, number, None)
-        pairs = zip_longest(row, next(results) if results else ())
-        yield tuple(cell.value if result is None else result for cell, result in pairs)
-
-
-def _as_text(path: Path, rows: Iterable[tuple[Any, ...]]) -> str:
-    text, cells = io.StringIO(), 0
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    for row in rows:
-        if (cells := cells + max(1, len(row))) > _MOST_WORKBOOK_CELLS:
-            raise InputError(str(path), f"has more than {_MOST_WORKBOOK_CELLS:,} cells in a sheet")
-        # Seventeen digits and an exponent leave no doubt about the decimal mark.
-        shown = [f"{cell:.16e}" if isinstance(cell, float) else cell for cell in row]
-        writer.writerow(shown if any(cell is not None for cell in row) else [])
-    return text.getvalue()
+    ((title, table),) = found.items()
+    # A sheet's header stands over its cells, so a short one leaves no room for R's row names.
+    line = table.header_line
+    if line and table.header[0] == "" and texts[title].split("\n")[line - 1][:1] not in "\t#":
+        raise ValueError(f"has more columns than line {line} names; name every one")
+    return table
 
 
 def _from_json(text: str, names: list[str], layout: Layout, or_only: bool) -> dict[str, Array]:

@@ -18,7 +18,9 @@ def load_report(path: Path) -> Report:
     file = path / "report.json" if path.is_dir() else path
     try:
         document = json.loads(read_text(file, _MOST_BYTES))
-    except (json.JSONDecodeError, RecursionError) as error:
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
         raise InputError(str(file), f"is not valid JSON: {error}") from None
     if not isinstance(document, dict) or "format_version" not in document:
         raise InputError(str(file), "is not a report of crosscheck run: it has no format_version")

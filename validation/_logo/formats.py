@@ -142,7 +142,7 @@ def _pick(names: list[str], motif: str | int | None) -> int:
         if matches:
             numbers = ", ".join(f"{k + 1} ({names[k]})" for k in matches[:_MOST_NAMED])
             raise InputError("", f"has several motifs called {motif!r}; pick a number: {numbers}")
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     raise InputError("", f"has no motif {motif!r}; it has {_listed(names)}")
 
@@ -150,23 +150,21 @@ def _pick(names: list[str], motif: str | int | None) -> int:
 def _listed(names: list[str]) -> str:
     shown = [f"{k} {name}".strip() for k, name in enumerate(names[:_MOST_NAMED], 1)]
     more = ", …" if names[_MOST_NAMED:] else ""
-    return f"{len(names):,} motif{'s' * bool(names[1:])} ({', '.join(shown)}{more})"
+    noun = "motifs" if names[1:] else "motif"
+    return f"{len(names):,} {noun} ({', '.join(shown)}{more})"
 
 
 def _reader(
     form: str, text: str, alphabet: str | None, sites: float | None
 ) -> Callable[[str], MotifCounts]:
     if form == "meme":
-        stated = re.search(r"(?im)^ALPHABET *= *(\S+)", text)
-        letters = stated[1].upper() if stated else None
-        if re.search(r"(?im)^ALPHABET.*RNA-LIKE", text):
-            letters = ALPHABETS["rna"]
+        letters = matrices.meme_letters(text)
         return lambda part: matrices.read_meme(part, letters, sites)
     if form in ("pfm", "transfac"):
         return matrices.read_pfm if form == "pfm" else matrices.read_transfac
     if form in ("fasta", "plain"):
         read = sequences.read_fasta if form == "fasta" else sequences.read_lines
-        return lambda part: sequences.count_letters(read(part), alphabet)
+        return lambda part: sequences.count_sites(read(part), alphabet)
     return lambda part: sequences.count_letters(sequences.read_interleaved(part, form), alphabet)
 
 

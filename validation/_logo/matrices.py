@@ -78,6 +78,23 @@ def read_transfac(text: str) -> MotifCounts:
     return _from_biopython("\n".join(matrix), "transfac", kind, strict=False)
 
 
+def meme_letters(text: str) -> str | None:
+    """The letters of a file's columns, from its alphabet or else from its background."""
+    text = re.sub(r"#.*", "", text)
+    if stated := re.search(r"(?im)^ALPHABET *= *(\S+)", text):
+        return stated[1].upper()
+    ends = r"END ALPHABET|\*{5}|strands|Background|MOTIF "
+    if own := re.search(rf"(?ims)^ALPHABET\b([^\n]*)(.*?)^(?:{ends})", text):
+        # A line has a letter, and any complement after a ~. One with = is an ambiguity code.
+        lines = [line for line in own[2].upper().split("\n") if line and "=" not in line]
+        if core := [side.strip()[:1] for line in lines for side in line.split("~")]:
+            return "".join(sorted(core))
+        if "RNA-LIKE" in own[1].upper():
+            return ALPHABETS["rna"]
+    shares = re.search(rf"(?im)^Background letter freq.*\n((?:\s*\S +{_NUMBER}(?!\S))+)", text)
+    return "".join(sorted(shares[1].upper().split()[::2])) if shares else None
+
+
 def read_meme(text: str, letters: str | None, sites: float | None) -> MotifCounts:
     """Not by Biopython, which rounds the counts, and refuses protein or a missing background."""
     text = re.sub(r"(?m)^#.*", "", text)
@@ -97,7 +114,7 @@ def read_meme(text: str, letters: str | None, sites: float | None) -> MotifCount
     letters = letters or ALPHABETS["dna" if size == 4 else "protein"]
     alphabet = next((each for each in ALPHABETS.values() if sorted(each) == sorted(letters)), "")
     if len(alphabet) != size:
-        raise InputError("", "has an alphabet that is not DNA, RNA or protein")
+        raise InputError("", f"has the alphabet {letters[:40]!r}, which is not DNA, RNA or protein")
     notes = []
     if not (total := sites or float(stated.get("nsites", 0))):
         total = _MEME_SITES

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from io import StringIO
+from itertools import takewhile
 
 import numpy as np
 
@@ -18,6 +20,8 @@ _AMBIGUOUS_BASES = "NRYKMSWBDHV?"
 # With the stop, and the two rare amino acids, for which the prior has no component.
 _AMBIGUOUS_RESIDUES = "XBZJUO*?"
 _CHUNK_LETTERS = 2**20
+_FLANKED = re.compile(r"[a-z]*+([A-Z]{3,}+)[a-z]*+")
+_JASPAR_NAME = re.compile(r"\('(MA|CN|PB|PF|PH|PL|MF|UN|POL)\d{3,4}\b")
 
 
 def read_fasta(text: str) -> list[Record]:
@@ -38,6 +42,26 @@ def read_lines(text: str) -> list[Record]:
     ]
 
 
+def count_sites(records: list[Record], alphabet: str | None) -> MotifCounts:
+    """JASPAR writes each site in capitals, amid its flanks in lower case.
+
+    Sequences are read so if they have its names, or if only their capitals are aligned.
+    """
+    sites = [*takewhile(bool, (_FLANKED.fullmatch(letters) for _, letters in records))]
+    if len(sites) < len(records) or all(letters.isupper() for _, letters in records):
+        return count_letters(records, alphabet)
+    cores = [(name, site[1]) for (name, _), site in zip(records, sites, strict=True) if site]
+    layouts = {(site.start(1), site.end()) for site in sites if site}
+    one_width = len({len(core) for _, core in cores}) == 1
+    if _JASPAR_NAME.search(records[0][0]) or (one_width and len(layouts) > 1):
+        found = count_letters(cores, alphabet)
+        note = "Only the capitals were counted: the lower case was taken as the sites' flanks."
+    else:
+        found = count_letters(records, alphabet)
+        note = "The lower-case letters around the capitals were counted too."
+    return replace(found, notes=(note, *found.notes))
+
+
 def read_interleaved(text: str, form: str) -> list[Record]:
     """One alignment in Clustal's format or Stockholm's."""
     from Bio import AlignIO
@@ -45,7 +69,9 @@ def read_interleaved(text: str, form: str) -> list[Record]:
     # Biopython is strict about the layout and the marks under each block, so both are redone.
     start = re.search(rf"(?im)^(?:{HEADERS[form]}).*", text)
     lines = text[start.end() if start else 0 :].split("\n")
-    rows = [line.split() for line in lines if line.strip(" *:.") and line[0] not in "#/"]
+    lines = [line for line in lines if not line.startswith(("#", "/"))]
+    places = [k for k, line in enumerate(lines) if line.strip(" *:.")]
+    rows = [lines[k].split() for k in places]
     lengths: Counter[str] = Counter()
     for name, *rest in rows:
         if not rest or not all(word.isdigit() for word in rest[1:]):
@@ -54,8 +80,7 @@ def read_interleaved(text: str, form: str) -> list[Record]:
         lengths[name] += len(rest[0])
     if not rows:
         return []
-    if re.search(rf"(?m)^{re.escape(rows[0][0])} .*\n{re.escape(rows[0][0])} ", text):
-        raise InputError("", f"has two sequences called {rows[0][0]!r}; give them distinct names")
+    _require_distinct([row[0] for row in rows], np.diff(places), form)
     width = max(map(len, lengths))
     blocks = ("\n" * (row[0] == rows[0][0]) + f"{row[0]:{width}} {row[1]}\n" for row in rows)
     header = "CLUSTAL" if form == "clustal" else "# STOCKHOLM 1.0"
@@ -66,6 +91,20 @@ def read_interleaved(text: str, form: str) -> list[Record]:
         _require_one_length(names, list(lengths.values()))
         raise InputError("", f"has blocks that do not match. {error}") from None
     return [(_called(k, each.id), str(each.seq)) for k, each in enumerate(alignment, 1)]
+
+
+def _require_distinct(names: list[str], spacings: Array, form: str) -> None:
+    """A name that comes again within a block would be taken to go on with the same sequence.
+
+    In Clustal's format that holds only for the first, since the others are known by their place.
+    """
+    if not spacings.size or (len(set(names)) == 1 and spacings.min() > 1):
+        return
+    # Blocks lie further apart than their rows do, even in a file that is double-spaced.
+    for block in np.split(np.array(names), np.flatnonzero(spacings > spacings.min()) + 1):
+        for name, times in Counter(block.tolist()).items():
+            if times > 1 and (form == "stockholm" or name == names[0]):
+                raise InputError("", f"has two sequences called {name!r}; give them distinct names")
 
 
 def count_letters(records: list[Record], alphabet: str | None) -> MotifCounts:

@@ -1,0 +1,73 @@
+"""Draws that are in memory: a mapping, ArviZ data, a data frame, or emcee's or dynesty's own."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._files.draws import Block, read_frame
+from validation._files.frames import as_frame, is_frame
+
+
+def read_draws_object(draws: Any, names: Collection[str]) -> list[Block]:
+    """The libraries are known by their attributes, so that none has to be imported."""
+    if isinstance(draws, np.ndarray):
+        return [Block({"x": draws}, unnamed=True)]
+    if hasattr(draws, "dims") and hasattr(draws, "variable") and not isinstance(draws, Mapping):
+        return [Block({str(draws.name): draws})]  # ArviZ's extract() gives one variable bare.
+    if is_frame(draws) and not isinstance(draws, Mapping):
+        return read_frame(as_frame(draws), "draws", names)
+    if hasattr(draws, "get_chain"):
+        return [_from_emcee(draws)]
+    if hasattr(draws, "run_nested") or hasattr(draws, "logwt"):
+        return [_from_dynesty(draws)]
+    if not isinstance(source := getattr(draws, "posterior", draws), Mapping):
+        raise InputError(
+            "draws",
+            "must map each parameter to an array, or be an ArviZ object, a data frame, "
+            "a sampler of emcee or dynesty, or files",
+        )
+    return [Block(each) for each in _by_length(source)]
+
+
+def _by_length(source: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """A list of chains of unequal length gives a mapping for each."""
+    if not isinstance(source, dict):
+        return [source]
+    ragged = {
+        name: chains
+        for name, chains in source.items()
+        if isinstance(chains, list | tuple)
+        and all(isinstance(chain, list | tuple) or np.ndim(chain) for chain in chains)
+        and len(set(map(len, chains))) > 1
+    }
+    if len(set(map(len, ragged.values()))) != 1:
+        return [source]
+    return [
+        source | {name: [chain] for name, chain in zip(ragged, each, strict=True)}
+        for each in zip(*ragged.values(), strict=True)
+    ]
+
+
+def _from_emcee(sampler: Any) -> Block:
+    """Each walker is a chain."""
+    try:
+        x = sampler.get_chain().swapaxes(0, 1)
+    except AttributeError:
+        raise InputError("draws", "has no steps stored; run the sampler first") from None
+    named = getattr(sampler, "parameter_names", None) or {}
+    return Block({"x": x} | {name: x[..., at] for name, at in named.items()}, unnamed=not named)
+
+
+def _from_dynesty(sampler: Any) -> Block:
+    """Its samples are sorted by their likelihood, which would pass for autocorrelation."""
+    try:
+        results = sampler.results if hasattr(sampler, "run_nested") else sampler
+        samples, logs = np.asarray(results["samples"]), np.asarray(results["logwt"])
+    except (KeyError, ValueError, IndexError):
+        samples = logs = np.zeros(0)
+    if not logs.size:
+        raise InputError("draws", "has no samples; run the sampler first")
+    order = np.random.default_rng(0).permutation(len(logs))
+    return Block({"x": samples[None, order], "logwt": logs[None, order]}, ("logwt",), unnamed=True)
