@@ -212,7 +212,8 @@ def test_other_containers(tmp_path):
     posterior.to_zarr(tmp_path / "store", zarr_format=2)
     posterior.to_netcdf(tmp_path / "a.h5", engine="h5netcdf")
     files = [tmp_path / name for name in ("a.parquet", "a.csv.gz", "a.zarr", "store", "a.h5")]
-    frames = [polars.DataFrame(columns), frame.convert_dtypes(), frame.set_index("chain")]
+    frames = [polars.DataFrame(columns), polars.LazyFrame(columns)]
+    frames += [frame.convert_dtypes(), frame.set_index("chain")]
     for draws in [*files, *frames]:
         assert check_draws(draws, DIE) == CLEAN
 

@@ -131,8 +131,10 @@ def load_draws(
         problem = f"must be a whole number of draws, from 0 up; found {discard!r}"
         raise InputError("discard", problem)
     request = _Request(shapes, given, weights, log_weights, in_support)
-    paths = [draws] if isinstance(draws, str | PathLike) else draws
-    if not (isinstance(paths, list | tuple) and paths and isinstance(paths[0], str | PathLike)):
+    if not request.names:
+        raise InputError("params", "names none of the draws' variables")
+    paths = draws if isinstance(draws, list | tuple) and draws else [draws]
+    if not all(isinstance(path, str | PathLike) for path in paths):
         return _combined([*map(request.load, read_draws_object(draws, request.names))], discard)
     parts, indexes = [], {coda.index_of(Path(path)) for path in paths}
     for path in (path for path in map(Path, paths) if path not in indexes):

@@ -39,14 +39,14 @@ def _read_array(path: Path, name: str, file: IO[bytes]) -> Array:
     shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
     if dtype.hasobject or dtype.kind not in "biufV":
         raise InputError(str(path), f"{name} must be numbers, not {dtype}")
-    _require_size(path, name, prod(shape) * max(1, len(dtype), dtype.itemsize // 8))
+    _require_size(path, name, prod(shape) * max(1, len(dtype.names or ()), dtype.itemsize // 8))
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)
 
 
 def read_emcee(path: Path) -> Array | None:
     """Walkers × steps × dimensions, if emcee wrote the file."""
-    import h5py
+    import h5py  # type: ignore[import-untyped]
 
     with _reading(path, "HDF5"), path.open("rb") as file, h5py.File(file) as root:
         runs = [name for name, group in root.items() if "nwalkers" in group.attrs]

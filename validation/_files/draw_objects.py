@@ -16,6 +16,8 @@ def read_draws_object(draws: Any, names: Collection[str]) -> list[Block]:
         return [Block({"x": draws}, unnamed=True)]
     if hasattr(draws, "dims") and hasattr(draws, "variable") and not isinstance(draws, Mapping):
         return [Block({str(draws.name): draws})]  # ArviZ's extract() gives one variable bare.
+    if hasattr(draws, "collect_schema"):  # A frame of polars may be lazy.
+        draws = draws.lazy().collect()
     if is_frame(draws) and not isinstance(draws, Mapping):
         return read_frame(as_frame(draws), "draws", names)
     if hasattr(draws, "get_chain"):

@@ -87,9 +87,10 @@ class Table:
         if self.unit == "line" and not self.header[1:] and _may_be_numbered(cells):
             problem = f"{cells[0]!r} may be a row's name and a value. If so, give two data.columns"
             raise ValueError(f"line {self.body[0][0]}: {problem}; if not, {advice}")
-        doubt = next((c for c in cells if ("." in c or "," in c) and len(_marks(c)) == 2), "")
-        if (shown := _mark_shown(cells)) or not doubt:
-            return shown or "."
+        if shown := _mark_shown(cells):
+            return shown
+        if not (doubt := next((c for c in cells if ("." in c or "," in c) and _marks(c)), "")):
+            return "."
         shown = _mark_shown(chain(*map(self.texts, names)))
         if "," in doubt and (shown == "," or (shown and self.separator == ",")):
             return shown
@@ -149,8 +150,7 @@ def with_header(text: str, header: list[str], names: list[str]) -> Table:
         raise ValueError(f"has no column {missing[0]!r}; data.columns gives {header}")
     # A comma is the last resort, since it may be a decimal mark.
     for separator in "\t;| ," if header[1:] else "\t":
-        faulty: list[Row] = []
-        doubtful, rows = [], _rows(text, separator)
+        faulty, doubtful, rows = list[Row](), list[int](), _rows(text, separator)
         for line, cells in (row for row in islice(rows, _HEADER_WITHIN) if any(row[1])):
             fits = len(cells) == len(header) and not any(cell.endswith(",") for cell in cells)
             if fits and any(_VALUE.fullmatch(cell) or _marks(cell) for cell in cells):
@@ -181,7 +181,8 @@ def _require_size(text: str) -> None:
     if (lines := max(map(text.count, "\r\n"))) > MOST_ROWS + _HEADER_WITHIN:
         raise ValueError(f"has {lines:,} lines; the limit is {MOST_ROWS:,}")
     is_space = np.frombuffer(text.encode(), np.uint8) <= ord(" ")
-    if max(np.count_nonzero(is_space[1:] > is_space[:-1]), *map(text.count, ",;\t|")) > MOST_CELLS:
+    words = int(np.count_nonzero(is_space[1:] > is_space[:-1]))
+    if max(words, *map(text.count, ",;\t|")) > MOST_CELLS:
         raise ValueError(f"has more than the limit of {MOST_CELLS:,} cells")
 
 
