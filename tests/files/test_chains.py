@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit
+from typer.testing import CliRunner
 
 from analytic import BetaBernoulli, NormalInverseGamma, NormalNormal
 from validation import Case, InputError, check_draws
 from validation._api.draw_sources import load_draws
+from validation._cli import app
 from validation._core import weights
 
 COIN = Case(BetaBernoulli(6, 8), [])
@@ -114,7 +116,7 @@ def test_unnamed_draws_with_another_reading_get_a_question(tmp_path, x, case, re
         check_draws(tmp_path / "a.npy", case)
 
 
-def test_discard(tmp_path, crosscheck):
+def test_discard(tmp_path):
     theta = np.random.default_rng(0).beta(6, 8, (4, 1000))
     warm = np.hstack([np.full((4, 50), 1.5), theta])
     assert check_draws({"theta": warm}, COIN, discard=49).verdict == "fail"
@@ -127,7 +129,8 @@ def test_discard(tmp_path, crosscheck):
     (tmp_path / "a.toml").write_text(
         'family = "beta-bernoulli"\nprior = {alpha = 6, beta = 8}\ndata = {y = []}'
     )
-    assert crosscheck("draws", "a.toml", "a.npz", "--discard", 50).returncode == 0
+    command = ["draws", str(tmp_path / "a.toml"), str(tmp_path / "a.npz"), "--discard", "50"]
+    assert CliRunner().invoke(app, command).exit_code == 0
 
 
 @pytest.mark.parametrize("header", ["#   weight  minuslogpost  theta  chi2", ""])

@@ -14,6 +14,7 @@ import pytest
 import xlsxwriter
 
 from validation import InputError, load_case
+from validation._cli.evidence import _runs
 
 READINGS = 'family = "normal-normal"\nprior = {mu0 = 0, sigma0 = 9}\n'
 CLEAN = {"y": [1.25, -3, 1], "sigma": [2, 0.125, 1]}
@@ -156,7 +157,7 @@ def test_parquet_and_gzip(load, tmp_path):
     ("content", "message"),
     [
         (pickle.dumps([1.5]), "is a binary file, not text. Save it as CSV"),
-        (bytes(100), "is a binary file"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is a binary file"),
         ("y\n1\n".encode("utf-16"), "save it as UTF-8"),
         ("größe,y\n1,1\n".encode("cp1252"), "save it as UTF-8"),
     ],
@@ -165,6 +166,11 @@ def test_only_text_is_told_to_be_saved_as_utf8(load, tmp_path, content, message)
     (tmp_path / "a.dat").write_bytes(content)
     with pytest.raises(InputError, match=message):
         load("a.dat", None)
+
+
+def test_an_evidence_too_long_for_a_float():
+    with pytest.raises(InputError, match="is too large"):
+        _runs("-" + "9" * 5000, "log_evidence")
 
 
 def test_a_frequency_table(load):

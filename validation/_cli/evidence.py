@@ -1,5 +1,7 @@
 """`crosscheck evidence`"""
 
+import reprlib
+from math import isinf
 from pathlib import Path
 from typing import Annotated
 
@@ -43,8 +45,11 @@ def evidence(
 
 def _runs(value: str, column: str) -> list[float]:
     try:
-        return [float(value.replace("−", "-"))]
+        number = float(value.replace("−", "-"))
     except ValueError:
         if value.startswith("-"):
             raise InputError(value, "is neither a number nor an option") from None
         return read_columns(Path(value), [column], Layout(), non_finite=True)[column].tolist()
+    if isinf(number) and "inf" not in value.lower():
+        raise InputError(reprlib.repr(value), "is too large")
+    return [number]

@@ -31,8 +31,7 @@ def read_text(path: Path, most_bytes: int, formats: str = "") -> str:
     if len(content) > most_bytes:
         raise InputError(str(path), f"is larger than the limit of {most_bytes // 10**6} MB")
     with suppress(UnicodeDecodeError):
-        if b"\0" not in content:
-            return content.decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     if _NOT_IN_TEXT.search(content) and content[:2] not in (codecs.BOM_LE, codecs.BOM_BE):
         raise InputError(str(path), f"is a binary file, not text. {formats}".rstrip(". "))
     raise InputError(str(path), "is not UTF-8 text; save it as UTF-8")
