@@ -36,6 +36,10 @@ def numbers(field: str, value: object, copy: bool = False) -> Array:
         array = np.asarray(value)
     except ValueError:
         raise InputError(field, "has rows of unequal length") from None
+    if array.dtype == object and hasattr(value, "isna"):  # pandas has mixed or nullable columns.
+        if np.any(value.isna()):
+            raise InputError(field, "has missing values; remove them first")
+        array = np.asarray(array.tolist())
     if array.dtype.kind not in "biuf":
         raise InputError(field, f"must be numbers, not {reprlib.repr(value)}")
     return array.astype(float, copy=copy)

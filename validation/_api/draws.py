@@ -11,6 +11,7 @@ from validation._checks import hygiene
 from validation._checks.posterior import TOLERANCE, read_draws
 from validation._core import inputs
 from validation._core import weights as importance
+from validation._core.arrays import count
 from validation._core.results import Result, Verdict
 from validation._core.verdicts import FALSE_ALARM, conclude
 from validation._references.case import Case
@@ -24,6 +25,7 @@ def check_draws(
     params: Mapping[str, Any] | None = None,
     weights: Weights = None,
     log_weights: Weights = None,
+    discard: int = 0,
     tolerance: float = TOLERANCE,
     false_alarm: float = FALSE_ALARM,
     seed: int = 0,
@@ -32,23 +34,33 @@ def check_draws(
 
     Correct draws `fail` at a rate of at most `false_alarm`. They `pass` only if they would have
     shown a shift of `tolerance` posterior sds. `params` is as in `check_model`. Importance weights
-    are an array, or the name of one among the draws. `seed` is for the exact side's draws.
+    are an array, or the name of one among the draws. `discard` drops that many draws from the
+    start of each chain. `seed` is for the exact side's draws.
     """
     reference = as_reference(case)
     inputs.require_settings(seed, false_alarm=false_alarm)
     inputs.positive("tolerance", tolerance)
-    shapes = {name: parameter.shape for name, parameter in reference.parameters.items()}
-    loaded = load_draws(draws, shapes, params, weights, log_weights)
+    posterior = reference.posteriors[0]
+    loaded = load_draws(
+        draws,
+        {name: parameter.shape for name, parameter in reference.parameters.items()},
+        params,
+        weights,
+        log_weights,
+        discard=discard,
+        in_support=lambda arrays: hygiene.find_impossible(arrays, posterior) is None,
+    )
     arrays, notes, impossible = loaded.arrays, loaded.notes, None
     if loaded.log_weights is not None:
         counted = {name: v[loaded.log_weights > -np.inf][None] for name, v in arrays.items()}
-        impossible = hygiene.find_impossible(counted, reference.posteriors[0])
-        arrays = importance.stacked(importance.unweighted(arrays, loaded.log_weights, seed), seed)
-        chains, length = next(iter(arrays.values())).shape[:2]
-        notes += (f"Thinning by weight left {chains * length:,} of the draws.",)
+        impossible = hygiene.find_impossible(counted, posterior)
+        kept = importance.unweighted(arrays, loaded.log_weights, seed)
+        arrays = importance.stacked(kept, seed)
+        notes += (f"Thinning by weight left {sum(map(count, kept)):,} of the draws.",)
     # The exact side has a stream of its own, in case the user's draws came from the same seed.
     rng = np.random.default_rng([seed, *b"exact side"])
     reading = impossible or read_draws(arrays, reference, false_alarm, rng, tolerance)
     if loaded.log_weights is not None and reading.judge(false_alarm)[0] is Verdict.INCONCLUSIVE:
         notes += ("If they are independent but sorted, as in nested sampling, shuffle them.",)
-    return conclude("posterior", replace(reading, notes=notes), false_alarm, basis=reference.basis)
+    reading = replace(reading, notes=notes + reading.notes)
+    return conclude("posterior", reading, false_alarm, basis=reference.basis)
