@@ -16,6 +16,8 @@ import pytest
 from analytic import InputError
 from validation import Result
 from validation._api.twin import summarise
+from validation._api.workers import Job
+from validation._run import cluster
 from validation._run.store import EARLIER_FILE, FILE, open_store
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs signals and resource limits")
@@ -23,6 +25,7 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs signals and resou
 ROOT = Path(__file__).parents[2]
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 CASES = 8
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 # Logs each case that it meets. While the file `hold` names one, it waits there.
 SAMPLER = """
 import os, time
@@ -68,6 +71,13 @@ class Campaign:
         files = (f"{y}.toml" for y in range(CASES))
         fixed = "--sampler", "mine.py:sample", "--jobs", "1", "--out", "out"
         return self.spawn("validation", "run", *files, *fixed, *options)
+
+    def start_scheduler(self):
+        pytest.importorskip("distributed")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.spawn("dask", "scheduler", "--port", str(port), *LOOPBACK)
+        return f"tcp://127.0.0.1:{port}"
 
     def calls(self):
         return dict(line.split() for line in (self.folder / "calls").read_text().splitlines())
@@ -153,13 +163,8 @@ def test_a_run_survives_each_way_of_stopping(campaign, undisturbed):
 
 @pytest.mark.slow
 def test_dask_gives_the_same_report_though_a_worker_dies(campaign, undisturbed):
-    pytest.importorskip("distributed")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    address = f"tcp://127.0.0.1:{port}"
-    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    campaign.spawn("dask", "scheduler", "--port", str(port), *local)
-    campaign.spawn("dask", "worker", address, "--nworkers", "2", "--nthreads", "1", *local)
+    address = campaign.start_scheduler()
+    campaign.spawn("dask", "worker", address, "--nworkers", "2", "--nthreads", "1", *LOOPBACK)
     run = campaign.start("--scheduler", address, hold="1")
     holder = campaign.reach("1")
     wait_until(lambda: len(set(campaign.calls().values())) == 2)
@@ -167,6 +172,38 @@ def test_dask_gives_the_same_report_though_a_worker_dies(campaign, undisturbed):
     (campaign.folder / "hold").write_text("")
     assert finish(run)[0] == 0
     assert campaign.report() == undisturbed
+
+
+@pytest.mark.slow
+def test_dask_threads_keep_to_their_own_processes_and_a_run_says_when_none_is_left(
+    campaign, monkeypatch
+):
+    def outlast_the_other():
+        with open(folder / "starts", "a") as log:
+            print(os.getpid(), file=log)
+        while not (folder / "stopped").exists():
+            time.sleep(0.05)
+        return os.getpid()
+
+    def hang():
+        time.sleep(300)
+
+    folder, said = campaign.folder, []
+    address = campaign.start_scheduler()
+    options = "--nthreads", "2", "--no-nanny", *LOOPBACK
+    worker = campaign.spawn("dask", "worker", address, *options)
+    with cluster.connect(address, [], said.append) as run:
+        finished = run([Job(outlast_the_other, str), Job(hang, str, time_limit=3)])
+        assert next(finished) == (1, "It was stopped at the time limit of 3 s.")
+        (folder / "stopped").touch()
+        assert next(finished) == (0, int((folder / "starts").read_text()))
+
+        said.clear()
+        worker.kill()
+        monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+        with pytest.raises(cluster.ClusterError, match="the last Dask worker left"):
+            next(run([Job(hang, str)]))
+        assert said == ["The scheduler has no worker. Waiting up to 1 s for one."]
 
 
 def test_a_store_refuses_other_versions_and_a_second_writer(tmp_path):
@@ -182,9 +219,10 @@ def test_a_store_refuses_other_versions_and_a_second_writer(tmp_path):
 def test_an_unfinished_run_is_set_aside_and_an_error_is_tried_again(tmp_path):
     with open_store(tmp_path, {}, 3, resume=False) as store:
         for job, verdict in enumerate(["fail", "error"]):
-            store.put(job, summarise("a", [Result(check="density", verdict=verdict, message="")]))
+            result = summarise("a", [Result(check="density", verdict=verdict, message="")])
+            store.put(job, result, 2.5)
     with open_store(tmp_path, {}, 3, resume=False) as store:
         assert (store.settled(), EARLIER_FILE in store.note) == (set(), True)
     (tmp_path / EARLIER_FILE).replace(tmp_path / FILE)
     with open_store(tmp_path, {}, 3, resume=True) as store:
-        assert store.settled() == {0}
+        assert (store.settled(), store.seconds()) == ({0}, {0: 2.5, 1: 2.5})

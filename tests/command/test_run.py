@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -43,7 +44,8 @@ def test_the_default_suite_passes(crosscheck, tmp_path):
     assert all(check["would_catch"] > 0 for check in checks)
     assert {check["sampler"] for check in checks} == {None, "nutpie", "pymc", "smc"}
     assert sum(check["false_alarm"] or 0 for check in checks) == pytest.approx(0.001)
-    assert len(ElementTree.parse(folder / "junit.xml").findall(".//testcase")) == len(cases)
+    tests = ElementTree.parse(folder / "junit.xml").findall(".//testcase")
+    assert [float(test.get("time")) > 0 for test in tests] == [True] * len(cases)
     plots = sum(min(4, len(check["marginals"])) for check in checks)
     assert (folder / "report.html").read_text().count('<polygon class="draws"') == plots > 16
 
@@ -76,6 +78,21 @@ def test_a_crash_costs_one_case(crosscheck, planted, tmp_path, code, cause):
     assert "Traceback" not in done.stderr
     cases = report(tmp_path / "crosscheck-report")["cases"]
     assert [case["verdict"] for case in cases] == ["error", "pass"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")
+def test_undecodable_names_reach_the_report(crosscheck, tmp_path):
+    name = "caf\udce9"  # the byte 0xE9, as Latin-1 writes é
+    shutil.copy(COIN, tmp_path / f"{name}.toml")
+    (tmp_path / f"{name}.py").write_text("def sample(target, seed): raise OSError(__file__)")
+    options = "--sampler", f"{name}.py:sample", "--out", name, "--time-limit", 90
+    done = crosscheck("run", f"{name}.toml", *options)
+    assert (done.returncode, r"caf\udce9.py, line 1" in done.stdout) == (4, True), done.stderr
+    (case,) = report(tmp_path / name)["cases"]
+    assert case["name"] == r"caf\udce9"
+    assert r"caf\udce9.py" in case["checks"][1]["message"]
+    assert "--time-limit 90" in done.stdout
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """The forms of a report, on results that are made up."""
 
 import io
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -25,8 +26,8 @@ def made_up(name, *verdicts, message="a cause"):
     return summarise(name, checks, Case(BetaBinomial(2, 5), [4], n=7, name=name))
 
 
-def write(folder, *results):
-    return write_report(Plan([], 0, ["auto"], 0, 0.001).report(list(results)), folder)
+def write(folder, *results, **options):
+    return write_report(Plan([], 0, ["auto"], 0, 0.001).report(list(results)), folder, **options)
 
 
 def test_users_text_stays_text(tmp_path):
@@ -73,6 +74,27 @@ def test_junit_tells_the_verdicts_apart(tmp_path):
     tests = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")
     assert [test[0].tag for test in tests] == ["system-out", "skipped", "error", "failure"]
     assert len({test.get("name") for test in tests}) == 4
+
+
+def test_junit_has_times_and_only_what_the_schema_allows(tmp_path):
+    """The attributes are those of junit-10.xsd, by which Jenkins's xUnit plugin validates."""
+    results = made_up("a", "pass"), made_up("b", "inconclusive")
+    write(tmp_path, *results, seconds={0: 1.23456, 1: 2000})
+    root = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    totals = {"tests": "2", "failures": "0", "errors": "0", "time": "2001.235"}
+    assert root.attrib == totals
+    assert root[0].attrib == totals | {"name": "crosscheck", "skipped": "1"}
+    assert [test.get("time") for test in root[0]] == ["1.235", "2000.000"]
+    timed = (tmp_path / "report.json").read_bytes()
+    write(tmp_path, *results)
+    assert (tmp_path / "report.json").read_bytes() == timed
+
+
+def test_lone_surrogates_are_spelt_out(tmp_path):
+    write(tmp_path, made_up("é\udce9", "fail", message="no \ud800"))
+    (case,) = json.loads((tmp_path / "report.json").read_bytes())["cases"]
+    assert (case["name"], case["checks"][0]["message"]) == (r"é\udce9", r"no \ud800")
+    assert load_case(tmp_path / case["replay"]["file"]).name == r"é\udce9"
 
 
 @pytest.mark.parametrize(

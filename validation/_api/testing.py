@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ from validation._api.model import check_model
 from validation._api.sampler import check_sampler
 from validation._checks.evidence import check_evidence
 from validation._core.results import Assessment, Result, Verdict
+from validation._core.shell import shell_command
 from validation._files.case_file import case_document, case_text
 from validation._files.text import write_files
 from validation._references.case import Case
@@ -135,7 +135,9 @@ def _save(case: Case, folder: Path, command: list[str] | None) -> str:
         return f"It could not be saved as {file}: {error.strerror}"
     if command is None:
         return f"Replay: validation.load_case({str(file)!r})"
-    return f"Replay: {shlex.join(str(file) if word == 'FILE' else word for word in command)}"
+    return (
+        f"Replay: {shell_command(file.as_posix() if word == 'FILE' else word for word in command)}"
+    )
 
 
 def _command(pattern: str, subject: Any, options: dict[str, Any]) -> list[str] | None:

@@ -65,7 +65,8 @@ def _options(
 
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a Windows pipe would refuse Σ
+        # A Windows pipe would refuse Σ, and UTF-8 the undecodable bytes of a file's name.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.showwarning = _show_warning
     try:
         app(prog_name="crosscheck")

@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -9,8 +10,8 @@ from pathlib import Path
 
 import typer
 
-from validation._api.workers import Finished, run_jobs
-from validation._cli.shared import Exit, with_progress
+from validation._api.workers import Finished, Job, out_of_time, run_jobs
+from validation._cli.shared import SECONDS_PER_EFFORT, Exit, with_progress
 from validation._core.results import CaseResult, Report
 from validation._files.text import printable
 from validation._report.folder import write_report
@@ -21,25 +22,34 @@ from validation._run.store import open_store
 _INTERRUPTED = 130
 _BULKY = "comparisons", "marginals", "log_evidences", "shares"
 
+Timed = tuple[CaseResult, float]  # with the seconds that it took
+
 
 def run_plan(plan: Plan, folder: Path, workers: int, scheduler: str | None, resume: bool) -> Report:
-    jobs = plan.jobs()
+    jobs = [_timed(job) for job in plan.jobs()]
+    is_usual_limit = plan.time_limit == SECONDS_PER_EFFORT * plan.effort
     done: set[int] = set()
     try:
         with ExitStack() as stack:
-            run: Callable[..., Finished[CaseResult]] = partial(run_jobs, workers=workers)
+            run: Callable[..., Finished[Timed]] = partial(run_jobs, workers=workers)
             if scheduler is not None:
-                run = stack.enter_context(connect(scheduler, plan.samplers))
+                run = stack.enter_context(connect(scheduler, plan.samplers, _say))
             store = stack.enter_context(open_store(folder, plan.settings(), len(jobs), resume))
             done = store.settled()
             _say(f"Resuming with {len(done):,} of {len(jobs):,} results." if done else store.note)
             left = [index for index in range(len(jobs)) if index not in done]
             finished = with_progress(run([jobs[index] for index in left]), len(jobs), len(done))
-            for place, result in stack.enter_context(closing(finished)):
-                store.put(left[place], result)
+            for place, (result, seconds) in stack.enter_context(closing(finished)):
+                store.put(left[place], result, seconds)
                 done.add(left[place])
             report = plan.report([_verdicts_alone(store.get(k)) for k in range(len(jobs))])
-            return write_report(report, folder, lambda index: store.get(index).checks)
+            return write_report(
+                report,
+                folder,
+                lambda index: store.get(index).checks,
+                seconds=store.seconds(),
+                time_limit=None if is_usual_limit else plan.time_limit,
+            )
     except KeyboardInterrupt:
         cause, status = "Stopped", _INTERRUPTED
     except ClusterError as error:
@@ -48,6 +58,18 @@ def run_plan(plan: Plan, folder: Path, workers: int, scheduler: str | None, resu
         cause, status = f"error: cannot write to {folder}; is the disk full? ({error})", Exit.ERROR
     _say(f"{cause}. {len(done):,} of {len(jobs):,} results are stored. To go on, add --resume.")
     raise typer.Exit(status)
+
+
+def _timed(job: Job[CaseResult]) -> Job[Timed]:
+    def run() -> Timed:
+        start = time.perf_counter()
+        return job.run(), time.perf_counter() - start
+
+    def if_lost(cause: str) -> Timed:
+        # A process that crashed took its clock with it.
+        return job.if_lost(cause), job.time_limit if cause == out_of_time(job.time_limit) else 0
+
+    return Job(run, if_lost, job.compiles, job.time_limit)
 
 
 def _verdicts_alone(result: CaseResult) -> CaseResult:

@@ -16,6 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from analytic import InputError
 from validation._api.workers import Finished, Job, run_jobs
 from validation._core.results import Assessment, Result
+from validation._files.surrogates import encodable
 from validation._report.terminal import print_outcome
 from validation._samplers import MOST_EFFORT
 
@@ -58,7 +59,7 @@ def pairs(option: str, texts: list[str] | None) -> dict[str, str]:
 
 def conclude(found: Assessment | Result, as_json: bool) -> NoReturn:
     if as_json:
-        print(found.model_dump_json(indent=2))
+        print(encodable(found).model_dump_json(indent=2))
     else:
         print_outcome(found, stdout())
     raise typer.Exit(Exit[found.verdict.name])

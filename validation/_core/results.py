@@ -1,12 +1,13 @@
 """What the checks found. These models are also the format of `report.json`."""
 
-import shlex
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
+
+from validation._core.shell import shell_command
 
 FORMAT_VERSION = 1
 
@@ -174,7 +175,7 @@ class Replay(_Record):
     options: list[str]
 
     def command(self, folder: Path) -> str:
-        return shlex.join(["crosscheck", "run", str(folder / self.file), *self.options])
+        return shell_command(["crosscheck", "run", (folder / self.file).as_posix(), *self.options])
 
 
 class CaseResult(_Record):

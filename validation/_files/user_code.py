@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from analytic import InputError
+from validation._files.surrogates import encodable_text
 
 
 def load_object(text: str) -> Any:
@@ -41,7 +42,7 @@ def describe(error: BaseException) -> str:
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     first_line = str(error).strip().partition("\n")[0]
-    return f"{type(error).__name__}: {first_line}{place}"
+    return encodable_text(f"{type(error).__name__}: {first_line}{place}")
 
 
 def _import(name: str) -> ModuleType:

@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from analytic import InputError
 from validation._core.results import CaseResult, Replay, Report, Result
 from validation._files.case_file import case_text
+from validation._files.surrogates import encodable
 from validation._files.text import write_files
 from validation._report.html import MOST_IN_DETAIL, render_html
 from validation._report.junit import render_junit
@@ -31,15 +32,24 @@ def require_writable(folder: Path) -> None:
 
 
 def write_report(
-    report: Report, folder: Path, checks_of: Callable[[int], list[Result]] | None = None
+    report: Report,
+    folder: Path,
+    checks_of: Callable[[int], list[Result]] | None = None,
+    *,
+    seconds: Mapping[int, float] | None = None,
+    time_limit: float | None = None,
 ) -> Report:
     """Returns the report as written, which says how to replay each failure, and the first passes.
 
     `checks_of(index)` gives a case's checks in full, if `report` holds only their verdicts.
+    `seconds` holds each case's time, for JUnit, and `time_limit` is one that a replay must repeat.
     """
+    report = encodable(report)
     shown = set(worst_places(report)[:MOST_IN_DETAIL])
     cases = [
-        _save_case(result, report, folder) if place in shown or not result.verdict else result
+        _save_case(result, report, folder, time_limit)
+        if place in shown or not result.verdict
+        else result
         for place, result in enumerate(report.cases)
     ]
     report = report.model_copy(update={"cases": cases})
@@ -50,7 +60,7 @@ def write_report(
 
     contents: list[Iterable[bytes]] = [
         _json_pieces(report, map(whole, range(len(cases)))),
-        [render_junit(report, folder).encode()],
+        [render_junit(report, folder, seconds or {}).encode()],
         [render_html(report, whole).encode()],
     ]
     write_files({folder / name: each for name, each in zip(_FILES, contents, strict=True)})
@@ -64,7 +74,9 @@ def _json_pieces(report: Report, cases: Iterable[CaseResult]) -> Iterator[bytes]
     yield b"\n]}\n"
 
 
-def _save_case(result: CaseResult, report: Report, folder: Path) -> CaseResult:
+def _save_case(
+    result: CaseResult, report: Report, folder: Path, time_limit: float | None
+) -> CaseResult:
     if result.case is None:
         return result
     text = case_text(result.case)
@@ -76,6 +88,8 @@ def _save_case(result: CaseResult, report: Report, folder: Path) -> CaseResult:
     options = ["--seed", str(report.seed)]
     if report.effort != 1:
         options += ["--effort", str(report.effort)]
+    if time_limit is not None:
+        options += ["--time-limit", f"{time_limit:g}"]
     if result.spelling != "plain":
         options += ["--spelling", result.spelling]
     for check in result.checks:

@@ -1,6 +1,7 @@
 """JUnit XML, with one test for each case."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,19 +12,23 @@ from validation._report import words
 _ELEMENTS = {Verdict.FAIL: "failure", Verdict.ERROR: "error", Verdict.INCONCLUSIVE: "skipped"}
 
 
-def render_junit(report: Report, folder: Path) -> str:
+def render_junit(report: Report, folder: Path, seconds: Mapping[int, float]) -> str:
+    """`seconds` is by the place of a case. The format needs a time, so an untimed case has 0."""
     counts = Counter(result.verdict for result in report.cases)
     totals = {
         "tests": str(len(report.cases)),
         "failures": str(counts[Verdict.FAIL]),
         "errors": str(counts[Verdict.ERROR]),
-        "skipped": str(counts[Verdict.INCONCLUSIVE]),
+        "time": f"{sum(seconds.values()):.3f}",
     }
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", {"name": "crosscheck"} | totals)
-    for result in report.cases:
-        name = printable(result.name)
-        test = ElementTree.SubElement(suite, "testcase", classname="crosscheck", name=name)
+    suite.set("skipped", str(counts[Verdict.INCONCLUSIVE]))  # the schema forbids it on the root
+    for place, result in enumerate(report.cases):
+        name, time = printable(result.name), f"{seconds.get(place, 0):.3f}"
+        test = ElementTree.SubElement(
+            suite, "testcase", classname="crosscheck", name=name, time=time
+        )
         if result.verdict in _ELEMENTS:
             cause = words.cause(result)
             outcome = ElementTree.SubElement(

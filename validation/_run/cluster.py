@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from analytic import InputError
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+_LOOK_EVERY = 1  # seconds
 _WAITING_PER_THREAD = 3
 
 # On a Dask worker: each thread's process, and the run that it serves.
@@ -36,8 +38,10 @@ class ClusterError(Exception):
 
 
 @contextmanager
-def connect(address: str, samplers: list[str]) -> Iterator[Callable[..., Finished[Any]]]:
-    """Gives a function like `run_jobs`."""
+def connect(
+    address: str, samplers: list[str], say: Callable[[str], None]
+) -> Iterator[Callable[..., Finished[Any]]]:
+    """Give a function like `run_jobs`. It tells `say` when it has to wait for a worker."""
     from distributed import Client
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
@@ -47,21 +51,30 @@ def connect(address: str, samplers: list[str]) -> Iterator[Callable[..., Finishe
         raise InputError("--scheduler", f"cannot reach {address}: {error}") from None
     expected = fingerprint(samplers)
     with client:
+        if not _await_worker(client, say):
+            raise InputError("--scheduler", f"had no worker within {_WORKER_SECONDS} s")
         _require_fit_workers(client, samplers, expected)
         run = uuid.uuid4().hex
         try:
-            yield partial(_run_jobs, client, partial(_task, run, samplers, expected, os.getcwd()))
+            task = partial(_task, run, samplers, expected, os.getcwd())
+            yield partial(_run_jobs, client, say, task)
         finally:
             if client.status == "running":
                 with suppress(OSError, CancelledError):
                     client.run(_stop_workers, run, on_error="ignore")
 
 
+def _await_worker(client: Any, say: Callable[[str], None]) -> bool:
+    if not client.nthreads():
+        say(f"The scheduler has no worker. Waiting up to {_WORKER_SECONDS} s for one.")
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            return False
+    return True
+
+
 def _require_fit_workers(client: Any, samplers: list[str], expected: dict[str, str]) -> None:
-    try:
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-    except TimeoutError:
-        raise InputError("--scheduler", f"had no worker within {_WORKER_SECONDS} s") from None
     for worker, found in client.run(fingerprint, samplers, on_error="return").items():
         if isinstance(found, Exception):
             raise InputError("--scheduler", f"worker {worker} cannot run crosscheck: {found}")
@@ -69,25 +82,34 @@ def _require_fit_workers(client: Any, samplers: list[str], expected: dict[str, s
             raise InputError("--scheduler", f"on worker {worker}, {differences(found, expected)}")
 
 
-def _run_jobs(client: Any, task: Callable[..., Any], jobs: Sequence[Job[T]]) -> Finished[T]:
-    from distributed import KilledWorker, as_completed
+def _run_jobs(
+    client: Any, say: Callable[[str], None], task: Callable[..., Any], jobs: Sequence[Job[T]]
+) -> Finished[T]:
+    from distributed import KilledWorker
 
     # Jobs that share a compiled model go out together.
     groups = {key: place for place, key in enumerate(dict.fromkeys(job.compiles for job in jobs))}
     waiting = iter(sorted(range(len(jobs)), key=lambda index: groups[jobs[index].compiles]))
     running: dict[Any, int] = {}
-    finished = as_completed(loop=client.loop)
+    finished: SimpleQueue[Any] = SimpleQueue()
 
     def top_up() -> None:
         room = _WAITING_PER_THREAD * max(1, sum(client.nthreads().values())) - len(running)
         for index in islice(waiting, max(0, room)):
             future = client.submit(task, jobs[index], key=f"crosscheck-{uuid.uuid4().hex}")
             running[future] = index
-            finished.add(future)
+            future.add_done_callback(finished.put)
 
     try:
         top_up()
-        for future in finished:
+        while running:
+            try:
+                future = finished.get(timeout=_LOOK_EVERY)
+            except Empty:
+                if not _await_worker(client, say):
+                    problem = f"the last Dask worker left, and none came in {_WORKER_SECONDS} s"
+                    raise ClusterError(problem) from None
+                continue
             index = running.pop(future)
             try:
                 result = future.result()

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from analytic import InputError
 from validation._core.results import CaseResult, Verdict
+from validation._files.surrogates import encodable, encodable_text
 from validation._run.versions import differences
 
 FILE, EARLIER_FILE = "results.sqlite", "results-earlier.sqlite"
 _TABLES = """
     CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT);
-    CREATE TABLE IF NOT EXISTS results (job INTEGER PRIMARY KEY, verdict TEXT, result TEXT);
+    CREATE TABLE IF NOT EXISTS results (
+        job INTEGER PRIMARY KEY, verdict TEXT, result TEXT, seconds REAL
+    );
 """
 
 
@@ -25,19 +28,25 @@ class Store:
         query = "SELECT job FROM results WHERE verdict != ?"
         return {job for (job,) in self._connection.execute(query, [Verdict.ERROR.value])}
 
-    def put(self, job: int, result: CaseResult) -> None:
+    def put(self, job: int, result: CaseResult, seconds: float) -> None:
         with self._connection:
-            row = job, result.verdict.value, result.model_dump_json()
-            self._connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)
+            row = job, result.verdict.value, encodable(result).model_dump_json(), seconds
+            self._connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", row)
 
     def get(self, job: int) -> CaseResult:
         query = "SELECT result FROM results WHERE job = ?"
         return CaseResult.model_validate_json(self._connection.execute(query, [job]).fetchone()[0])
 
+    def seconds(self) -> dict[int, float]:
+        """How long each job took. It is no part of a result, which the seed alone decides."""
+        return dict(self._connection.execute("SELECT job, seconds FROM results"))
+
 
 @contextmanager
 def open_store(folder: Path, settings: dict[str, str], jobs: int, resume: bool) -> Iterator[Store]:
-    file, settings, note = folder / FILE, settings | {"the number of jobs": str(jobs)}, ""
+    file, note = folder / FILE, ""
+    settings = {name: encodable_text(value) for name, value in settings.items()}
+    settings["the number of jobs"] = str(jobs)
     if file.exists() and not resume:
         note = _clear(file)
     with closing(_connect(file)) as connection:

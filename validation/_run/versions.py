@@ -39,7 +39,7 @@ def fingerprint(samplers: list[str]) -> dict[str, str]:
 def digest(texts: Iterable[str]) -> str:
     whole = hashlib.sha256()
     for text in texts:
-        whole.update(text.encode() + b"\0")
+        whole.update(text.encode(errors="backslashreplace") + b"\0")
     return whole.hexdigest()[:12]
 
 
