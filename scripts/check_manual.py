@@ -1,4 +1,4 @@
-"""Run the manual's commands, and the reproductions of its findings. The tests run its other code.
+"""Run the manual's commands. The tests run its other code.
 
 A command must exit with 0, unless its comment says "exits with N".
 """
@@ -51,8 +51,7 @@ def check_page(page: Path) -> bool:
 def main() -> int:
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     pages = [check_page(page) for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]]
-    findings = subprocess.call([sys.executable, "-m", "benchmarks.findings"], cwd=ROOT)
-    return findings or int(not all(pages))
+    return int(not all(pages))
 
 
 if __name__ == "__main__":

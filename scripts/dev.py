@@ -4,6 +4,8 @@ python scripts/dev.py run [ARGUMENTS OF crosscheck run]
 python scripts/dev.py test [ARGUMENTS OF pytest]
 python scripts/dev.py lint
 python scripts/dev.py manual
+python scripts/dev.py findings
+python scripts/dev.py setup
 """
 
 import os
@@ -13,7 +15,8 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# One for each Python, because the Python decides which PyMC is installed.
+# There is an environment for each Python, and between them they test both PyMCs.
+PYMC = "pymc<6" if sys.version_info < (3, 12) else "pymc>=6"
 ENVIRONMENT = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
@@ -26,14 +29,14 @@ def set_up() -> None:
     print(f"Installing into {ENVIRONMENT.name}; this takes about a minute.", file=sys.stderr)
     venv.create(ENVIRONMENT, with_pip=True)
     options = ["--quiet", "--no-compile", "--disable-pip-version-check"]
-    if subprocess.call([PYTHON, "-m", "pip", "install", *options, "-e", ".[dev]"], cwd=ROOT):
+    if subprocess.call([PYTHON, "-m", "pip", "install", *options, PYMC, "-e", ".[dev]"], cwd=ROOT):
         print("error: the installation failed; pip's message is above", file=sys.stderr)
         sys.exit(4)
     stamp.write_bytes(wanted)
 
 
 def main(task: str = "", *arguments: str) -> int:
-    commands = {
+    commands: dict[str, list[list[str]]] = {
         "run": [["python", "-m", "validation", "run", *arguments]],
         "test": [["python", "-m", "pytest", "-n", "2", "--dist", "worksteal", *arguments]],
         "lint": [
@@ -43,6 +46,8 @@ def main(task: str = "", *arguments: str) -> int:
             ["mypy"],
         ],
         "manual": [["python", "-m", "scripts.check_manual"]],
+        "findings": [["python", "-m", "benchmarks.findings", *arguments]],
+        "setup": [],
     }
     if task not in commands:
         print(__doc__, file=sys.stderr)
