@@ -94,7 +94,7 @@ def with_lowest(environment: Environment) -> None:
     )
     environment.add(f"git+{source.as_uri()}")
     samplers = (f"--sampler={name}" for name in _SAMPLER_EXTRAS)
-    run = environment.programs / "crosscheck", "run", _CASE, "--out", "extras", *samplers
+    run = str(environment.programs / "crosscheck"), "run", str(_CASE), "--out=extras", *samplers
     environment.run("python", "-c", _ON_DASK, *run)
 
 

@@ -4,6 +4,7 @@ Compiling a model takes far longer than sampling it. So this is not a plain pool
 the same compiled model go to the worker that has it.
 """
 
+import faulthandler
 import gc
 import logging
 import multiprocessing
@@ -36,7 +37,6 @@ _WORTH_A_COMPILE = 20
 _MOST_BYTES = 1.2e9
 # Left alone, loky would take compiled models for a leak, and import from the user's folder first.
 _ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18", "PYTHONSAFEPATH": "1"}
-_WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,7 @@ class Worker:
     def __init__(self) -> None:
         self.compiled: frozenset[Hashable] = frozenset()
         self._pool: Any = None
-        self._bytes = 0
-        self._lock, self._is_closed = threading.RLock(), False
+        self._bytes, self._is_closed, self._lock = 0, False, threading.Lock()
 
     def run(self, job: Job[T], tries: int = 2) -> T:
         """Wait for the job's result. If the process dies, try again in a new one."""
@@ -167,8 +166,10 @@ def _prepare_process(owner_id: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the owner's to handle
     if sys.platform != "win32":
         os.setsid()
-    watch = [sys.executable, str(_WATCHDOG), str(owner_id), str(os.getpid())]
-    subprocess.Popen(watch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    watch = [sys.executable, str(Path(__file__).with_name("watchdog.py")), str(owner_id)]
+    subprocess.Popen(
+        [*watch, str(os.getpid())], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     # A sampler's own processes should start as they would anywhere else.
     multiprocessing.set_start_method(None, force=True)
     for name in _ENVIRONMENT:
@@ -176,6 +177,7 @@ def _prepare_process(owner_id: int) -> None:
     # The samplers' own diagnostics would break up the progress bar, and decide nothing.
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
+    faulthandler.disable()
     # Hypothesis objects if PyTensor raises the recursion limit in the middle of a search.
     import pymc  # noqa: F401
     from threadpoolctl import threadpool_limits

@@ -44,7 +44,8 @@ def connect(
     """Give a function like `run_jobs`. It tells `say` when it has to wait for a worker."""
     from distributed import Client
 
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in "distributed", "distributed.client":  # Dask gives each a level of its own
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
