@@ -43,9 +43,14 @@ class Target:
     transform: Callable[[Array], Named]
 
     def draw(
-        self, rho: float, rng: Rng, noise: Noise = autoregressive, length: int = 1000
+        self,
+        rho: float,
+        rng: Rng,
+        noise: Noise = autoregressive,
+        length: int = 1000,
+        chains: int = 4,
     ) -> Named:
-        return self.transform(noise((4, length, self.normals), rho, rng))
+        return self.transform(noise((chains, length, self.normals), rho, rng))
 
 
 def _gamma(shape: Array | float, z: Array) -> Array:
@@ -62,11 +67,14 @@ def skewed(shape: float, shift: float = 0.0) -> Target:
     return Target(case, 1, lambda z: {"lam": _gamma(shape, z[..., 0]) + shift * np.sqrt(shape)})
 
 
-def horned() -> Target:
-    case = Case(BetaBinomial(0.3, 0.5), [], n=1)
-    return Target(
-        case, 1, lambda z: {"theta": special.betaincinv(0.3, 0.5, special.ndtr(z[..., 0]))}
-    )
+def beta(a: float, b: float) -> Target:
+    case = Case(BetaBinomial(a, b), [], n=1)
+    return Target(case, 1, lambda z: {"theta": special.betaincinv(a, b, special.ndtr(z[..., 0]))})
+
+
+def independent(dimensions: int) -> Target:
+    prior = MultivariateNormalMean(np.zeros(dimensions), np.eye(dimensions))
+    return Target(Case(prior, [], cov=np.eye(dimensions)), dimensions, lambda z: {"mu": z})
 
 
 def two_modes(weight: float = 0.3) -> Target:

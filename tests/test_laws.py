@@ -12,8 +12,8 @@ from scipy.special import logsumexp
 from analytic import Mixture
 from validation._api.twins import check_twin_density
 from validation._catalogue.strategies import MODERATE, Situation, cases
+from validation._checks.digits import Rounding
 from validation._checks.summaries import cdf_levels
-from validation._core.support import FLOAT64
 from validation._files.case_file import case_document, parse_case
 from validation._references import priors
 from validation._references.entry import Form
@@ -120,7 +120,10 @@ def test_quantiles_invert_the_cdf(entry, data):
 def test_exact_draws_follow_the_cdf_and_the_moments(entry, data):
     posterior = data.draw(any_form(entry, reach=MODERATE)).posterior
     draws = posterior.sample((1, 20_000), seed=1)
-    for u in cdf_levels(ClosedForm(posterior), draws, FLOAT64, np.random.default_rng(2)).values():
+    roundings = dict.fromkeys(draws, Rounding())
+    for u in cdf_levels(ClosedForm(posterior), draws, roundings, np.random.default_rng(2))[
+        0
+    ].values():
         u = u.ravel()
         # By the DKW inequality, correct draws stray this far with a probability of 2e-7.
         assert np.abs(np.sort(u) - np.linspace(0, 1, len(u))).max() < 0.02

@@ -97,7 +97,7 @@ class Sampling:
         )
         if self.timed and (size := reading.details.get("effective_size")):
             reading.details["effective_draws_per_second"] = size / seconds
-        return replace(reading, notes=draws.notes)
+        return replace(reading, notes=draws.notes + reading.notes)
 
     def _read_twin(self, check: CheckName, sampler: Sampler, attempt: int, level: float) -> Reading:
         assert self.subject.twin

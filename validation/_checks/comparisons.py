@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from validation._checks.scores import effective_size
+from validation._checks.effective import effective_size
 from validation._checks.summaries import Summary, observation_coordinates
 from validation._core.arrays import Array, Named
 from validation._core.contracts import Posterior, Predictive

@@ -1,7 +1,8 @@
 """Statistics of the joint distribution, about which right marginals say nothing."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,30 +10,32 @@ from validation._checks import summaries
 from validation._checks.scores import Score, Scorer, legendre
 from validation._checks.summaries import Summary
 from validation._core.arrays import Array, Named
+from validation._core.wording import apart
 
-# All pairs among this many coordinates are tested, and neighbours beyond.
-_COORDINATES_IN_PAIRS = 20
+# Only the pairs that stray most can be significant, so only those have their errors worked out.
+_PAIRS_SCORED = 6
 
 
 def rank_correlations(
     scorer: Scorer, exact: Summary, levels: Named, rng: np.random.Generator
 ) -> Iterator[Score]:
-    if len(levels) < 2:
+    if len(labels := list(levels)) < 2:
         return
-    size = exact.log_density.size
-    ours = {label: legendre(u, 1) for label, u in levels.items()}
-    theirs = {
-        label: legendre(summaries.own_levels(v, rng), 1) for label, v in exact.coordinates.items()
-    }
-    for (i, a), (j, b) in combinations(enumerate(levels), 2):
-        if j < _COORDINATES_IN_PAIRS or j == i + 1:
-            product, reference = ours[a] * ours[b], theirs[a] * theirs[b]
-            finding = (
-                f"The rank correlation of {a} and {b} is {product.mean():.2f}; "
-                f"{scorer.truth} {reference.mean():.2f}."
-            )
-            standard = (product - reference.mean()) / reference.std()
-            yield scorer.centred(standard, (finding, finding), size)
+    ours = np.stack([legendre(u, 1) for u in levels.values()])
+    theirs = np.stack(
+        [legendre(summaries.own_levels(v, rng)[0], 1) for v in exact.coordinates.values()]
+    )
+    found, expected = (v @ v.T / v.shape[1] for v in (ours.reshape(len(ours), -1), theirs))
+    firsts, seconds = np.triu_indices(len(labels), 1)
+    worst = np.argsort(-np.abs(found - expected)[firsts, seconds])[:_PAIRS_SCORED]
+    for i, j in zip(firsts[worst], seconds[worst], strict=True):
+        has, should = apart(found[i, j], expected[i, j], 2)
+        pair = f"{labels[i]} and {labels[j]}"
+        finding = f"The rank correlation of {pair} is {has}; {scorer.truth} {should}."
+        standard = (ours[i] * ours[j] - expected[i, j]) / np.std(theirs[i] * theirs[j])
+        score = scorer.centred(standard, finding, theirs.shape[1])
+        # Each stands for its share of all the pairs from which it was picked.
+        yield replace(score, p_value=score.p_value * len(firsts) / len(worst))
 
 
 def principal_axes(
@@ -52,11 +55,16 @@ def principal_axes(
         along, reference = (
             sum(w * x for w, x in zip(axis, v, strict=True)) for v in (ours, theirs)
         )
-        place = f"along principal axis {number} of {len(labels)}"
-        shifted = f"The draws of {name} are shifted {place}."
-        spread = [f"The draws of {name} are too {word} {place}." for word in ("narrow", "wide")]
         u = summaries.levels_among(np.asarray(along), np.asarray(reference), rng)
-        yield from scorer.uniform(u, [(shifted, shifted), (spread[0], spread[1])], theirs[0].size)
+        say = partial(_say, f"The draws of {name}", f"principal axis {number} of {len(labels)}", u)
+        yield from scorer.uniform(u, 2, say, theirs[0].size, is_location=True)
+
+
+def _say(subject: str, axis: str, u: Array, order: int, is_high: bool) -> str:
+    if order == 1:
+        return f"{subject} are shifted along {axis}: {np.mean(u < 0.5):.1%} lie below its median."
+    outside = f"{np.mean(np.abs(u - 0.5) > 0.25):.1%} lie outside its quartiles, and not 50%"
+    return f"{subject} are too {'wide' if is_high else 'narrow'} along {axis}: {outside}."
 
 
 def _axes(centred: Array) -> Array:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from validation._checks.digits import Rounding, back_on_point_masses
 from validation._core.arrays import Array, Named, log_sum_exp
 from validation._core.contracts import Component, Posterior
-from validation._core.support import COVARIANCE, REAL, Integers, Parameter, Precision
+from validation._core.support import COVARIANCE, REAL, Parameter
 
 # These are even in normal scores. Between knots this close, a CDF is linear to within 1e-4.
 _KNOTS = ndtr(np.linspace(-6, 6, 301))
@@ -27,9 +28,13 @@ class Summary:
 
 
 def summarise(
-    posterior: Posterior, draws: Named, predicted: Array | None, precision: Precision
+    posterior: Posterior, draws: Named, predicted: Array | None, roundings: dict[str, Rounding]
 ) -> Summary:
-    inside = {n: p.support.inside(draws[n], precision) for n, p in posterior.parameters.items()}
+    draws = back_on_point_masses(draws, posterior, roundings)
+    inside = {
+        n: p.support.inside(draws[n], roundings[n].margin(draws[n]))
+        for n, p in posterior.parameters.items()
+    }
     # A draw that lies on a point mass came from there, and not from a density.
     spiked = (on_spikes := on_point_masses(posterior, draws)).any(0)
     each = np.stack(
@@ -52,6 +57,22 @@ def summarise(
     )
 
 
+def reorder(named: Named, order: Array) -> Named:
+    """`order` is chains × draws, and holds indices into the old chains laid end to end."""
+    return {name: values.reshape(-1, *values.shape[2:])[order] for name, values in named.items()}
+
+
+def reordered(summary: Summary, order: Array) -> Summary:
+    return Summary(
+        reorder(summary.draws, order),
+        reorder(summary.coordinates, order),
+        summary.log_density.ravel()[order],
+        [membership.ravel()[order] for membership in summary.memberships],
+        reorder(summary.predicted, order),
+        summary.on_spikes.reshape(len(summary.on_spikes), summary.log_density.size)[:, order],
+    )
+
+
 def observation_coordinates(values: Array, shape: tuple[int, ...]) -> Named:
     labels = Parameter(REAL, shape).labels("next y")
     return {label: np.asarray(values)[..., *index] for label, index in labels.items()}
@@ -69,22 +90,25 @@ def on_point_masses(posterior: Posterior, draws: Named) -> Array:
 
 
 def cdf_levels(
-    posterior: Posterior, draws: Named, precision: Precision, rng: np.random.Generator
-) -> Named:
+    posterior: Posterior, draws: Named, roundings: dict[str, Rounding], rng: np.random.Generator
+) -> tuple[Named, float]:
     """The CDF at each coordinate, at a random place in the cell that it was rounded from.
 
-    A sixth of Beta(20, 0.05) rounds to exactly 1, and must not count as a far tail.
+    A sixth of Beta(20, 0.05) rounds to exactly 1, and must not count as a far tail. The second
+    result is the share of the levels' variance that too few digits have lost.
     """
-    levels = {}
-    for name, values in draws.items():
-        cell = np.maximum(np.abs(values) * precision.relative, precision.absolute)
-        if isinstance(posterior.parameters[name].support, Integers):
-            cell = np.full(values.shape, 0.5)
-        low = high = _cdf(posterior, name, values - cell)
-        if not np.all(cell < _NEGLIGIBLE * _finest_scale(posterior, name, values)):
-            high = _cdf(posterior, name, values + cell)
+    restored = back_on_point_masses(draws, posterior, roundings)
+    in_a_slab, levels, blur = ~on_point_masses(posterior, restored).any(0), {}, 0.0
+    for name, rounding in roundings.items():
+        values = draws[name] if rounding.is_short else restored[name]
+        below, above = rounding.cell(values, -1), rounding.cell(values, 1)
+        low = high = _cdf(posterior, name, values - below)
+        if not np.all(above < _NEGLIGIBLE * _finest_scale(posterior, name, values)):
+            high = _cdf(posterior, name, values + above)
         levels[name] = low + rng.random(low.shape) * (high - low)
-    return posterior.coordinates(levels)
+        if rounding.is_short and in_a_slab.any():
+            blur = max(blur, float(np.mean((high - low)[in_a_slab] ** 2, axis=0).max()))
+    return posterior.coordinates(levels), min(blur, 0.999)
 
 
 def _finest_scale(posterior: Posterior, name: str, draws: Array) -> Array:

@@ -10,31 +10,22 @@ import numpy as np
 from analytic._matrices import is_covariance
 from validation._core.arrays import Array, Shape
 
-_SLACK = 1e-4  # A sum or an eigenvalue of draws that were saved with six digits is this near.
+_SLACK = 1e-4  # A sum or an eigenvalue may be this far off, whatever the digits shown.
 _TINY, _HUGE = 1e-150, 1e150  # Between these, a square neither underflows nor overflows.
-
-
-class Precision(NamedTuple):
-    """How far a draw may lie from the value that it was rounded from."""
-
-    relative: float
-    absolute: float
-
-
-FLOAT64 = Precision(float(np.finfo(float).eps), float(np.finfo(float).tiny))
 
 
 class Support(ABC):
     """Each method takes an array of values, and its result broadcasts against that array."""
 
     @abstractmethod
-    def contains(self, values: Array) -> Array: ...
+    def contains(self, values: Array, cell: Array) -> Array:
+        """Whether each value may have been rounded, by up to `cell`, from one in the support."""
 
     def is_resolved(self, values: Array) -> Array:
         """Whether floats still tell each value from the boundary and from infinity."""
         return np.abs(values) < _HUGE
 
-    def inside(self, values: Array, precision: Precision) -> Array:
+    def inside(self, values: Array, margin: Array) -> Array:
         """Move values off a boundary onto which they may have rounded."""
         return values
 
@@ -52,8 +43,8 @@ class Interval(Support):
     low: float = -inf
     high: float = inf
 
-    def contains(self, values: Array) -> Array:
-        return (values >= self.low) & (values <= self.high)
+    def contains(self, values: Array, cell: Array) -> Array:
+        return (values >= self.low - cell) & (values <= self.high + cell)
 
     def is_resolved(self, values: Array) -> Array:
         clear = super().is_resolved(values)
@@ -61,13 +52,9 @@ class Interval(Support):
             clear &= np.abs(values - end) > max(_TINY, 1e-13 * abs(end))
         return clear
 
-    def inside(self, values: Array, precision: Precision) -> Array:
-        least = max(1e-30 if self.high < inf else 1e-300, 100 * precision.absolute)
-        low, high = (
-            max(least, 100 * precision.relative * abs(end)) if np.isfinite(end) else 0
-            for end in (self.low, self.high)
-        )
-        return np.clip(values, self.low + low, self.high - high)
+    def inside(self, values: Array, margin: Array) -> Array:
+        margin = np.maximum(margin, 1e-30 if self.high < inf else 1e-300)
+        return np.clip(values, self.low + margin, self.high - margin)
 
     def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
         ends = [(end, sign) for end, sign in [(self.low, 1), (self.high, -1)] if np.isfinite(end)]
@@ -84,23 +71,25 @@ class Integers(Support):
     low: float = -inf
     high: float = inf
 
-    def contains(self, values: Array) -> Array:
-        return Interval(self.low, self.high).contains(values) & (values % 1 == 0)
+    def contains(self, values: Array, cell: Array) -> Array:
+        return (values >= self.low) & (values <= self.high) & (values % 1 == 0)
 
 
 @dataclass(frozen=True)
 class Simplex(Support):
     """Shares along the last axis, which sum to 1."""
 
-    def contains(self, values: Array) -> Array:
+    def contains(self, values: Array, cell: Array) -> Array:
         gap = np.abs(values.sum(-1, keepdims=True) - 1)
-        return UNIT.contains(values) & (gap <= _SLACK * values.shape[-1])
+        return UNIT.contains(values, cell) & (
+            gap <= np.maximum(cell, _SLACK).sum(-1, keepdims=True)
+        )
 
     def is_resolved(self, values: Array) -> Array:
         return POSITIVE.is_resolved(values)
 
-    def inside(self, values: Array, precision: Precision) -> Array:
-        clipped = UNIT.inside(values, precision)
+    def inside(self, values: Array, margin: Array) -> Array:
+        clipped = UNIT.inside(values, margin)
         return clipped / clipped.sum(-1, keepdims=True)
 
     def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
@@ -116,8 +105,10 @@ class Simplex(Support):
 class Covariance(Support):
     """Symmetric, positive definite matrices along the last two axes."""
 
-    def contains(self, values: Array) -> Array:
-        return is_covariance(values, -_SLACK)[..., None, None]
+    def contains(self, values: Array, cell: Array) -> Array:
+        return is_covariance(
+            values + cell.sum(-1, keepdims=True) * np.eye(values.shape[-1]), -_SLACK
+        )[..., None, None]
 
     def is_resolved(self, values: Array) -> Array:
         return super().is_resolved(values) & is_covariance(values, 1e-12)[..., None, None]

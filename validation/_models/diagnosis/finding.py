@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from validation._core.arrays import Array
+from validation._core.wording import show
 
 
 class Strength(IntEnum):
@@ -43,13 +43,3 @@ def hint(key: str, found: Array, expected: Array) -> str:
         if key in keys and np.allclose(found, np.asarray(expected) ** power, 1e-6, 0):
             return f" {show(found)} is {form.format(show(expected))}: {question}"
     return ""
-
-
-def show(values: ArrayLike, digits: int = 6) -> str:
-    return np.array2string(
-        np.asarray(values, dtype=float),
-        max_line_width=10**6,
-        separator=", ",
-        threshold=12,
-        formatter={"float_kind": lambda number: f"{number:.{digits}g}"},
-    ).replace("\n", "")

@@ -11,8 +11,9 @@ from analytic import InputError
 from validation._checks.probing import difference
 from validation._core.arrays import Array, Named
 from validation._core.support import UNIT
+from validation._core.wording import show
 from validation._models.diagnosis.constants import name_constant
-from validation._models.diagnosis.finding import POWERS, Finding, Strength, hint, show
+from validation._models.diagnosis.finding import POWERS, Finding, Strength, hint
 from validation._models.diagnosis.parts import Parts, Split
 from validation._references.case import Case
 from validation._references.cases import Cases

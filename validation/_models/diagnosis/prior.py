@@ -10,7 +10,8 @@ from scipy.special import softmax
 from analytic import InputError, Mixture, Prior
 from validation._core.arrays import Array, Named
 from validation._core.support import SIMPLEX, UNIT
-from validation._models.diagnosis.finding import Finding, Strength, hint, show
+from validation._core.wording import show
+from validation._models.diagnosis.finding import Finding, Strength, hint
 from validation._models.diagnosis.parts import Parts
 from validation._references import priors
 

@@ -1,0 +1,95 @@
+"""How many independent draws some dependent ones are worth, however they are laid out."""
+
+import numpy as np
+from scipy import fft
+from scipy.special import chdtri
+
+from validation._core.arrays import Array, Named
+
+SHORTEST_CHAIN = 50
+# Shorter chains can be judged by the spread between them, if there are this many.
+MANY_CHAINS = 32
+_BATCHES = 20, 80
+_FALSE_BLUNTING = 0.001  # Chance alone lowers the effective size of right draws this often.
+_COORDINATES_IN_A_PERIOD = 4
+# Resampling copies many draws. A few piles, as clipping leaves, are an error and excuse nothing.
+_PILES = 10
+
+
+def are_short(chains: Array) -> bool:
+    return chains.shape[1] < SHORTEST_CHAIN and len(chains) >= MANY_CHAINS
+
+
+def effective_size(series: Array, method: str = "mean") -> float:
+    """The ESS of chains × draws is never more than their number, and NaN if they are constant."""
+    from arviz_stats.base import array_stats
+
+    if not (spread := np.ptp(series)) > 0:
+        return np.nan
+    # ArviZ takes any series with a range below 1e-15 to be constant and fully effective.
+    scaled = (series - series.min()) / spread if method == "mean" else series
+    if are_short(series):
+        ranks = scaled if method == "mean" else np.sort(series, axis=None).searchsorted(series)
+        return float(min(len(series) * ranks.var() / ranks.mean(1).var(ddof=1), series.size))
+    return float(min(array_stats.ess(scaled, method=method), series.size))
+
+
+def size_at_long_range(levels: Named, size: float) -> float:
+    """Lower `size` if the means of long batches vary more than it allows.
+
+    An ESS stops at the first lag with no correlation, and never looks across chains.
+    """
+    chance = _FALSE_BLUNTING / (2 * len(_BATCHES) * len(levels))
+    least = size
+    for u in levels.values():
+        for flat in (u.ravel(), u.T.ravel()):
+            for count in (count for count in _BATCHES if u.size >= 4 * count):
+                means = flat[: u.size // count * count].reshape(count, -1).mean(1)
+                shown = count * u.var() / means.var(ddof=1)
+                if size / shown > chdtri(count - 1, chance) / (count - 1):
+                    least = min(least, shown / 4)  # So few batches leave that figure rough.
+    return least
+
+
+def untangle(levels: Named) -> Array | None:
+    """If chains are interleaved or transposed, give each draw's index, as chains × draws.
+
+    Either way, a draw is then most like the one as many places back as there are chains.
+    """
+    some = np.stack([u.ravel() for u in list(levels.values())[:_COORDINATES_IN_A_PERIOD]])
+    (chains, length), size = next(iter(levels.values())).shape, some.shape[1]
+    if (longest := min(length, size // 4)) < 2:
+        return None
+    padded = fft.next_fast_len(size + longest, real=True)
+    power = np.abs(fft.rfft(some - some.mean(1, keepdims=True), padded)) ** 2
+    covariances = fft.irfft(power.mean(0), padded)[: longest + 1]
+    correlations = covariances[1:] / covariances[0]
+    period = int(np.argmax(correlations)) + 1
+    earlier = np.abs(correlations[: period - 1]).max(initial=0)
+    if period == 1 or not correlations[period - 1] > earlier + 6 / np.sqrt(size):
+        return None
+    index = np.arange(size).reshape(chains, length)
+    if period == length:
+        return index.T
+    steps = index[:, : length // period * period].reshape(chains, -1, period)
+    return steps.swapaxes(1, 2).reshape(chains * period, -1)
+
+
+def size_after_resampling(coordinates: Named, levels: Named) -> float:
+    """The effective size, if draws come again far from where they first stood; else infinite.
+
+    Resampling leaves such copies, and no autocorrelation shows them.
+    """
+    rows = np.stack([values.ravel() for values in coordinates.values()], -1)
+    _, which, copies = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
+    # Equal draws are no copies where much of the posterior rounds to them, or lies on them.
+    spreads = np.zeros(len(copies))
+    for u in levels.values():
+        centres = np.bincount(which, u.ravel()) / copies
+        np.maximum.at(spreads, which, np.abs(u.ravel() - centres[which]))
+    no_copy = spreads * len(rows) > 0.1
+    no_copy[np.argsort(np.where(no_copy, 0, -copies))[:_PILES]] = True
+    which = np.where(no_copy[which], len(rows) + np.arange(len(rows)), which)
+    runs = np.diff(np.flatnonzero(np.diff(which, prepend=-1, append=-1)))
+    everywhere, in_a_row = (float(np.sum(each**2.0)) for each in (np.bincount(which), runs))
+    return len(rows) ** 2 / everywhere if everywhere > 1.2 * in_a_row else np.inf

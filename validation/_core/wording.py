@@ -1,0 +1,40 @@
+"""Numbers in messages."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_MOST_SHOWN = 12
+
+
+def show(values: ArrayLike, digits: int = 6) -> str:
+    return np.array2string(
+        np.asarray(values, dtype=float),
+        max_line_width=10**6,
+        separator=", ",
+        threshold=_MOST_SHOWN,
+        formatter={"float_kind": lambda number: f"{number:.{digits}g}"},
+    ).replace("\n", "")
+
+
+@np.errstate(all="ignore")
+def digits_between(first: ArrayLike, second: ArrayLike, fewest: int = 3) -> int:
+    """The significant digits that show two digits of the largest difference."""
+    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    gaps = np.abs(a - b) / np.maximum(abs(a), abs(b)) if a.shape == b.shape else np.zeros(0)
+    if not (gaps > 0).any():
+        return fewest
+    return int(np.clip(np.ceil(1 - np.log10(gaps[gaps > 0].max())), fewest, 17))
+
+
+def apart(first: ArrayLike, second: ArrayLike, fewest: int = 3) -> tuple[str, str]:
+    """Show two values that differ, so that they do not look alike."""
+    digits = digits_between(first, second, fewest)
+    texts = show(first, digits), show(second, digits)
+    a, b = np.ravel(first), np.ravel(second)
+    if texts[0] != texts[1] or np.array_equal(a, b):
+        return texts
+    if a.size != b.size:
+        return f"{texts[0]} ({a.size:,} values)", f"{texts[1]} ({b.size:,} values)"
+    place = int(np.argmax(a != b))  # The difference lies among the values that were left out.
+    one, other = apart(a[place], b[place], fewest)
+    return f"{texts[0]}, with {one} at index {place}", f"{other} there"
