@@ -45,6 +45,14 @@ def test_slow_correct_chains_do_not_fail():
     assert_rate_at_most(0.001, counts["fail"], counts.total())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("group", ["correct, rearranged", "correct, rounded", "correct, many"])
+def test_correct_draws_pass_as_people_bring_them(group):
+    counts = pooled(group)
+    assert_rate_at_most(0.001, counts["fail"], counts.total())
+    assert_rate_at_most(0.1, counts.total() - counts["pass"], counts.total())
+
+
 @pytest.mark.parametrize("row", rows("correct evidence"))
 def test_a_correct_evidence_passes(row):
     counts = row.run(500)

@@ -52,3 +52,65 @@ def test_a_broken_run_fails(value):
 def test_bad_input_is_refused_by_name(values):
     with pytest.raises(InputError, match="log_evidences: must be"):
         check_evidence(values, CASE)
+
+
+@pytest.mark.parametrize("arrange", [np.repeat, np.tile])
+def test_repeating_runs_changes_nothing(arrange):
+    few = EXACT + np.array([0.35, -0.3, 0.3, -0.35])
+    for values, verdict in [(few, "inconclusive"), (runs(), "pass"), (runs(0.3), "fail")]:
+        once, again = check_evidence(values, CASE), check_evidence(arrange(values, 1000), CASE)
+        assert once.verdict == again.verdict == verdict
+        assert again.would_catch == pytest.approx(once.would_catch)
+    assert "worth 16 runs" in again.message
+
+
+def test_values_that_follow_on_from_each_other_are_not_independent():
+    column = np.repeat(EXACT + np.array([0.35, -0.3, 0.3, -0.35]), 1000)
+    column += np.random.default_rng(0).normal(0, 0.001, column.size)
+    assert check_evidence(column, CASE).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(0, "pass"), (0.35, "inconclusive"), (3, "fail")])
+def test_one_value_in_a_column(error, verdict):
+    assert check_evidence([EXACT + error] * 1000, CASE).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("errors", "options"),
+    [
+        ([-0.1, -40, -60, -95, -110, -120, -150, -165], {}),
+        ([-55, -130], {}),
+        ([-92.5], {}),
+        ([-92.5], {"error": 19}),
+        ([92.5], {"error": 40}),
+    ],
+)
+def test_a_gross_error_fails_however_noisy_the_runs(errors, options):
+    result = check_evidence(EXACT + np.array(errors), CASE, **options)
+    assert result.verdict == "fail"
+    assert "nats" in result.message
+
+
+def test_one_wild_run_among_right_ones_is_no_proof():
+    assert check_evidence([*runs(), EXACT - 500], CASE).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("centre", "cause"),
+    [
+        (EXACT - np.log(126), "leaves out the binomial coefficient"),  # C(9, 4) is 126.
+        (-EXACT, "sign is wrong"),
+        (-1, "base 10"),
+        (EXACT - 3, None),
+    ],
+)
+def test_a_slip_of_just_that_size_is_named(centre, cause):
+    result = check_evidence(runs(centre - EXACT), CASE)
+    assert result.verdict == "fail"
+    assert (cause in result.cause and cause in result.message) if cause else result.cause is None
+
+
+def test_a_small_error_is_quoted_with_the_digits_that_show_it():
+    result = check_evidence(runs(1e-5, sd=1e-7), CASE, tolerance=1e-6)
+    assert "-2.302575" in result.message
+    assert "-2.302585" in result.message

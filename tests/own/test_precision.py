@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from analytic import BetaBinomial, GammaPoisson, NormalNormal, UniformPareto
-from validation import Case, check_model
+from validation import Case, InputError, check_model
 from validation._api.twins import check_twin_density
 
 Y = np.random.default_rng(0).normal(50, 0.5, 200)
@@ -64,3 +64,43 @@ def test_the_stated_resolution_covers_literals_as_written():
         < error
         <= 1.1 * check_model(model, Case(BetaBinomial(2, 5), [4], n=7)).checks[0].would_catch
     )
+
+
+def from_a_printout(alpha=2.305, beta=14.09):
+    with pm.Model() as model:
+        pm.Binomial("y", 70, pm.Beta("theta", alpha, beta), observed=9)
+    return model, Case(BetaBinomial(2.3047931, 14.0912377), [9], n=70)
+
+
+def test_a_prior_from_a_printout_passes_with_the_tolerance_that_its_failure_suggests():
+    assert "pass tolerance=0.001 " in check_model(*from_a_printout()).message
+    found = check_model(*from_a_printout(), tolerance=0.001)
+    assert found.verdict == "pass"
+    assert "within the tolerance" in found.message
+    assert found.checks[0].would_catch == pytest.approx(0.001, rel=0.01)
+
+
+@pytest.mark.parametrize("accept_constant", [False, True])
+def test_a_tolerance_excuses_no_larger_error(accept_constant):
+    found = check_model(*from_a_printout(2.4), tolerance=0.001, accept_constant=accept_constant)
+    assert found.verdict == "fail"
+
+
+def test_a_tolerance_does_not_excuse_a_tail_that_is_cut_off():
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Truncated("lam", pm.Gamma.dist(3, 2), upper=8), observed=[1, 0, 2])
+    assert check_model(model, Case(GammaPoisson(3, 2), [1, 0, 2]), tolerance=0.01).verdict == "fail"
+
+
+@pytest.mark.parametrize("tolerance", [-1, np.nan, "a", None])
+def test_a_bad_tolerance_is_refused(tolerance):
+    with pytest.raises(InputError, match="tolerance"):
+        check_model(*from_a_printout(), tolerance=tolerance)
+
+
+def test_data_that_differ_slightly_are_not_printed_alike():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", 0, 1e6), 0.001, observed=[123456.701])
+    found = check_model(model, Case(NormalNormal(0, 1e6), [123456.702], sigma=0.001))
+    assert "123456.701" in found.message
+    assert "123456.702" in found.message

@@ -1,7 +1,7 @@
 """Read draws from wherever a user has them: files, a data frame, ArviZ, a sampler or a mapping."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from numbers import Integral
 from os import PathLike
@@ -48,14 +48,15 @@ class _Request:
         return list(dict.fromkeys(name for text in texts for name in names_in(text)))
 
     def load(self, block: Block) -> Draws:
-        if block.unnamed and not self.given:
+        guessed = next(iter(self.shapes)) if block.unnamed and not self.given else ""
+        if guessed:
             draws, notes = self._only_reading(inputs.numbers("x", block.variables["x"]))
         else:
             draws, notes = select(block.variables, self.shapes, self.pieces), ()
         log_weights, name = self._log_weights(block, draws)
         if name and log_weights is not None:
             notes += (f"The weights are those in {name!r}.",)
-        return Draws(draws, log_weights=log_weights, notes=notes)
+        return Draws(draws, log_weights=log_weights, notes=notes, guessed=guessed)
 
     def _only_reading(self, x: Array) -> tuple[Named, tuple[str, ...]]:
         """Unnamed coordinates can be a lone parameter of their size, if they lie in its support."""
@@ -135,13 +136,14 @@ def load_draws(
         raise InputError("params", "names none of the draws' variables")
     paths = draws if isinstance(draws, list | tuple) and draws else [draws]
     if not all(isinstance(path, str | PathLike) for path in paths):
-        return _combined([*map(request.load, read_draws_object(draws, request.names))], discard)
-    parts, indexes = [], {coda.index_of(Path(path)) for path in paths}
-    for path in (path for path in map(Path, paths) if path not in indexes):
-        blocks = read_draws_file(path, request.names)
-        with within(f"{path}: "):
-            parts += map(request.load, blocks)
-    return _combined(parts, discard)
+        parts = [*map(request.load, read_draws_object(draws, request.names))]
+    else:
+        parts, indexes = [], {coda.index_of(Path(path)) for path in paths}
+        for path in (path for path in map(Path, paths) if path not in indexes):
+            blocks = read_draws_file(path, request.names)
+            with within(f"{path}: "):
+                parts += map(request.load, blocks)
+    return replace(_combined(parts, discard), guessed=parts[0].guessed)
 
 
 def _combined(parts: list[Draws], discard: int) -> Draws:

@@ -6,16 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from analytic import InputError
 from validation._api.draw_sources import Weights, load_draws
 from validation._checks import hygiene
 from validation._checks.posterior import TOLERANCE, read_draws
 from validation._core import inputs
 from validation._core import weights as importance
-from validation._core.arrays import count
+from validation._core.arrays import Named, count
+from validation._core.contracts import Reference
+from validation._core.draw_arrays import select
+from validation._core.readings import rivals
 from validation._core.results import Result, Verdict
 from validation._core.verdicts import FALSE_ALARM, conclude
 from validation._references.case import Case
 from validation._references.cases import as_reference
+
+_RIVAL_REFUTED = 1e-6
 
 
 def check_draws(
@@ -60,7 +66,25 @@ def check_draws(
     # The exact side has a stream of its own, in case the user's draws came from the same seed.
     rng = np.random.default_rng([seed, *b"exact side"])
     reading = impossible or read_draws(arrays, reference, false_alarm, rng, tolerance)
+    if loaded.guessed and reading.judge(false_alarm)[0] is Verdict.FAIL:
+        _require_no_rival(loaded.guessed, arrays, reference, rng)
     if loaded.log_weights is not None and reading.judge(false_alarm)[0] is Verdict.INCONCLUSIVE:
         notes += ("If they are independent but sorted, as in nested sampling, shuffle them.",)
     reading = replace(reading, notes=notes + reading.notes)
     return conclude("posterior", reading, false_alarm, basis=reference.basis)
+
+
+def _require_no_rival(
+    name: str, arrays: Named, reference: Reference, rng: np.random.Generator
+) -> None:
+    """Unnamed draws may fail only if they fail on every other scale that they may be on."""
+    support, shape = reference.parameters[name]
+    for form in rivals(name, support):
+        other = select({"x": arrays[name]}, {name: shape}, {name: [form.format("x")]})
+        if read_draws(other, reference, _RIVAL_REFUTED, rng).p_value >= _RIVAL_REFUTED:
+            example = form.format(f"x[0:{np.prod(shape)}]" if shape else "x[0]")
+            raise InputError(
+                "params",
+                f"is needed: the draws have no names. They fail as {name} itself, but would not "
+                f"if {name} were {form.format('x')}. Say which, as in --param '{name}={example}'",
+            )

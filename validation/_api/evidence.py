@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from validation._checks.evidence import TOLERANCE, read_runs, read_with_error
+from validation._checks.evidence import (
+    TOLERANCE,
+    independent_runs,
+    read_runs,
+    read_with_error,
+    with_its_cause,
+)
 from validation._core import inputs
 from validation._core.results import Result
 from validation._core.verdicts import FALSE_ALARM, conclude
@@ -25,7 +31,7 @@ def check_evidence(
     """Judge estimates of the log evidence, one from each independent run, or one with its `error`.
 
     The verdict is `pass` if their error is shown to be within `tolerance` nats, `fail` if it is
-    shown to be beyond, and otherwise `inconclusive`.
+    shown to be beyond, and otherwise `inconclusive`. A value that is repeated counts once.
     """
     reference = as_reference(case)
     inputs.require_rate(false_alarm)
@@ -41,10 +47,11 @@ def check_evidence(
         raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
     inputs.positive("tolerance", tolerance)
     if error is None:
-        reading = read_runs(runs, reference, false_alarm, tolerance)
+        reading = read_runs(runs, reference, false_alarm, tolerance, independent_runs(runs))
     elif runs.size > 1 or np.ndim(error):
         raise InputError("error", "goes with a single value; repeated runs show their own")
     else:
         se = float(inputs.positive("error", error))
         reading = read_with_error(float(runs[0]), se, reference, false_alarm, tolerance)
+    reading = with_its_cause(reading, reference, tolerance)
     return conclude("evidence", reading, false_alarm, basis=reference.basis)

@@ -1,8 +1,9 @@
 """`check_model`: the density check, and the samplers where it is asked for or cannot serve."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from analytic import InputError
@@ -33,6 +34,7 @@ def check_model(
     groups: Any = None,
     sample: bool = False,
     accept_constant: bool = False,
+    tolerance: float = 0.0,
     seed: int = 0,
     effort: int = 1,
     false_alarm: float = FALSE_ALARM,
@@ -46,16 +48,24 @@ def check_model(
                      A list of cases is a list of groups too.
     sample           Also run the posterior and evidence checks.
     accept_constant  Pass a model whose posterior is right, though its evidence is not.
+    tolerance        Accept a log density this many nats off, as from a prior that was rounded.
+
+    A parameter that is neither named nor mapped is guessed. If the model fails, and does not bear
+    the guess out, an `InputError` asks what is meant.
     """
+    if tolerance != 0:
+        inputs.positive("tolerance", tolerance)
     inputs.require_settings(seed, effort, false_alarm)
     reference, built = read_groups(case, groups), build_model(model, case)
 
+    from validation._api import guesses
     from validation._api.own_sampling import block_subject, sample_block
     from validation._models.diagnosis.parts import Parts
     from validation._models.pymc.mapping import read_model
 
     candidates = [*read_model(built, reference, params, given)]
-    taken, density = _first_to_pass(candidates, reference, accept_constant, seed)
+    check = partial(_check_block, reference, accept_constant, tolerance, seed)
+    taken, density = _first_to_pass(candidates, reference, check)
     block, checks, notes = taken.block, [], []
     if isinstance(density, NotApplicable):
         notes.append(f"The model was sampled, since the density check does not apply: {density}.")
@@ -90,6 +100,8 @@ def check_model(
         if not is_wrong and (cause := known_causes(reference.cases, sampled)):
             notes.append(f"Known cause: {cause}")
     verdict = worst(check.verdict for check in checks)
+    if taken.inferred and verdict is Verdict.FAIL:
+        guesses.require_borne_out(taken, reference, getattr(density, "probe", None), checks)
     return Assessment(
         name=reference.name,
         verdict=verdict,
@@ -104,16 +116,18 @@ def check_model(
 
 
 def _first_to_pass(
-    candidates: list["Correspondence"], reference: Cases, accept_constant: bool, seed: int
+    candidates: list["Correspondence"], reference: Cases, check: Callable[["Block"], DensityCheck]
 ) -> tuple["Correspondence", DensityCheck | NotApplicable]:
     """Find a way to take the variables under which the density passes, or is best explained."""
+    from validation._api import guesses
+
     tried: list[tuple[Correspondence, DensityCheck]] = []
     for candidate in candidates:
         try:
-            density = _check_block(candidate.block, reference, accept_constant, seed)
+            density = check(candidate.block)
         except NotApplicable as reason:
             if not tried:
-                return candidate, reason
+                return guesses.likeliest(candidates, reference), reason
             continue
         if density.reading.judge()[0]:
             return candidate, density
@@ -122,7 +136,7 @@ def _first_to_pass(
 
 
 def _check_block(
-    block: "Block", reference: Cases, accept_constant: bool, seed: int
+    reference: Cases, accept_constant: bool, tolerance: float, seed: int, block: "Block"
 ) -> DensityCheck:
     from validation._models.diagnosis import diagnose
     from validation._models.pymc.summed import SummedOut
@@ -135,7 +149,7 @@ def _check_block(
             raise NotApplicable(f"a parameter depends on {rv.name}, which is {kind}")
     try:
         rng = reference.stream(seed, "density")
-        return check_density(SummedOut(block), reference, rng, accept_constant, diagnose)
+        return check_density(SummedOut(block), reference, rng, accept_constant, diagnose, tolerance)
     except (NotApplicable, InputError):
         raise
     except Exception as error:  # Any operation of a user's graph may refuse.

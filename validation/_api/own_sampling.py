@@ -14,6 +14,7 @@ from validation._catalogue.twins import build_twin, require_within_reach
 from validation._core.results import Result
 from validation._core.verdicts import Reading, conclude
 from validation._models.pymc.blocks import Block
+from validation._models.pymc.gaps import is_part_of_a_row
 from validation._models.pymc.predictions import predict_like
 from validation._models.pymc.summed import SummedOut
 from validation._references import priors
@@ -77,6 +78,8 @@ def sample_block(
 def _obstacle_to_smc(space: SummedOut) -> str | None:
     if space.assignments(_MOST_STRATA) is None:
         return f"it cannot move {' and '.join(space.whole.discrete)}; sum them out"
+    if rows := [rv.name for rv in space.whole.model.free_RVs if is_part_of_a_row(rv)]:
+        return f"it draws {' and '.join(rows)} from a density that PyMC counts as likelihood"
     try:
         space.block.as_written.draw_prior(2, np.random.default_rng(0))
     except (NotImplementedError, TypeError, ValueError):

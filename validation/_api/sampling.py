@@ -84,7 +84,10 @@ class Sampling:
         draws, seconds = self._sample(sampler, attempt)
         if check == "evidence":
             runs = np.asarray(draws.log_evidences) - self.accepted
-            return replace(evidence.read_runs(runs, self.reference, level), notes=draws.notes)
+            reading = replace(evidence.read_runs(runs, self.reference, level), notes=draws.notes)
+            if self.blame is None:  # No density check has spoken for the model, or against it.
+                return evidence.with_its_cause(reading, self.reference, evidence.TOLERANCE)
+            return reading
         rng = self.reference.stream(self.seed, f"posterior {attempt}")
         predict = self.subject.predict and partial(self._predict, draws, rng)
         reading = posterior.read_draws(

@@ -13,8 +13,10 @@ from validation._checks.probing import TOLERANCE, Probe, probe
 from validation._core.arrays import Array, count, describe_point, take
 from validation._core.contracts import Model, Reference
 from validation._core.verdicts import Reading
+from validation._core.wording import digits_between
 
 _FEWEST_SHARP_POINTS = 9
+_LIKE_ROUNDING = 0.01  # A difference of up to this many nats may come of copying a printout.
 _LITERALS = (
     "PyMC holds small literals in 8 or 32 bits, where these overflow or lose their digits. "
     "Pass them as float64, as in np.float64(100)."
@@ -42,6 +44,7 @@ def check_density(
     rng: np.random.Generator,
     accept_constant: bool = False,
     diagnose: Callable[[Probe], Diagnosis] | None = None,
+    tolerance: float = 0.0,
 ) -> DensityCheck:
     """Raises `NotApplicable` if even a right model need not have the reference's density."""
     found, truth = probe(model, reference, rng), reference.adjective
@@ -60,21 +63,47 @@ def check_density(
         return DensityCheck(_agreement(found, found.slack), found)
 
     diagnosis = diagnose(found) if diagnose else Diagnosis()
-    if constant and (accept_constant or reference.log_evidence is None):
-        reading = _agreement(found, found.slack + found.slack.min())
-        caveat = f"Its log evidence is off by {constant:+.6g}, which was accepted."
-        assurance = f"{reading.assurance}\n{caveat} {diagnosis.text}".strip()
-        return DensityCheck(
-            replace(reading, assurance=assurance), found, diagnosis.strength, constant
-        )
-    lines = [_disagreement(found, constant), diagnosis.text]
-    if constant:
-        lines.append(
-            "If only the posterior matters, pass accept_constant=True (--accept-constant)."
-        )
-    return DensityCheck(
-        failed("\n".join(filter(None, lines)), diagnosis.cause), found, diagnosis.strength
-    )
+    tolerated = offset(found.residual, found.slack + tolerance * _growth(found))
+    if tolerated is None or (
+        tolerated and not accept_constant and reference.log_evidence is not None
+    ):
+        lines = [
+            _disagreement(found, constant),
+            diagnosis.text,
+            _advice(found, constant, tolerance),
+        ]
+        reading = failed("\n".join(filter(None, lines)), diagnosis.cause)
+        return DensityCheck(reading, found, diagnosis.strength)
+
+    reading, caveats = _agreement(found, found.slack + found.slack.min(), tolerance), []
+    if not (constant and tolerated):
+        largest = _largest_in_the_bulk(found, tolerated)
+        caveats.append(f"It differs by up to {largest:.2g} nats, which is within the tolerance.")
+    if tolerated:
+        caveats.append(f"Its log evidence is off by {tolerated:+.6g}, which was accepted.")
+    assurance = f"{reading.assurance}\n{' '.join([*caveats, diagnosis.text])}".strip()
+    return DensityCheck(replace(reading, assurance=assurance), found, diagnosis.strength, tolerated)
+
+
+def _growth(found: Probe) -> Array:
+    """A rounded number matters more in the tails, by as much as the density has dropped there."""
+    heights = np.nan_to_num(found.expected + found.log_jacobian, nan=np.inf, neginf=np.inf)
+    return 1 + np.maximum(0, heights[: found.typical].min() - heights)
+
+
+def _largest_in_the_bulk(found: Probe, constant: float = 0.0) -> float:
+    usable = np.isfinite(found.slack[: found.typical])
+    return float(np.abs(found.residual[: found.typical] - constant)[usable].max(initial=0))
+
+
+def _advice(found: Probe, constant: float | None, tolerance: float) -> str:
+    if constant and abs(constant) > _LIKE_ROUNDING:
+        return "If only the posterior matters, pass accept_constant=True (--accept-constant)."
+    if tolerance < _LIKE_ROUNDING:
+        for enough in _LIKE_ROUNDING * 10.0 ** np.arange(-3, 1):
+            if offset(found.residual, found.slack + enough * _growth(found)) == 0:
+                return f"If its numbers were rounded, pass tolerance={enough:g} (--tolerance)."
+    return ""
 
 
 def offset(residual: Array, slack: Array) -> float | None:
@@ -91,11 +120,13 @@ def failed(finding: str, cause: str | None = None) -> Reading:
     return Reading(0.0, finding=finding, fault="model", details={"cause": cause})
 
 
-def passed(assurance: str, resolution: float) -> Reading:
+def passed(assurance: str, resolution: float, tolerance: float = 0.0) -> Reading:
     """The reading of a model that agrees to within `resolution` nats, which may be too coarse."""
     if resolution <= TOLERANCE:
-        assurance += f" An error of {resolution:.1g} nats would have failed."
-        return Reading(sharp=True, assurance=assurance, would_catch=resolution)
+        assurance += (
+            f" An error of {resolution + tolerance:.{1 + bool(tolerance)}g} nats would have failed."
+        )
+        return Reading(sharp=True, assurance=assurance, would_catch=resolution + tolerance)
     size = f"an error of {resolution:.2g} nats" if np.isfinite(resolution) else "any error"
     advice = "Check the model on smaller numbers."
     return Reading(shortfall=f"At these magnitudes rounding could hide {size}. {advice}")
@@ -107,7 +138,7 @@ def _drift(residual: Array, slack: Array) -> Array:
     return np.where(np.isfinite(slack), beyond, -np.inf)
 
 
-def _agreement(found: Probe, slack: Array) -> Reading:
+def _agreement(found: Probe, slack: Array, tolerance: float = 0.0) -> Reading:
     resolution = float(np.median(slack[: found.typical]))
     if resolution > TOLERANCE:
         # The typical draws may have rounded onto the boundary, where nothing can be compared.
@@ -117,13 +148,15 @@ def _agreement(found: Probe, slack: Array) -> Reading:
     usable[found.typical :] &= not usable[: found.typical].any()
     if usable.any() and (as_run := found.model.log_density_as_run(found.x[usable])) is not None:
         error = float(np.median(np.abs(as_run - found.log_density[usable])))
-        if not error <= max(TOLERANCE, resolution):
+        if not error <= max(TOLERANCE, resolution, tolerance):
             start = f"The model is right on paper, but its log density is off by {error:.3g}."
             return failed(f"{start}\n{_LITERALS}", _LITERALS)
         resolution = max(resolution, min(resolution + error, TOLERANCE))
     points = np.isfinite(slack).sum()
     truth = found.reference.adjective
-    return passed(f"The model's density is the {truth} one at {points} points.", resolution)
+    verb = "is near" if tolerance else "is"
+    assurance = f"The model's density {verb} the {truth} one at {points} points."
+    return passed(assurance, resolution, tolerance)
 
 
 def _disagreement(found: Probe, constant: float | None) -> str:
@@ -134,18 +167,20 @@ def _disagreement(found: Probe, constant: float | None) -> str:
         )
     start = f"The model's posterior differs from the {found.reference.adjective} one:"
     residual, slack = found.residual, found.slack
-    if (broken := np.isfinite(slack) & ~np.isfinite(residual)).any():
-        index = int(broken.argmax())
+    broken = np.isfinite(slack) & ~np.isfinite(residual)
+    # A point within the support is preferred, and then one within the posterior's bulk.
+    inside = np.where(np.isfinite(found.expected) & ~broken, slack, np.inf)
+    drift, no_mass = _drift(residual, inside), broken & np.isfinite(found.expected)
+    if no_mass.any() or not drift.max() > 0:
+        index = int((no_mass if no_mass.any() else broken).argmax())
         problems = {np.inf: "mass where there should be none", -np.inf: "no mass"}
         problem = problems.get(residual[index], "a NaN density")
         return f"{start} it has {problem} at {describe_point(found.point, index)}."
-    drift = _drift(residual, slack)
-    # A point within the posterior is preferred, since the error matters most there.
     within = drift[: found.typical]
-    first, second = int(slack.argmin()), int((within if within.max() > 0 else drift).argmax())
+    first, second = int(inside.argmin()), int((within if within.max() > 0 else drift).argmax())
     residual = np.where(np.abs(residual) <= slack, 0.0, residual)
-    return (
-        f"{start} its log density is off by {residual[first]:+.4g} at "
-        f"{describe_point(found.point, first)}, and by {residual[second]:+.4g} at "
-        f"{describe_point(found.point, second)}."
+    digits = digits_between(residual[first], residual[second], 4)
+    one, other = (
+        f"by {residual[k]:+.{digits}g} at {describe_point(found.point, k)}" for k in (first, second)
     )
+    return f"{start} its log density is off {one}, and {other}."

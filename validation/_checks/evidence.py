@@ -7,7 +7,7 @@ correct models.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtri, logsumexp, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betainc, chdtri, logsumexp, ndtr, ndtri, stdtr, stdtrit
 
 from validation._core.arrays import Array
 from validation._core.contracts import Reference
@@ -19,20 +19,71 @@ _SAME = 1e-9
 _DISAGREEMENT = 2.0
 # Noise excuses a low log by at most this many nats. Beyond it, an estimator is of no use.
 _MOST_EXCUSED = 10.0
+_SHARE_FOR_GROSS_ERRORS = 0.01  # This much of the false-alarm rate goes to that bound.
+_SURELY_NO_NOISE = 1.0
+_FEWEST_RUNS = 1.5
+_BEYOND_CHANCE = 4  # A correlation between neighbours counts from this many errors.
+_OTHER_SCALES = {
+    -1: "The sign is wrong, as in a free energy.",
+    -2: "It is on the scale of a deviance, −2 log p.",
+    1 / np.log(10): "The logarithm is to base 10.",
+    1 / np.log(2): "The logarithm is to base 2.",
+}
 _NORMAL_SCORES = np.linspace(-8, 8, 321)
 
 
 def read_runs(
-    runs: Array, reference: Reference, level: float, tolerance: float = TOLERANCE
+    runs: Array,
+    reference: Reference,
+    level: float,
+    tolerance: float = TOLERANCE,
+    worth: float | None = None,
 ) -> Reading:
-    """Read the log evidences of independent runs."""
+    """Read log evidences. They are independent, unless they are said to be `worth` fewer runs."""
     errors = runs - reference.log_evidence
     listed = [float(run) if np.isfinite(run) else None for run in runs]
     if None in listed:
         finding = f"{listed.count(None)} of {runs.size} log evidences are NaN or infinite."
         return Reading(0.0, finding=finding, details={"log_evidences": listed})
-    reading, mean = _read_errors(errors, reference, level, tolerance), float(errors.mean())
-    return replace(reading, distance=mean, details={"log_evidences": listed, "error": mean})
+    worth, mean = worth or runs.size, float(errors.mean())
+    reading = _read_errors(errors, worth, reference, level, tolerance)
+    gross = _chance_of_gross_error(float(np.median(errors)), worth, reference, tolerance)
+    return replace(
+        reading,
+        p_value=min(reading.p_value, gross),
+        distance=mean,
+        details={"log_evidences": listed, "error": mean},
+    )
+
+
+def independent_runs(values: Array) -> float:
+    """How many runs some values are worth, if they repeat or follow on from each other."""
+    repeats = np.unique(values, return_counts=True)[1]
+    worth = values.size**2 / float(np.sum(repeats**2.0))
+    if len(repeats) > 1 and np.isfinite(values).all():
+        changes = values[np.diff(values, prepend=np.nan) != 0]
+        centred = (changes - changes.mean()) / np.ptp(changes)
+        likeness = 1 - np.sum(np.diff(centred) ** 2) / (2 * centred @ centred)
+        if likeness > _BEYOND_CHANCE / np.sqrt(changes.size):
+            worth = min(worth, changes.size * (1 - likeness) / (1 + likeness))
+    return max(1.0, worth)
+
+
+def with_its_cause(reading: Reading, reference: Reference, tolerance: float) -> Reading:
+    """Name the slip that would give an error of just this size, if there is one."""
+    error, exact = reading.details.get("error") or 0.0, reference.log_evidence or 0.0
+    slack = reading.would_catch or tolerance
+    if abs(error) <= slack:
+        return reading
+    fitting = [
+        text
+        for factor, text in _OTHER_SCALES.items()
+        if abs((factor - 1) * exact - error) <= slack < abs(error) / 5
+    ]
+    if not (cause := reference.name_constant(error, slack) or next(iter(fitting), None)):
+        return reading
+    details = reading.details | {"cause": cause}
+    return replace(reading, details=details, notes=(*reading.notes, f"A cause that fits: {cause}"))
 
 
 def read_with_error(
@@ -45,12 +96,15 @@ def read_with_error(
     nearest, farthest = max(error, -error - excused), max(-error, error + excused)
     allowed = tolerance + reference.evidence_error
     return _reading(
-        2 * float(ndtr((allowed - nearest) / se)),
+        min(
+            2 * float(ndtr((allowed - nearest) / se)),
+            _chance_of_gross_error(error, 1, reference, tolerance),
+        ),
         error,
         farthest + reference.evidence_error + ndtri(1 - DOUBT) * se,
         tolerance,
         allowed + excused + float(ndtri(_POWER) - ndtri(level / 2)) * se,
-        f"{value:.3f} ± {se:.2g}, as stated; {reference.adjective} {reference.log_evidence:.3f}",
+        _summary(error, se, ", as stated", reference),
         "Make the estimate more precise.",
     )
 
@@ -78,21 +132,35 @@ def _reading(
     )
 
 
-def _read_errors(errors: Array, reference: Reference, level: float, tolerance: float) -> Reading:
-    mean, truth, runs = float(errors.mean()), reference.log_evidence or 0, errors.size
-    if runs < 2:
-        advice = "but one run has no error bar. Give its error, or 16 independent runs."
-        return Reading(shortfall=f"The log evidence is off by {mean:+.3g} nats, {advice}")
+def _summary(error: float, se: float, source: str, reference: Reference) -> str:
+    truth = reference.log_evidence or 0
+    places = int(np.clip(np.ceil(1 - np.log10(max(abs(error), se))), 3, 12))
+    return (
+        f"{truth + error:.{places}f} ± {se:.2g}{source}; {reference.adjective} {truth:.{places}f}"
+    )
+
+
+def _read_errors(
+    errors: Array, runs: float, reference: Reference, level: float, tolerance: float
+) -> Reading:
+    mean, truth = float(errors.mean()), reference.log_evidence or 0
     rounding, allowed = _SAME * max(1.0, abs(truth)), tolerance + reference.evidence_error
-    if np.ptp(errors) == 0 and rounding < abs(mean) <= allowed:
-        advice = "All runs gave the same value, so they are not independent. Vary the seed."
-        return Reading(shortfall=advice)
+    if errors.size > 1 and np.ptp(errors) == 0:
+        # The method may owe nothing to chance, or else one noisy run has been repeated.
+        if rounding < abs(mean) <= (allowed if runs > 1 else max(allowed, _SURELY_NO_NOISE)):
+            advice = "so they are not independent. Vary the seed, or give one with its error."
+            return Reading(shortfall=f"All runs are off by {mean:+.3g} nats, {advice}")
+        runs = errors.size
+    if runs < _FEWEST_RUNS:
+        start = f"The log evidence is off by {mean:+.3g} nats"
+        advice = "but one run has no error bar. Give its error, or 16 independent runs."
+        return Reading(finding=f"{start}, beyond any noise.", shortfall=f"{start}, {advice}")
 
     freedom = runs - 1
-    se = max(float(errors.std(ddof=1) / np.sqrt(runs)), rounding)
+    se = max(float(errors.std() / np.sqrt(freedom)), rounding)
     # The log of an unbiased estimate is low on average, so the truth may lie anywhere from the
     # mean of the logs up to the log of the mean.
-    log_of_mean = float(logsumexp(errors) - np.log(runs))
+    log_of_mean = float(logsumexp(errors) - np.log(errors.size))
     nearest, farthest = max(mean, -log_of_mean), max(-mean, log_of_mean)
     bound = farthest + reference.evidence_error + stdtrit(freedom, 1 - DOUBT) * se
     margin = stdtrit(freedom, _POWER) - stdtrit(freedom, level / 2)
@@ -101,7 +169,10 @@ def _read_errors(errors: Array, reference: Reference, level: float, tolerance: f
         p_value = max(p_value, 2 * _chance_of_noise(-mean - allowed, se, runs))
     excused = runs * se**2 * freedom / chdtri(freedom, 1 - level / 2) / 2
     would_catch = allowed + max(log_of_mean - mean, float(excused)) + float(margin) * se
-    summary = f"{truth + mean:.3f} ± {se:.3f} over {runs} runs; {reference.adjective} {truth:.3f}"
+    source = f" over {errors.size:,} runs"
+    if runs < errors.size:
+        source = f" over {errors.size:,} values that repeat, and are worth {runs:,.0f} runs"
+    summary = _summary(mean, se, source, reference)
     advice = "Use more runs, and more particles in each."
     if np.ptp(errors) > _DISAGREEMENT:
         spread = f"from {errors.min():+.3g} to {errors.max():+.3g} nats"
@@ -109,7 +180,7 @@ def _read_errors(errors: Array, reference: Reference, level: float, tolerance: f
     return _reading(p_value, mean, bound, tolerance, would_catch, summary, advice)
 
 
-def _chance_of_noise(shortfall: float, se: float, runs: int) -> float:
+def _chance_of_noise(shortfall: float, se: float, runs: float) -> float:
     """The chance that unbiased estimates with normal logs fall this short.
 
     Their mean log is low by σ²/2. A few runs miss the rare large estimates, so the log of their
@@ -120,3 +191,17 @@ def _chance_of_noise(shortfall: float, se: float, runs: int) -> float:
         (np.minimum(variances / 2, _MOST_EXCUSED) - shortfall) / np.sqrt(variances / runs)
     )
     return float(np.average(chances, weights=np.exp(-(_NORMAL_SCORES**2) / 2)))
+
+
+def _chance_of_gross_error(
+    median: float, runs: float, reference: Reference, tolerance: float
+) -> float:
+    """The chance that half the runs lie this far out, if they are as noisy as can be excused.
+
+    Runs that are far off usually differ widely too, and a t-test would let their spread hide it.
+    """
+    beyond = abs(median) - _MOST_EXCUSED - tolerance - reference.evidence_error
+    each = ndtr(-beyond / np.sqrt(2 * _MOST_EXCUSED))
+    # The median of an even number of runs may lie between one that is far out and one that is not.
+    half = np.ceil(runs / 2)
+    return min(1.0, 2 * float(betainc(half, runs - half + 1, each)) / _SHARE_FOR_GROSS_ERRORS)

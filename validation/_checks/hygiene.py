@@ -68,8 +68,11 @@ def find_stuck(posterior: Posterior, sampled: Summary, levels: Named) -> Reading
 
 
 def find_repeated_chain(coordinates: Named) -> Reading | None:
+    rows = next(iter(coordinates.values()))
+    if len(rows) >= SHORTEST_CHAIN and 0.2 < np.median(np.mean(rows[1:] == rows[:-1], 1)) < 1:
+        return None  # The rows are the steps of walkers, and now and then none of them moves.
     # Chains that hardly leave a point mass can agree by chance.
-    chains = [c for c in next(iter(coordinates.values())) if np.count_nonzero(np.diff(c)) > 10]
+    chains = [chain for chain in rows if np.count_nonzero(np.diff(chain)) > 10]
     if len({chain.tobytes() for chain in chains}) < len(chains):
         return Reading(shortfall="Some chains are copies of others. Give each its own seed.")
     return None

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from validation._checks.change import WHOLE_LINE, ChangeOfVariables, spread
+from validation._checks.edges import beside_the_edges
 from validation._core.arrays import Array, Named, count, flatten, join
 from validation._core.contracts import Model, NotApplicable, Reference
 from validation._core.support import Integers
@@ -14,6 +15,7 @@ from validation._core.support import Integers
 TOLERANCE = 0.01
 # This far below the peak, a density that is worked out without logs has underflowed.
 _UNDERFLOW = 600
+_PRIOR_DRAWS = 32
 _OUTSIDE = 1e-7  # This slack makes any mass outside the support a failure.
 
 
@@ -38,7 +40,8 @@ class Probe:
 
 
 def difference(found: Array, expected: Array) -> Array:
-    return np.where(np.isneginf(found) & np.isneginf(expected), 0.0, found - expected)
+    """Outside the support, a NaN is as good as no mass, since samplers reject both."""
+    return np.where(np.isneginf(expected) & ~(found > -np.inf), 0.0, found - expected)
 
 
 def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe:
@@ -63,7 +66,24 @@ def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe
     if missed.any() and inverse is None:
         missed = _beyond_reach(change, goals, missed)
     ruled_out = {name: values[missed] for name, values in goals.items()}
+    x = np.vstack([x, _where_the_model_has_mass(model, rng)])
+    first = _evaluate(change, x, count(typical), ruled_out, indirect=inverse is None)
+    usable = np.isfinite(first.slack) & np.isfinite(x).all(1)
+    inside, outside = (
+        x[usable & np.isfinite(first.expected)],
+        x[usable & np.isneginf(first.expected)],
+    )
+    if not (inside.size and outside.size):
+        return first
+    x = np.vstack([x, beside_the_edges(change, inside[0], outside)])
     return _evaluate(change, x, count(typical), ruled_out, indirect=inverse is None)
+
+
+def _where_the_model_has_mass(model: Model, rng: np.random.Generator) -> Array:
+    try:
+        return model.draw_prior(_PRIOR_DRAWS, rng)
+    except NotImplementedError:
+        return np.empty((0, model.size))
 
 
 def _require_same_dimension(model: Model, reference: Reference) -> None:

@@ -42,6 +42,10 @@ def model(
         bool,
         typer.Option("--accept-constant", help="Pass a right posterior with a wrong evidence."),
     ] = False,
+    tolerance: Annotated[
+        float,
+        typer.Option(help="Accept a log density this many nats off, as from a rounded prior."),
+    ] = 0.0,
     seed: Seed = 0,
     effort: Effort = 1,
     false_alarm: FalseAlarm = FALSE_ALARM,
@@ -70,6 +74,7 @@ def model(
             groups=groups,
             sample=sample,
             accept_constant=accept_constant,
+            tolerance=tolerance,
             seed=seed,
             effort=effort,
             false_alarm=false_alarm,

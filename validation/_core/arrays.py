@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from validation._core.wording import show
+
 Array: TypeAlias = NDArray[Any]
 Named: TypeAlias = dict[str, Array]
 Shape: TypeAlias = tuple[int, ...]
@@ -37,10 +39,7 @@ def unflatten(rows: Any, shapes: dict[str, Shape]) -> dict[str, Any]:
 
 
 def describe_point(points: Named, index: int) -> str:
-    texts = (
-        np.array2string(v[index], 999, 4, separator=", ", threshold=6) for v in points.values()
-    )
-    return ", ".join(f"{n} = {t}" for n, t in zip(points, texts, strict=True)).replace("\n", "")
+    return ", ".join(f"{name} = {show(values[index])}" for name, values in points.items())
 
 
 def log_sum_exp(logs: Array) -> Array:

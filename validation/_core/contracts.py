@@ -115,6 +115,10 @@ class Reference(ABC):
         """How far the log joint may move if the prior and the data are rounded to 32 bits."""
         return np.zeros(count(point))
 
+    def name_constant(self, constant: float, slack: float) -> str | None:
+        """Say what slip adds this constant to the log joint, to within `slack`, if one is known."""
+        return None
+
     def predictive(self) -> Predictive | None:
         return None
 

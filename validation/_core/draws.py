@@ -11,3 +11,4 @@ class Draws:
     log_evidences: Array | None = None  # There is one for each independent run.
     log_weights: Array | None = None  # Importance weights are chains × draws.
     notes: tuple[str, ...] = ()  # These say how the draws were made or read.
+    guessed: str = ""  # This parameter was taken from an array with no name.

@@ -70,6 +70,8 @@ def decide(
         verdict, message = reading.judge(level)
         if verdict is not Verdict.INCONCLUSIVE or reading.excuse:
             break
+    # A cause belongs to a failure alone.
+    details = {k: v for k, v in reading.details.items() if k != "cause" or verdict is Verdict.FAIL}
     result = Result(
         check=check,
         verdict=verdict,
@@ -79,7 +81,7 @@ def decide(
         false_alarm=false_alarm,
         fault=reading.fault if verdict is Verdict.FAIL else None,
         rounds=attempt + 1,
-        **reading.details | context,
+        **details | context,
     )
     result._draws.arrays = reading.draws
     return result

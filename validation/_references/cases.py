@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from validation._core.arrays import Array, Named, count
 from validation._core.contracts import Predictive, Probes, Reference
 from validation._references import priors, rounding
 from validation._references.case import Case, require_case
+from validation._references.constants import name_constant
 from validation._references.numbers import next_design, plain_numbers, point_masses
 from validation._references.posterior import ClosedForm
 from validation._references.probes import probes
 
 MOST_GROUPS = 500
-_ROUNDED_COPIES = 8
+_ROUNDED_PAIRS = 6
 
 
 class Cases(Reference):
@@ -43,11 +45,12 @@ class Cases(Reference):
         return np.asarray(sum(rounding.slack(c, own, indirect) for c, own in self.each(point)))
 
     def error_in_32_bits(self, point: Named) -> Array:
-        rng, expected = np.random.default_rng(0), self.log_joint(point)
+        expected = self.log_joint(point)
         moved = np.zeros(expected.shape)
-        for _ in range(_ROUNDED_COPIES):
+        for seed, sign in product(range(_ROUNDED_PAIRS), [1, -1]):
+            rng = np.random.default_rng(seed)  # Within a pair, each number moves both ways.
             with suppress(InputError):  # Rounding can take data out of the family's range.
-                found = Cases(*(rounding.nudged(c, rng) for c in self.cases)).log_joint(point)
+                found = Cases(*(rounding.nudged(c, rng, sign) for c in self.cases)).log_joint(point)
                 moved = np.maximum(moved, np.where(found == expected, 0, np.abs(found - expected)))
         return 4 * np.where(np.isnan(moved), np.inf, moved)
 
@@ -56,6 +59,9 @@ class Cases(Reference):
         if len(each) == 1:
             return each[0]
         return Probes(*(_side_by_side(kind, rng) for kind in zip(*each, strict=True)))
+
+    def name_constant(self, constant: float, slack: float) -> str | None:
+        return name_constant(self.cases, constant, slack)
 
     def predictive(self) -> Predictive | None:
         case = self.cases[0]

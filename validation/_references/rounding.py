@@ -32,13 +32,13 @@ def slack(case: Case, point: Named, indirect: bool) -> Array:
     return _FLOOR + np.where(np.isinf(exact), 0.0, rounding + 4 * moved)
 
 
-def nudged(case: Case, rng: np.random.Generator) -> Case:
+def nudged(case: Case, rng: np.random.Generator, sign: int) -> Case:
     """The case with each number that is no count moved, up or down, as far as 32 bits may."""
     entry = FAMILIES[case.family]
     kinds = {"y": None if entry.logarithmic else Quantity.LOCATION, **entry.design}
 
     def nudge(values: Array, kind: Quantity | None = None, is_matrix: bool = False) -> Array:
-        signs = rng.choice([-1.0, 1.0], values.shape)
+        signs = sign * rng.choice([-1.0, 1.0], values.shape)
         # A model may hold the log of a positive number, and round that.
         logs = 0 if kind in _SIGNED else np.abs(np.log(np.where(values > 0, values, 1)))
         moved = values * (1 + 2.0**-24 * (1 + logs) * signs)

@@ -56,7 +56,17 @@ def sample_with(
         plenty = total >= effort.chains * target.draws / 2
         if runs >= _FEWEST_RUNS and fewest >= effort.chains and plenty:
             break
-    return Draws(importance.stacked(chains, thinning), np.array(evidences) if evidences else None)
+    # Thinning by weight always leaves unequal chains, and that is no news.
+    note = (
+        ""
+        if run.weights is not None or run.log_weights is not None
+        else importance.stacking_note(chains)
+    )
+    return Draws(
+        importance.stacked(chains, thinning),
+        np.array(evidences) if evidences else None,
+        notes=(note,) if note else (),
+    )
 
 
 def _as_run(returned: Any) -> SamplerRun:

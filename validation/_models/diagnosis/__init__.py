@@ -6,7 +6,6 @@ agreed to within rounding. What may have led to it is put as a question.
 
 from validation._checks.density import Diagnosis, offset
 from validation._checks.probing import Probe
-from validation._models.diagnosis.constants import name_constant
 from validation._models.diagnosis.finding import Finding, Strength
 from validation._models.diagnosis.likelihood import explain_likelihood
 from validation._models.diagnosis.parts import Parts, Split
@@ -24,7 +23,7 @@ def diagnose(probe: Probe) -> Diagnosis:
     split, *findings = max(each, key=lambda found: found[1].strength + found[2].strength)
     if constant and min(finding.strength for finding in findings) < Strength.EXACT:
         # Both parts may be off by constants, or vary, and still add up to a known one.
-        if named := name_constant(parts.groups, constant, parts.slack.min()):
+        if named := parts.groups.name_constant(constant, parts.slack.min()):
             return Diagnosis(named, named, Strength.AGREES + Strength.EXACT)
         if any(finding.varies for finding in findings):
             return Diagnosis()

@@ -11,8 +11,7 @@ from analytic import InputError
 from validation._checks.probing import difference
 from validation._core.arrays import Array, Named
 from validation._core.support import UNIT
-from validation._core.wording import show
-from validation._models.diagnosis.constants import name_constant
+from validation._core.wording import apart
 from validation._models.diagnosis.finding import POWERS, Finding, Strength, hint
 from validation._models.diagnosis.parts import Parts, Split
 from validation._references.case import Case
@@ -42,7 +41,7 @@ def explain_likelihood(parts: Parts, split: Split) -> Finding:
     if (constant := parts.offset(found, exact)) == 0:
         return Finding(Strength.AGREES, "The likelihood agrees.", varies=False)
     if constant is not None:
-        if named := name_constant(parts.groups, constant, parts.slack.min()):
+        if named := parts.groups.name_constant(constant, parts.slack.min()):
             return Finding(Strength.EXACT, named, varies=False)
         text = f"The log likelihood is off by the constant {constant:+.6g}."
         return Finding(Strength.CONSTANT, text, varies=False)
@@ -124,7 +123,7 @@ def _own_data(parts: Parts) -> Iterator[Candidate]:
     own = observed[0].reshape(-1, *y.shape[1:]).astype(float)
     if np.array_equal(own, y) or (own.shape != y.shape and groups.cases[1:]):
         return
-    text = f"The model observes y = {show(own)}; the case has {show(y)}."
+    text = "The model observes y = {}; the case has {}.".format(*apart(own, y, 6))
     if own.shape == y.shape and np.isin(y - own, [0, 1]).all():
         slips = "Labels counted from 1?", "A float truncated to a whole number?"
         text += f" {slips[not groups.cases[0].family.endswith('categorical')]}"
@@ -173,7 +172,8 @@ def _other_values(key: str, found: Array, expected: Array) -> str:
     found, expected = (v[0] if (v == v[0]).all() else v for v in (found, expected))
     ignored = key in ("exposure", "censored") and np.array_equal(found, key == "exposure")
     question = f" Is {key} ignored?" if ignored else hint(key, found, expected)
-    return f"{_MATCHES} {key} = {show(found)}; the case says {show(expected)}.{question}"
+    has, says = apart(found, expected, 6)
+    return f"{_MATCHES} {key} = {has}; the case says {says}.{question}"
 
 
 def _clipped(parts: Parts, found: Array) -> str | None:

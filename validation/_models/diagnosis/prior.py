@@ -10,7 +10,7 @@ from scipy.special import softmax
 from analytic import InputError, Mixture, Prior
 from validation._core.arrays import Array, Named
 from validation._core.support import SIMPLEX, UNIT
-from validation._core.wording import show
+from validation._core.wording import apart, digits_between, show
 from validation._models.diagnosis.finding import Finding, Strength, hint
 from validation._models.diagnosis.parts import Parts
 from validation._references import priors
@@ -28,7 +28,7 @@ def explain_prior(parts: Parts, found: Array) -> Finding:
     if (constant := parts.offset(found, parts.exact_prior)) == 0:
         return Finding(Strength.AGREES, "The prior agrees.", varies=False)
     if constant is not None:
-        total = f"{np.exp(constant):.6g}" if abs(constant) < 700 else f"exp({constant:.6g})"
+        total = apart(np.exp(constant), 1, 6)[0] if abs(constant) < 700 else f"exp({constant:.6g})"
         question = " Do its weights sum to 1?" if isinstance(prior, Mixture) else ""
         text = f"The prior is not normalised: it integrates to {total}.{question}"
         return Finding(Strength.SHAPE, text, varies=False)
@@ -123,7 +123,7 @@ def _compared(member: Prior, prior: Prior, caveat: str) -> str:
             return f"The prior matches {member}{caveat}; the case says {prior}."
         weights = np.exp(log_weights)
         swapped = _SWAPPED if np.allclose(np.sort(member.weights), np.sort(weights)) else ""
-        has, says = show(member.weights), show(weights)
+        has, says = apart(member.weights, weights, 6)
         return f"The prior has the weights {has}{caveat}; the case says {says}.{swapped}"
 
     expected, scales = priors.hyperparameters(prior), priors.scales(prior)
@@ -136,7 +136,7 @@ def _compared(member: Prior, prior: Prior, caveat: str) -> str:
         for key, v in found.items()
     }
     changed = [key for key in found if not np.array_equal(found[key], expected[key])] or [*found]
-    digits = 6 if all(show(found[key]) != show(expected[key]) for key in changed) else 9
+    digits = min(9, max(digits_between(found[key], expected[key], 6) for key in changed))
     whole = ", ".join(f"{key}={show(value, digits)}" for key, value in found.items())
     says = ", ".join(f"{key}={show(expected[key], digits)}" for key in changed)
     hints = "".join(hint(key, found[key], expected[key]) for key in changed)

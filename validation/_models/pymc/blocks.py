@@ -6,6 +6,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 import pymc as pm
@@ -17,6 +18,7 @@ from pytensor.graph import Variable
 from pytensor.graph.traversal import ancestors, toposort
 
 from validation._core.arrays import Array, Shape
+from validation._models.pymc import gaps
 from validation._models.pymc.graphs import shape_graph, value_of, without_compiler
 from validation._models.pymc.model import PyMCModel
 from validation._models.pymc.widening import rebuild
@@ -61,7 +63,9 @@ class Block:
         return [
             rv
             for rv in model.free_RVs
-            if rv not in used and self.free_behind(rv) and _is_normalised(model, rv)
+            if rv not in used
+            and self.free_behind(rv)
+            and (_is_normalised(model, rv) or gaps.can_be_integrated(rv))
         ]
 
     @cached_property
@@ -113,6 +117,12 @@ class Block:
                 new.register_rv(
                     rebuild([term], others, widen)[0], term.name, observed=known[term].data
                 )
+            elif term in old.observed_RVs and set(term.owner.outputs) & set(self.unused):
+                seen = value_of(old.rvs_to_values[term])
+                normal, filled = gaps.without_its_gaps(
+                    term, seen, lambda v: rebuild(v, known, widen)
+                )
+                new.register_rv(normal, term.name, observed=filled)
             elif term in old.observed_RVs:
                 data = old.rvs_to_values[term]
                 # A pm.Data stays one, so that the block follows it.
@@ -128,7 +138,7 @@ class Block:
                     if isinstance(start, Variable)
                     else start,
                 )
-        for rv in self.unused:
+        for rv in filterfalse(gaps.is_part_of_a_row, self.unused):
             # It integrates to 1 only where its parameters are valid.
             if (parents := self.free_behind(*rv.owner.inputs)) and parents <= set(self.terms):
                 valid = _is_valid(rebuild([rv], known, widen)[0])

@@ -15,18 +15,13 @@ from analytic import InputError
 from validation._core import inputs
 from validation._core.arrays import Array, Shape
 from validation._core.expressions import evaluate, find_name, read_params
+from validation._core.readings import FROM_THE_REAL_LINE, IN_THE_SAME_SUPPORT
 from validation._core.support import COVARIANCE, POSITIVE, REAL, SIMPLEX, UNIT, Support
 from validation._models.pymc.blocks import Block, is_allowed, shape_of
 from validation._models.pymc.summed import SummedOut
 from validation._references.cases import Cases
 
 _FUNCTIONS = pt.exp, pt.log, pt.sqrt, pt.sigmoid
-# What a variable may be, when it has a parameter's support but neither its name nor its density.
-_OTHER_READINGS = {"sigma2": ["{}**2", "1/{}"], "lam": ["1/{}"], "cov": ["inverse({})"]}
-_FROM_THE_REAL_LINE: dict[Support, list[str]] = {
-    POSITIVE: ["exp({})", "exp(2*{})"],
-    UNIT: ["expit({})"],
-}
 
 
 class _Piece(NamedTuple):
@@ -128,7 +123,7 @@ def _shaped(name: str, words: str, variable: Variable, groups: Cases) -> Variabl
     shape, wanted = shape_of(variable), _wanted(groups, name)
     if not _fits(shape, wanted):
         problem = f"the model's {words} has shape {shape}, but the case's has {_shown(wanted)}"
-        raise InputError(name, problem + _about_groups(groups, [shape]))
+        raise InputError(name, problem + about_groups(groups, [shape]))
     return variable
 
 
@@ -136,7 +131,7 @@ def _shown(shape: Shape) -> Shape:
     return shape[1:] if shape[0] == 1 else shape
 
 
-def _about_groups(groups: Cases, shapes: list[Shape]) -> str:
+def about_groups(groups: Cases, shapes: list[Shape]) -> str:
     count = len(groups.cases[0].data["y"])
     if len(groups.cases) > 1 or count < 2 or all(shape[:1] != (count,) for shape in shapes):
         return ""
@@ -173,8 +168,8 @@ def _infer(spare: Block, groups: Cases, wanted: list[str]) -> list[dict[str, _Pi
             for own, values in seen.items()
             if _fits(shapes[own], shape)
         }
-        kinds = [(support, ["{}", *_OTHER_READINGS.get(name, [])])]
-        kinds += [(REAL, _FROM_THE_REAL_LINE.get(support, []))]
+        kinds = [(support, ["{}", *IN_THE_SAME_SUPPORT.get(name, [])])]
+        kinds += [(REAL, FROM_THE_REAL_LINE.get(support, []))]
         found = (([own for own, s in supports.items() if s == kind], f) for kind, f in kinds if f)
         names, forms = next(((n, f) for n, f in found if n), (list(supports), ["{}"]))
         if len(names) != 1:
@@ -207,4 +202,4 @@ def _no_single_choice(name: str, names: list[str], shapes: dict[str, Shape], gro
     has = ", ".join(f"{own} {shape}" for own, shape in shapes.items()) or "none that is free"
     problem = f"no variable has its shape, {_shown(_wanted(groups, name))}; the model has {has}"
     advice = ". params (--param) takes a name, an expression or a list of them"
-    return problem + (_about_groups(groups, list(shapes.values())) or advice)
+    return problem + (about_groups(groups, list(shapes.values())) or advice)

@@ -1,5 +1,6 @@
 """A block as a density of its continuous variables alone, with its indicators summed out."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -63,6 +64,13 @@ class SummedOut(Model):
             return None
         rest = {n: np.full((count(point), *s), 0.5) for n, s in self.whole.shapes.items()}
         return self.whole.unconstrain(rest | own)[:, self._is_open]
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
+        try:
+            with warnings.catch_warnings(action="ignore"):  # Any point will do as a probe.
+                return self.whole.draw_prior(count, rng)[:, self._is_open]
+        except Exception as error:  # A prior may be flat, and any operation of a graph may refuse.
+            raise NotImplementedError("the model cannot draw from its prior") from error
 
     def pull_back(self, x: Array, weights: Named) -> Array:
         own = {self.block.names[name]: values for name, values in weights.items()}

@@ -1,30 +1,31 @@
 """The terms of a log likelihood that do not depend on the parameters, by name."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import gammaln
 
 from validation._core.arrays import Array
 from validation._references.case import Case
-from validation._references.cases import Cases
 
 _SLIPS = {-1: "leaves out {}", 1: "counts {} twice", -2: "has {} with the wrong sign"}
+_CLEAR = 5  # A term must be this many times the slack, or it could match by chance.
 
 
-def name_constant(groups: Cases, constant: float, slack: float) -> str | None:
+def name_constant(cases: Sequence[Case], constant: float, slack: float) -> str | None:
+    """Say what slip in a likelihood adds this to its log, to within `slack`, if only one does."""
     terms: Counter[str] = Counter()
-    for case in groups.cases:
+    for case in cases:
         terms.update(dict(_terms(case)))
-    for factor, slip in _SLIPS.items():
-        for name, value in terms.items():
-            if abs(factor * value - constant) <= slack < abs(value) / 100:
-                return f"The likelihood {slip.format(name)}."
-    for name, total in _for_totals(groups).items():
-        if abs(total - constant) <= slack < abs(total) / 100:
-            return f"The likelihood is that of {name}."
-    return None
+    slips = {
+        f"The likelihood {slip.format(name)}.": factor * value
+        for factor, slip in _SLIPS.items()
+        for name, value in terms.items()
+    } | {f"The likelihood is that of {name}.": v for name, v in _for_totals(cases).items()}
+    near = {text: v for text, v in slips.items() if abs(v - constant) <= slack < abs(v) / _CLEAR}
+    # Two names for one number, as when every exposure is 1, are no rivals.
+    return next(iter(near)) if near and np.ptp([*near.values()]) <= slack / _CLEAR else None
 
 
 def _log_ways(counts: Array) -> float:
@@ -70,10 +71,10 @@ def _terms(case: Case) -> Iterator[tuple[str, float]]:
             )
 
 
-def _for_totals(groups: Cases) -> Counter[str]:
+def _for_totals(cases: Sequence[Case]) -> Counter[str]:
     """What is added when a model observes the totals, and not the observations."""
     added: Counter[str] = Counter()
-    for case in groups.cases:
+    for case in cases:
         y = case.data["y"]
         if case.family == "beta-bernoulli":
             name = "the total, with its binomial coefficient; the case is of the sequence"
