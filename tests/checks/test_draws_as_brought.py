@@ -14,6 +14,7 @@ from analytic import (
     Mixture,
     NormalNormal,
     PointMass,
+    UniformPareto,
 )
 from benchmarks import chains, habits
 from validation import Case, InputError, check_draws
@@ -102,6 +103,7 @@ def test_many_short_chains(rng, shift, verdict):
         *map(habits.to_digits, [3, 5, 8, 10]),
         *map(habits.to_decimals, [3, 8]),
         habits.to_bits("float16"),
+        lambda theta, rng: theta.astype("float32").round(3),
         lambda theta, rng: 1 - (1 - theta).round(5),
     ],
 )
@@ -153,3 +155,52 @@ def test_unnamed_draws_on_another_scale_get_a_question(rng, tmp_path):
     assert check_draws(file, case, params={"lam": "exp(x[0])"}).verdict == "pass"
     np.save(file, rng.gamma(55, 1 / 2, (4, 1000, 1)))
     assert check_draws(file, case).verdict == "fail"
+
+
+@pytest.mark.parametrize("place", [np.s_[:, ::33], np.s_[:, -20:]], ids=["scattered", "unfilled"])
+def test_a_pile_within_the_support_fails(rng, place):
+    mu = rng.normal(size=(4, 1000))
+    mu[place] = 0
+    result = check_draws({"mu": mu}, NORMAL)
+    assert (result.verdict, "just 0," in result.message) == ("fail", True)
+
+
+@pytest.mark.parametrize("shape", [(1024, 20), (64, 50)])
+def test_a_stuck_chain_among_many_short_ones_is_named(rng, shape):
+    mu = rng.normal(size=shape)
+    mu[17] = mu[17, 0]
+    result = check_draws({"mu": mu}, NORMAL)
+    assert (result.verdict, "Chain 17 is stuck" in result.message) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("flat", [True, False])
+def test_a_burn_in_is_counted_in_steps_whatever_the_layout(walkers, flat):
+    result = check_draws(walkers.get_chain(flat=flat), NORMAL, discard=200)
+    assert result.verdict == "pass"
+    assert "64 × 1,300 draws" in result.message
+
+
+@pytest.mark.parametrize(("shift", "verdicts"), [(0, {"pass", "inconclusive"}), (0.5, {"fail"})])
+def test_a_chain_that_was_shuffled(walkers, rng, shift, verdicts):
+    mu = rng.permutation(walkers.get_chain(flat=True)[:, 0]) + shift
+    assert check_draws({"mu": mu}, NORMAL).verdict in verdicts
+
+
+@pytest.mark.parametrize(("decimals", "shape"), [(2, 5), (5, 500)])
+@pytest.mark.parametrize(("edge", "verdict"), [(3.2, "pass"), (3.1, "fail")])
+def test_draws_that_were_rounded_on_another_scale(rng, decimals, shape, edge, verdict):
+    case = Case(UniformPareto(shape - 2, 1), [3.2, 1])
+    logs = np.log(edge * (1 + rng.pareto(shape, (4, 1000)))).round(decimals)
+    assert np.exp(logs.min()) < 3.2
+    assert check_draws({"l": logs}, case, params={"upper": "exp(l)"}).verdict == verdict
+
+
+def test_digits_on_either_side_of_a_power_of_ten(rng):
+    mu = habits.to_digits(3)(rng.normal(100, 0.07, (4, 1000)), rng)
+    assert check_draws({"mu": mu}, Case(NormalNormal(100, 0.07), [], sigma=1)).verdict != "fail"
+
+
+def test_an_error_that_lasts_is_not_laid_on_the_warm_up(rng):
+    message = check_draws({"mu": rng.normal(1, 1, (1024, 20))}, NORMAL).message
+    assert "(exact 0)" in message
+    assert "warm-up" not in message

@@ -1,5 +1,7 @@
+import dynesty
 import numpy as np
 import pytest
+from scipy import stats
 
 from analytic import BetaBinomial
 from validation import Case, InputError, check_evidence
@@ -114,3 +116,25 @@ def test_a_small_error_is_quoted_with_the_digits_that_show_it():
     result = check_evidence(runs(1e-5, sd=1e-7), CASE, tolerance=1e-6)
     assert "-2.302575" in result.message
     assert "-2.302585" in result.message
+
+
+def test_runs_that_tie_because_they_were_rounded_still_count():
+    values = runs(sd=0.006, count=19).round(2)
+    assert len(set(values)) < 5
+    assert check_evidence(values, CASE).verdict == "pass"
+
+
+def test_dynestys_results_give_a_value_and_its_error():
+    sampler = dynesty.NestedSampler(
+        lambda x: stats.binom.logpmf(4, 9, x[0]),
+        lambda u: u,
+        1,
+        100,
+        rstate=np.random.default_rng(0),
+    )
+    sampler.run_nested(print_progress=False)
+    value, error = sampler.results.logz[-1], sampler.results.logzerr[-1]
+    expected = check_evidence(value, CASE, error=error, tolerance=0.5)
+    assert expected.verdict == "pass"
+    assert check_evidence(sampler, CASE, tolerance=0.5) == expected
+    assert check_evidence(sampler.results, CASE, tolerance=0.5) == expected

@@ -4,7 +4,7 @@ import numpy as np
 import pymc as pm
 import pytest
 
-from analytic import BetaBinomial, GammaPoisson, InverseGammaNormal, NormalNormal
+from analytic import BetaBinomial, GammaPoisson, InverseGammaNormal, LinearGaussian, NormalNormal
 from validation import Case, InputError, check_model
 
 Y = [2.9, 1.1, 4.0]
@@ -46,6 +46,34 @@ def a_share_of_two_gammas():
     return COIN, {"params": {"theta": "a/(a+b)"}}
 
 
+def reversed_coefficients():
+    w, x = pm.Normal("w", 0, 2, shape=2), np.array([0.5, -1, 2])
+    pm.Normal("y", w[0] * x + w[1], 0.5, observed=Y)
+    case = Case(LinearGaussian([0, 0], 4 * np.eye(2)), Y, X=np.c_[[1, 1, 1], x], sigma=0.5)
+    return case, {"params": {"coef": ["w[1]", "w[0]"]}}
+
+
+def groups_in_order_of_appearance():
+    pm.Poisson("y", pm.Gamma("rate", 3, 2, shape=2)[[0, 0, 1, 1]], observed=[1, 0, 7, 9])
+    cases = [Case(GammaPoisson(3, 2), y) for y in ([7, 9], [1, 0])]
+    return cases, {"params": {"lam": "rate[::-1]"}}
+
+
+def a_negated_effect():
+    pm.Normal("y", -pm.Normal("effect", 0, 3), 2, observed=Y)
+    return Case(NormalNormal(0, 3), Y, sigma=2), {"params": {"mu": "-effect"}}
+
+
+def the_name_on_the_expected_count():
+    pm.Poisson("y", pm.Deterministic("lam", 4 * pm.Gamma("rate", 3, 2)), observed=7)
+    return Case(GammaPoisson(3, 2), [7], exposure=4), {"params": {"lam": "rate"}}
+
+
+def the_name_on_the_log_odds():
+    pm.Binomial("y", 10, logit_p=pm.Logistic("theta", 0, 1), observed=3)
+    return Case(BetaBinomial(1, 1), [3], n=10), {"params": {"theta": "expit(theta)"}}
+
+
 @pytest.mark.parametrize(
     "build",
     [
@@ -55,6 +83,11 @@ def a_share_of_two_gammas():
         not_centred,
         a_rate_in_other_units,
         a_share_of_two_gammas,
+        reversed_coefficients,
+        groups_in_order_of_appearance,
+        a_negated_effect,
+        the_name_on_the_expected_count,
+        the_name_on_the_log_odds,
     ],
 )
 def test_a_right_model_gets_a_question_whose_answer_passes(build):
@@ -98,3 +131,9 @@ def test_a_model_that_is_wrong_twice_fails_once_the_question_is_answered():
     with pytest.raises(InputError, match=r"params=\{'theta': 'p'\}.*observes y = \[5\]"):
         check_model(model, COIN)
     assert check_model(model, COIN, params={"theta": "p"}).verdict == "fail"
+
+
+def test_a_name_is_believed_if_nothing_else_fits():
+    with pm.Model() as model:
+        pm.Binomial("y", 7, pm.Beta("theta", 3, 5), observed=5)
+    assert check_model(model, COIN).verdict == "fail"

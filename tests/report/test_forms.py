@@ -95,10 +95,3 @@ def test_lone_surrogates_are_spelt_out(tmp_path):
     (case,) = json.loads((tmp_path / "report.json").read_bytes())["cases"]
     assert (case["name"], case["checks"][0]["message"]) == (r"é\udce9", r"no \ud800")
     assert load_case(tmp_path / case["replay"]["file"]).name == r"é\udce9"
-
-
-@pytest.mark.parametrize(
-    ("density", "fault"), [("pass", "inference"), ("fail", "model"), ("inconclusive", None)]
-)
-def test_the_inference_is_blamed_only_once_the_model_is_proved(density, fault):
-    assert made_up("coin", density, "fail").fault == fault

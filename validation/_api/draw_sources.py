@@ -12,6 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import InputError
+from validation._checks.effective import untangle
+from validation._checks.hygiene import find_repeated_chain
+from validation._checks.summaries import reorder
 from validation._core import inputs
 from validation._core import weights as importance
 from validation._core.arrays import Array, Named, Shape, count, take
@@ -158,6 +161,7 @@ def _combined(parts: list[Draws], discard: int) -> Draws:
         chains, logs = [take(chain, each) for chain, each in zip(chains, rows, strict=True)], []
         notes.append("The weights are whole numbers, so each row was repeated that often.")
     if discard:
+        chains = chains if logs else _untangled(chains)
         if discard >= (shortest := min(map(count, chains))):
             raise InputError("discard", f"is {discard:,}, but a chain has only {shortest:,} draws")
         chains = [take(chain, slice(discard, None)) for chain in chains]
@@ -167,6 +171,21 @@ def _combined(parts: list[Draws], discard: int) -> Draws:
         return _weighted(chains, logs, notes)
     notes.append(importance.stacking_note(chains))
     return Draws(importance.stacked(chains, 0), notes=tuple(filter(None, notes)))
+
+
+def _untangled(chains: list[Named]) -> list[Named]:
+    """Part any chains that are interleaved or transposed, so that each has its own start."""
+    if len(set(map(count, chains))) > 1:
+        return chains
+    arrays = importance.stacked(chains, 0)
+    firsts = {name: v.reshape(*v.shape[:2], -1)[..., 0] for name, v in arrays.items()}
+    ranks = {name: np.sort(v, axis=None).searchsorted(v) for name, v in firsts.items()}
+    with np.errstate(all="ignore"):
+        order = None if find_repeated_chain(firsts) else untangle(ranks)
+    if order is None:
+        return chains
+    parted = reorder(arrays, order)
+    return [take(parted, chain) for chain in range(len(order))]
 
 
 def _as_repeats(logs: list[Array]) -> list[Array]:

@@ -7,7 +7,6 @@ import numpy as np
 from analytic import InputError
 from validation._checks.evidence import (
     TOLERANCE,
-    independent_runs,
     read_runs,
     read_with_error,
     with_its_cause,
@@ -15,6 +14,7 @@ from validation._checks.evidence import (
 from validation._core import inputs
 from validation._core.results import Result
 from validation._core.verdicts import FALSE_ALARM, conclude
+from validation._files.draw_objects import evidence_from_dynesty
 from validation._references.case import Case
 from validation._references.cases import as_reference
 from validation._samplers.traces import smc_log_evidences
@@ -42,12 +42,15 @@ def check_evidence(
         and (log_evidences := smc_log_evidences(log_evidences)) is None
     ):
         raise InputError("log_evidences", "must be numbers, or the result of pm.sample_smc")
+    if hasattr(log_evidences, "run_nested") or hasattr(log_evidences, "logzerr"):
+        log_evidences, stated = evidence_from_dynesty(log_evidences)
+        error = stated if error is None else error
     runs = np.atleast_1d(inputs.numbers("log_evidences", log_evidences).squeeze())
     if runs.ndim != 1 or runs.size == 0:
         raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
     inputs.positive("tolerance", tolerance)
     if error is None:
-        reading = read_runs(runs, reference, false_alarm, tolerance, independent_runs(runs))
+        reading = read_runs(runs, reference, false_alarm, tolerance, as_given=True)
     elif runs.size > 1 or np.ndim(error):
         raise InputError("error", "goes with a single value; repeated runs show their own")
     else:

@@ -50,7 +50,7 @@ def check_model(
     accept_constant  Pass a model whose posterior is right, though its evidence is not.
     tolerance        Accept a log density this many nats off, as from a prior that was rounded.
 
-    A parameter that is neither named nor mapped is guessed. If the model fails, and does not bear
+    A parameter that is not in `params` is guessed. If the model fails, and does not bear
     the guess out, an `InputError` asks what is meant.
     """
     if tolerance != 0:
@@ -100,7 +100,7 @@ def check_model(
         if not is_wrong and (cause := known_causes(reference.cases, sampled)):
             notes.append(f"Known cause: {cause}")
     verdict = worst(check.verdict for check in checks)
-    if taken.inferred and verdict is Verdict.FAIL:
+    if verdict is Verdict.FAIL:
         guesses.require_borne_out(taken, reference, getattr(density, "probe", None), checks)
     return Assessment(
         name=reference.name,

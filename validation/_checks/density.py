@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from validation._checks.probing import TOLERANCE, Probe, probe
-from validation._core.arrays import Array, count, describe_point, take
+from validation._core.arrays import Array, count, describe_point, flatten, take
 from validation._core.contracts import Model, Reference
 from validation._core.verdicts import Reading
 from validation._core.wording import digits_between
@@ -180,7 +180,10 @@ def _disagreement(found: Probe, constant: float | None) -> str:
     first, second = int(inside.argmin()), int((within if within.max() > 0 else drift).argmax())
     residual = np.where(np.abs(residual) <= slack, 0.0, residual)
     digits = digits_between(residual[first], residual[second], 4)
+    rows = flatten(found.point)
+    places = digits_between(rows[first], rows[second], 4)
     one, other = (
-        f"by {residual[k]:+.{digits}g} at {describe_point(found.point, k)}" for k in (first, second)
+        f"by {residual[k]:+.{digits}g} at {describe_point(found.point, k, places)}"
+        for k in (first, second)
     )
     return f"{start} its log density is off {one}, and {other}."

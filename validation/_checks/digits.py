@@ -1,8 +1,10 @@
 """How draws were rounded before they were saved. The values must tell, since a file forgets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
 from validation._core.arrays import Array, Named
 from validation._core.contracts import Posterior
@@ -11,11 +13,22 @@ from validation._core.support import SIMPLEX, Integers, Interval, Support
 _FLOAT64, _FLOAT32 = np.finfo(float), np.finfo(np.float32)
 _MOST_DIGITS, _USUAL_DIGITS = 12, 6
 _MOST_BITS = 11  # float16 has this many, and bfloat16 has 8.
-# A few short values, such as the places of stuck chains, are no sign of rounding.
-_FEWEST_DISTINCT = 5
+_DIGITS_IN_32_BITS, _DIGITS_ON_ANOTHER_SCALE = 5, 8
+_FEWEST_DISTINCT, _FEWEST_MOVES = 5, 25
 _TRIED_FIRST = 200
 _WIDEST_GAP = 1e-5
 _SIX_DIGITS = 5.1e-6
+
+
+# Draws may have been rounded on another scale. Each pair goes there, and back.
+_Scale = tuple[Callable[[Array], Array], Callable[[Array], Array]]
+_SAME: _Scale = np.asarray, np.asarray
+_OTHER_SCALES: list[_Scale] = [
+    (np.log, np.exp),
+    (logit, expit),
+    (np.sqrt, np.square),
+    (np.reciprocal, np.reciprocal),
+]
 
 
 @dataclass(frozen=True)
@@ -24,6 +37,7 @@ class Rounding:
     absolute: float = float(_FLOAT64.tiny)
     decimals: int | None = None
     significant: tuple[int, int] | None = None  # This is a base, and a number of digits in it.
+    scale: _Scale = _SAME
 
     @property
     def is_short(self) -> bool:
@@ -32,72 +46,99 @@ class Rounding:
     def cell(self, values: Array, direction: int = 0) -> Array:
         """How far each value may lie from its source: below (−1), above (1) or either way."""
         cell = np.maximum(np.abs(values) * self.relative, self.absolute)
-        if self.decimals is not None:
-            cell = np.maximum(cell, 0.5 * 10.0**-self.decimals)
-        if self.significant:
+        if not self.is_short:
+            return cell
+        there, back = self.scale
+        if self.scale == _SAME:
             # The step just below a power of the base is finer than the step just above it.
             beside = values + 1e-13 * (direction * np.abs(values) if direction else values)
-            cell = np.maximum(cell, _step(beside, *self.significant) / 2)
-        return cell
+            return np.maximum(cell, self._step(beside) / 2)
+        half = self._step(there(values) * (1 + 1e-13)) / 2
+        return np.fmax(cell, np.abs(back(there(values) + half) - back(there(values) - half)) / 2)
 
     def margin(self, values: Array) -> Array:
         """How near a boundary a value still says something of the density."""
         noise = np.maximum(np.abs(values) * self.relative, self.absolute)
-        return np.maximum(
-            self.cell(values),
-            np.minimum(100 * noise, np.maximum(noise, 5e-5 * np.maximum(1, np.abs(values)))),
-        )
+        at_most = np.maximum(noise, 5e-5 * np.maximum(1, np.abs(values)))
+        return np.maximum(self.cell(values), np.minimum(100 * noise, at_most))
 
     def apply(self, values: Array) -> Array:
         if not self.is_short:
             return values
+        there, back = self.scale
+        step = self._step(there(values))
+        rounded = back(np.round(there(values) / step) * step)
+        return np.where(np.isfinite(rounded), rounded, values)
+
+    def restore(self, values: Array) -> Array:
+        """Take off the error that short decimals got from being stored in 32 bits."""
+        return self.apply(values) if self.relative > _FLOAT64.eps else values
+
+    def _step(self, values: Array) -> Array:
         step = np.array(10.0 ** -(self.decimals if self.decimals is not None else 300))
-        if self.significant:
-            step = np.maximum(step, _step(values, *self.significant))
-        return np.round(values / step) * step
-
-
-def _step(values: Array, base: int, digits: int) -> Array:
-    size = np.log(np.maximum(np.abs(values), 1e-280)) / np.log(base)
-    return float(base) ** (np.floor(size) - digits + 1)
+        if not self.significant:
+            return step
+        base, digits = self.significant
+        size = np.log(np.maximum(np.abs(values), 1e-280)) / np.log(base)
+        return np.maximum(step, float(base) ** (np.floor(size) - digits + 1))
 
 
 @np.errstate(all="ignore")
 def find_roundings(draws: Named, posterior: Posterior) -> dict[str, Rounding]:
     has_density = not all(part.place for part in posterior.components)
-    return {
-        name: _find(np.unique(draws[name][np.isfinite(draws[name])]), support, has_density)
-        for name, (support, _) in posterior.parameters.items()
-    }
+    roundings = {}
+    for name, (support, _) in posterior.parameters.items():
+        values = np.unique(draws[name][np.isfinite(draws[name])])
+        # A few short values are no sign of rounding if they are the places of stuck chains.
+        moves = np.count_nonzero(np.diff(draws[name], axis=1)) if has_density else 0
+        is_telling = len(values) >= _FEWEST_DISTINCT or moves > _FEWEST_MOVES
+        fewest = 0 if is_telling else _USUAL_DIGITS if has_density else 2
+        roundings[name] = _find(values, support, fewest)
+    return roundings
 
 
-def _find(values: Array, support: Support, has_density: bool) -> Rounding:
-    """`values` are distinct and sorted."""
-    if isinstance(support, Integers):
-        return Rounding(absolute=0.5)
-    found = Rounding()
-    if np.all(values.astype(np.float32) == values):
-        found = Rounding(float(_FLOAT32.eps), float(_FLOAT32.tiny))
-    fewest = 0 if len(values) >= _FEWEST_DISTINCT else _USUAL_DIGITS if has_density else 2
+def _shortest(values: Array, fewest: int, most: int, noise: tuple[float, float]) -> Rounding:
+    """Find the fewest decimals and the fewest digits that hold all the values, but for noise."""
     some = values[:: max(1, len(values) // _TRIED_FIRST)]
 
     def fits(rounding: Rounding) -> bool:
         # Arithmetic on rounded values, such as 1 − p, leaves an error in the last bits.
-        noise = 4 * _FLOAT64.eps if rounding.decimals is not None else 1e-280
-        if not all(np.allclose(rounding.apply(v), v, 2e-14, noise) for v in (some, values)):
+        slack = noise[0], noise[1] if rounding.decimals is not None else 1e-280
+        if not all(np.allclose(rounding.apply(v), v, *slack) for v in (some, values)):
             return False
-        return bool(fewest) or len(np.unique(rounding.apply(values))) >= _FEWEST_DISTINCT
+        distinct = len(np.unique(rounding.apply(values)))
+        return bool(fewest) or distinct >= min(_FEWEST_DISTINCT, len(values))
 
-    counts = range(fewest, _MOST_DIGITS + 1)
-    decimals = next((d for d in counts if fits(Rounding(decimals=d))), None)
-    kinds = [(10, d) for d in counts if d] + [
-        (2, b) for b in range(4, _MOST_BITS + 1) if not fewest
-    ]
-    kinds.sort(key=lambda kind: kind[0] ** kind[1])
-    significant = next((kind for kind in kinds if fits(Rounding(significant=kind))), None)
-    if significant and significant[0] == 2 and np.all(values.astype(np.float16) == values):
-        found = replace(found, absolute=2.0**-25)  # Its smallest numbers have a fixed step.
-    found = replace(found, decimals=decimals, significant=significant)
+    counts, decimals, significant = range(fewest, most + 1), None, None
+    if fits(Rounding(decimals=most)):
+        decimals = next(d for d in counts if fits(Rounding(decimals=d)))
+    bits = [] if fewest else [(2, b) for b in range(4, _MOST_BITS + 1)]
+    for kinds in [(10, d) for d in counts if d], bits:
+        if kinds and fits(Rounding(significant=kinds[-1])):
+            kind = next(kind for kind in kinds if fits(Rounding(significant=kind)))
+            significant = min(significant or kind, kind, key=lambda each: each[0] ** each[1])
+    return Rounding(decimals=decimals, significant=significant)
+
+
+def _find(values: Array, support: Support, fewest: int) -> Rounding:
+    """`values` are distinct and sorted."""
+    if isinstance(support, Integers):
+        return Rounding(absolute=0.5)
+    found = _shortest(values, fewest, _MOST_DIGITS, (2e-14, 4 * _FLOAT64.eps))
+    if np.all(values.astype(np.float32) == values):
+        if not found.is_short and not fewest:
+            noise = float(_FLOAT32.eps)
+            found = _shortest(values, 0, _DIGITS_IN_32_BITS, (2 * noise, noise))
+        is_half = found.significant and np.all(values.astype(np.float16) == values)
+        # The smallest numbers in 16 bits have a fixed step.
+        least = 2.0**-25 if is_half else float(_FLOAT32.tiny)
+        found = replace(found, relative=float(_FLOAT32.eps), absolute=least)
+    elif not found.is_short and not fewest:
+        for scale in _OTHER_SCALES:
+            if np.isfinite(there := scale[0](values)).all():
+                short = _shortest(there, 0, _DIGITS_ON_ANOTHER_SCALE, (1e-11, 1e-11))
+                if short.is_short and np.ptp(there) > 10 * short.cell(there).max():
+                    return replace(short, scale=scale)
     if support == SIMPLEX and not values.all():
         # A share that was found as what the others leave is 0 once it is below their last digit.
         return replace(found, absolute=max(found.absolute, float(found.cell(np.array(0.9)))))

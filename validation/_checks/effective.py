@@ -11,7 +11,7 @@ SHORTEST_CHAIN = 50
 MANY_CHAINS = 32
 _BATCHES = 20, 80
 _FALSE_BLUNTING = 0.001  # Chance alone lowers the effective size of right draws this often.
-_COORDINATES_IN_A_PERIOD = 4
+_COORDINATES_IN_A_PERIOD, _FEWEST_STEPS = 4, 4
 # Resampling copies many draws. A few piles, as clipping leaves, are an error and excuse nothing.
 _PILES = 10
 
@@ -71,6 +71,8 @@ def untangle(levels: Named) -> Array | None:
     index = np.arange(size).reshape(chains, length)
     if period == length:
         return index.T
+    if length // period < _FEWEST_STEPS:
+        return None
     steps = index[:, : length // period * period].reshape(chains, -1, period)
     return steps.swapaxes(1, 2).reshape(chains * period, -1)
 

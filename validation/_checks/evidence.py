@@ -22,6 +22,7 @@ _MOST_EXCUSED = 10.0
 _SHARE_FOR_GROSS_ERRORS = 0.01  # This much of the false-alarm rate goes to that bound.
 _SURELY_NO_NOISE = 1.0
 _FEWEST_RUNS = 1.5
+_MOST_TYPED = 100  # A longer list with ties is taken for a column of draws.
 _BEYOND_CHANCE = 4  # A correlation between neighbours counts from this many errors.
 _OTHER_SCALES = {
     -1: "The sign is wrong, as in a free energy.",
@@ -37,43 +38,48 @@ def read_runs(
     reference: Reference,
     level: float,
     tolerance: float = TOLERANCE,
-    worth: float | None = None,
+    as_given: bool = False,
 ) -> Reading:
-    """Read log evidences. They are independent, unless they are said to be `worth` fewer runs."""
+    """Read the log evidences of independent runs. Those `as_given` may be repeated or rounded."""
     errors = runs - reference.log_evidence
     listed = [float(run) if np.isfinite(run) else None for run in runs]
     if None in listed:
         finding = f"{listed.count(None)} of {runs.size} log evidences are NaN or infinite."
         return Reading(0.0, finding=finding, details={"log_evidences": listed})
-    worth, mean = worth or runs.size, float(errors.mean())
-    reading = _read_errors(errors, worth, reference, level, tolerance)
+    worth, blur = _worth_and_blur(runs) if as_given else (runs.size, 0.0)
+    reading, mean = _read_errors(errors, worth, blur, reference, level, tolerance), errors.mean()
     gross = _chance_of_gross_error(float(np.median(errors)), worth, reference, tolerance)
     return replace(
         reading,
         p_value=min(reading.p_value, gross),
-        distance=mean,
-        details={"log_evidences": listed, "error": mean},
+        distance=float(mean),
+        details={"log_evidences": listed, "error": float(mean)},
     )
 
 
-def independent_runs(values: Array) -> float:
-    """How many runs some values are worth, if they repeat or follow on from each other."""
-    repeats = np.unique(values, return_counts=True)[1]
-    worth = values.size**2 / float(np.sum(repeats**2.0))
-    if len(repeats) > 1 and np.isfinite(values).all():
-        changes = values[np.diff(values, prepend=np.nan) != 0]
-        centred = (changes - changes.mean()) / np.ptp(changes)
-        likeness = 1 - np.sum(np.diff(centred) ** 2) / (2 * centred @ centred)
-        if likeness > _BEYOND_CHANCE / np.sqrt(changes.size):
-            worth = min(worth, changes.size * (1 - likeness) / (1 + likeness))
-    return max(1.0, worth)
+def _worth_and_blur(values: Array) -> tuple[float, float]:
+    """How many independent runs the values are worth, and how far rounding may have moved them."""
+    distinct, repeats = np.unique(values, return_counts=True)
+    if len(distinct) == 1:
+        return 1.0, 0.0
+    worth, blur = values.size**2 / float(np.sum(repeats**2.0)), 0.0
+    steps = [10.0**-k for k in range(1, 7) if np.allclose(distinct.round(k), distinct, 0, 1e-12)]
+    is_crowded = bool(steps) and np.ptp(distinct) < 3 * len(distinct) * steps[0]
+    if is_crowded and values.size <= _MOST_TYPED and np.gcd.reduce(repeats) == 1:
+        worth, blur = values.size, steps[0] / 2  # Runs that were rounded can tie by chance.
+    changes = values[np.diff(values, prepend=np.nan) != 0]
+    centred = (changes - changes.mean()) / np.ptp(changes)
+    likeness = 1 - np.sum(np.diff(centred) ** 2) / (2 * centred @ centred)
+    if likeness > _BEYOND_CHANCE / np.sqrt(changes.size):
+        worth = min(worth, changes.size * (1 - likeness) / (1 + likeness))
+    return max(1.0, worth), blur
 
 
 def with_its_cause(reading: Reading, reference: Reference, tolerance: float) -> Reading:
     """Name the slip that would give an error of just this size, if there is one."""
     error, exact = reading.details.get("error") or 0.0, reference.log_evidence or 0.0
-    slack = reading.would_catch or tolerance
-    if abs(error) <= slack:
+    slack = max((reading.would_catch or 0) - tolerance, tolerance / 2)
+    if abs(error) <= slack + tolerance:
         return reading
     fitting = [
         text
@@ -141,10 +147,11 @@ def _summary(error: float, se: float, source: str, reference: Reference) -> str:
 
 
 def _read_errors(
-    errors: Array, runs: float, reference: Reference, level: float, tolerance: float
+    errors: Array, runs: float, blur: float, reference: Reference, level: float, tolerance: float
 ) -> Reading:
     mean, truth = float(errors.mean()), reference.log_evidence or 0
-    rounding, allowed = _SAME * max(1.0, abs(truth)), tolerance + reference.evidence_error
+    unknown = reference.evidence_error + blur
+    rounding, allowed = _SAME * max(1.0, abs(truth)), tolerance + unknown
     if errors.size > 1 and np.ptp(errors) == 0:
         # The method may owe nothing to chance, or else one noisy run has been repeated.
         if rounding < abs(mean) <= (allowed if runs > 1 else max(allowed, _SURELY_NO_NOISE)):
@@ -154,6 +161,8 @@ def _read_errors(
     if runs < _FEWEST_RUNS:
         start = f"The log evidence is off by {mean:+.3g} nats"
         advice = "but one run has no error bar. Give its error, or 16 independent runs."
+        if errors.size > 1:
+            advice = "but the values repeat, and are worth one run. Give each run once, in full."
         return Reading(finding=f"{start}, beyond any noise.", shortfall=f"{start}, {advice}")
 
     freedom = runs - 1
@@ -162,7 +171,7 @@ def _read_errors(
     # mean of the logs up to the log of the mean.
     log_of_mean = float(logsumexp(errors) - np.log(errors.size))
     nearest, farthest = max(mean, -log_of_mean), max(-mean, log_of_mean)
-    bound = farthest + reference.evidence_error + stdtrit(freedom, 1 - DOUBT) * se
+    bound = farthest + unknown + stdtrit(freedom, 1 - DOUBT) * se
     margin = stdtrit(freedom, _POWER) - stdtrit(freedom, level / 2)
     p_value = 2 * float(stdtr(freedom, (allowed - nearest) / se))
     if mean < 0:

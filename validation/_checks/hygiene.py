@@ -13,6 +13,8 @@ from validation._core.wording import show
 
 # A correct chain that repeats 95% of its draws does not stay put this long (0.95^500 < 1e-11).
 _STUCK_FROM = 500
+_STUCK_BY_CHANCE = 0.003
+_SHORTEST_TO_JUDGE_ALONE = 10
 
 
 def find_impossible(
@@ -43,7 +45,7 @@ def find_too_short(chains: Array) -> Reading | None:
     if chains.shape[1] >= SHORTEST_CHAIN or are_short(chains):
         return None
     return Reading(
-        shortfall=f"{chains.size:,} draws, as {len(chains):,} × {chains.shape[1]}, are too few to "
+        shortfall=f"The draws, {len(chains):,} × {chains.shape[1]}, are too few to "
         f"judge. Give at least {SHORTEST_CHAIN} draws in each chain, or {MANY_CHAINS} chains, "
         "as an array of chains × draws."
     )
@@ -52,11 +54,12 @@ def find_too_short(chains: Array) -> Reading | None:
 def find_stuck(posterior: Posterior, sampled: Summary, levels: Named) -> Reading | None:
     """A chain on a point mass or a whole number may be right to stay; the weights decide."""
     resting, (chains, length) = sampled.on_spikes.any(0).all(1), sampled.log_density.shape
-    if chains >= MANY_CHAINS and length < _STUCK_FROM:
-        return None  # Among many short chains, some stay put by chance.
     continuous = (n for n, p in posterior.parameters.items() if not isinstance(p.support, Integers))
     for label, values in posterior.coordinates({n: sampled.draws[n] for n in continuous}).items():
-        for chain in np.flatnonzero((np.ptp(values, axis=1) == 0) & ~resting):
+        stuck = np.ptp(values, axis=1) == 0
+        if chains >= MANY_CHAINS and length < _STUCK_FROM and _may_stay_put(values, stuck):
+            continue
+        for chain in np.flatnonzero(stuck & ~resting):
             finding = f"Chain {chain} is stuck: {label} is {values[chain, 0]:.6g} throughout."
             if np.ptp(levels[label][chain]) > 0.5:
                 reason = f"Most of the posterior of {label} rounds to one number, so draws cannot"
@@ -65,6 +68,15 @@ def find_stuck(posterior: Posterior, sampled: Summary, levels: Named) -> Reading
                 return Reading(0.0, finding=finding)
             return Reading(shortfall=f"{finding} Run it for longer, or with smaller steps.")
     return None
+
+
+def _may_stay_put(values: Array, stuck: Array) -> bool:
+    """Among many short chains some stay put by chance, if the others often repeat a draw."""
+    if values.shape[1] < 2 or stuck.all():
+        return values.shape[1] < _SHORTEST_TO_JUDGE_ALONE
+    stickiest = (np.diff(values[~stuck]) == 0).mean(1).max()
+    chance = max(stickiest, 0.5) ** (values.shape[1] - 1)
+    return bool(len(values) * chance > _STUCK_BY_CHANCE)
 
 
 def find_repeated_chain(coordinates: Named) -> Reading | None:

@@ -22,6 +22,8 @@ _EXACT_DRAWS = 40_000, 400_000
 _FOR_LOCATION = 0.7
 # A sign that is no proof withholds a pass from right draws at most this often.
 _FALSE_DOUBT = 0.003
+# Shuffling hides a chain's dependence. A failure must then survive this many times fewer draws.
+_HIDDEN = 10
 # A chain that rests on a point mass shows no autocorrelation. Until it has come and gone often,
 # it is given that of a slow one, 0.95.
 _SWITCHES_TO_SHOW_SPEED = 100
@@ -43,6 +45,7 @@ def read_draws(
     for posterior, own in zip(reference.posteriors, reference.by_group(draws, 2), strict=True):
         check = _PosteriorCheck(posterior, reference.adjective, tolerance, particles, rng)
         roundings = digits.find_roundings(own, posterior)
+        own = {name: roundings[name].restore(values) for name, values in own.items()}
         reading = hygiene.find_impossible(own, posterior, roundings)
         predictive = reference.predictive() if predict and not reading else None
         predicted = predict() if predict and predictive else None
@@ -140,7 +143,26 @@ class _PosteriorCheck:
                 return obstacle
             return replace(obstacle, p_value=stray.p_value, finding=stray.say())
 
-        scorer = Scorer(self._slowest(sampled, levels), self.particles, self.truth)
+        size = self._slowest(sampled, levels)
+        if self.particles or np.isinf(
+            copied := effective.size_after_resampling(sampled.coordinates, levels)
+        ):
+            return self._score(statistics, stray, size, level)
+        # It is halved, because a statistic may be believed to be twice as quick as the slowest.
+        size = min(size, copied / 2)
+        if (reading := self._score(statistics, stray, size, level)).p_value >= level:
+            return reading
+        if (again := self._score(statistics, stray, size / _HIDDEN, level)).p_value < level:
+            return again
+        return Reading(
+            shortfall=f"{reading.finding} But some draws recur out of order, so they may be more "
+            "alike than they look. Give them as they were before any shuffling or resampling.",
+            details=reading.details,
+        )
+
+    def _score(self, statistics: Statistics, stray: Score, size: float, level: float) -> Reading:
+        sampled, levels = statistics.sampled, statistics.levels
+        scorer = Scorer(size, self.particles, self.truth)
         own = [*statistics.of_the_draws(scorer), stray]
         scores = [*own, *statistics.of_the_predictions(scorer)]
         p_values = np.minimum(1, [s.p_value for s in scores] / (shares := _shares(scores)))
@@ -186,9 +208,7 @@ class _PosteriorCheck:
         sizes += [effective.effective_size(np.abs(u - 0.5)) for u in levels.values()]
         slowest = float(np.nanmin(sizes))
         if not self.particles:
-            # It is halved, because a statistic may be believed to be twice as quick as the slowest.
-            resampled = effective.size_after_resampling(sampled.coordinates, levels) / 2
-            slowest = min(effective.size_at_long_range(levels, slowest), resampled)
+            slowest = effective.size_at_long_range(levels, slowest)
         if (on := sampled.on_spikes).any(0).mean() > 0.5 and not effective.are_short(on[0]):
             switches = np.count_nonzero(np.diff(on).any(0))
             shown = slowest * switches / (switches + _SWITCHES_TO_SHOW_SPEED)

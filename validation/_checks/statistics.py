@@ -35,7 +35,8 @@ class Statistics:
 
     def of_the_draws(self, scorer: Scorer) -> Iterator[Score]:
         posterior, sampled, exact, levels = self.posterior, self.sampled, self.exact, self.levels
-        for label, u in levels.items():
+        # Neighbouring particles share ancestors, so their order says nothing.
+        for label, u in () if scorer.particles else levels.items():
             for score in stretch_scores(label, u, sampled.coordinates[label]):
                 # A right chain may stay in one mode for any length of time.
                 yield replace(score, p_value=1.0) if sampled.memberships else score
@@ -84,7 +85,7 @@ class Statistics:
         for index, membership in enumerate(self.sampled.memberships):
             found, weight = apart(membership.mean(), weights[index])
             truth = f"its {scorer.truth} weight is {weight}"
-            finding = f"Component {index} has {found} of the draws; {truth}."
+            finding = f"Component {index} has a share of {found} of the draws; {truth}."
             yield scorer.share(membership, weights[index], finding)
 
     def _within_components(self, scorer: Scorer) -> Iterator[Score]:

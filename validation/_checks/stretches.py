@@ -38,7 +38,8 @@ def stretch_scores(label: str, u: Array, values: Array) -> Iterator[Score]:
     for find in _unsettled_start, _odd_stretch:
         if found := list(find(series)):
             where = max(found, key=lambda stray: stray.errors).where
-            order = max(series, key=lambda order: abs(series[order][where].mean()))
+            # A large shift also puts draws far from the centre, so the first order is favoured.
+            order = max(series, key=lambda order: abs(series[order][where].mean()) / order)
             finding = (
                 f"{_place(where, u.shape)}, the draws of {label} "
                 f"{_WORDS[order][bool(series[order][where].mean() > 0)]}: "
@@ -83,7 +84,8 @@ def _unsettled_start(series: dict[int, Array]) -> Iterator[_Stray]:
             continue
         for values in series.values():
             means = _means(values, parts)
-            later, size = means[:, parts // 2 :], abs(means[:, 0].mean())
+            start, later = means[:, 0].mean(), means[:, parts // 2 :]
+            size = min(abs(start), abs(start - later.mean()))  # An error that lasts is no warm-up.
             se, freedom = np.sqrt(max(np.mean(later**2), 1 / length) / chains), later.size / 2
             if two_sided(size, se, freedom) < _WORTH_CONFIRMING:
                 # Slow chains tie their stretches together, and so show less of the variance.

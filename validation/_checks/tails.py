@@ -15,8 +15,9 @@ _FAR_TAIL = 0.001
 _TAIL = 0.05
 # A correct chain may reach its tails this many times less often than its ESS suggests.
 _SLOWER_IN_THE_TAILS = 5
-# A bound is visited this many times as often as any other value.
+# A pile is visited this many times as often as any other value.
 _PILE = 6
+_LEAST_PILE = 0.01  # A smaller share of the draws may be the start that all chains were given.
 
 
 def tail_scores(scorer: Scorer, label: str, u: Array, values: Array) -> Iterator[Score]:
@@ -29,28 +30,37 @@ def tail_scores(scorer: Scorer, label: str, u: Array, values: Array) -> Iterator
     beyond = max(0.0, unseen - _FAR_TAIL)
     finding = f"The tails of {label} are cut off: {unseen:.2%} of its mass lies beyond every draw."
     proof, doubt = float(gammaincc(2, beyond * scorer.slowest / _SLOWER_IN_THE_TAILS)), 1.0
-    if beyond * u.size > _PILE:  # Only then could the tails' own effective size raise a doubt.
+    # Only a mass of several draws could raise a doubt, by the tails' own effective size.
+    if beyond * u.size > _PILE and not scorer.particles:
         in_a_tail = (u < np.quantile(u, _TAIL)) | (u > np.quantile(u, 1 - _TAIL))
         size = np.fmin(effective_size(in_a_tail.astype(float)), 3 * scorer.slowest)
         doubt = float(gammaincc(2, beyond * size))
-    if not scorer.particles and (pile := _pile(u, values)):
-        proof, finding = 0.0, f"The tails of {label} are clipped: {pile}."
-    yield Score(proof, finding, doubt=doubt)
+    yield (not scorer.particles and _pile(label, u, values)) or Score(proof, finding, doubt=doubt)
 
 
-def _pile(u: Array, values: Array) -> str | None:
+def _pile(label: str, u: Array, values: Array) -> Score | None:
     """A chain can stay at one value of a continuous parameter, but cannot keep returning to it."""
-    flat = values.ravel()
-    arrivals = flat[np.diff(flat, prepend=np.nan) != 0]
-    for end in flat.min(), flat.max():
-        if (visits := np.count_nonzero(arrivals == end)) < _PILE:
-            continue
+    distinct, which, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+    visits = np.bincount(which[np.diff(which, prepend=-1) != 0])
+    for index in 0, len(distinct) - 1, int(counts.argmax()):
+        is_an_end = index in (0, len(distinct) - 1)
+        tally = visits if is_an_end else counts
         # Rounding and resampling bring other values back too, and a point mass has mass.
-        others = np.unique(arrivals, return_counts=True)[1][1:-1].max(initial=1)
-        if visits >= _PILE * others and np.ptp(u[values == end]) * u.size < 0.1:
-            return (
-                f"{np.count_nonzero(flat == end):,} draws are just {end:.6g}, and none lies beyond"
+        others = np.delete(tally, [0, index, -1]).max(initial=1)
+        if visits[index] < 2 or tally[index] < _PILE * others:
+            continue
+        if np.ptp(u.ravel()[which == index]) * u.size >= 0.1:
+            continue
+        pile = f"{counts[index]:,} draws are just {distinct[index]:.6g}"
+        if is_an_end:
+            return Score(0.0, f"The tails of {label} are clipped: {pile}, and none lies beyond.")
+        if counts[index] >= _LEAST_PILE * u.size:
+            # Resampling can copy one heavy draw many times, but then it copies others as well.
+            is_resampled = np.mean(visits > 1) > _LEAST_PILE
+            finding = (
+                f"The draws of {label} pile up: {pile}, where the posterior has no point mass."
             )
+            return Score(float(is_resampled), finding, doubt=0.0)
     return None
 
 

@@ -38,8 +38,8 @@ def unflatten(rows: Any, shapes: dict[str, Shape]) -> dict[str, Any]:
     return parts
 
 
-def describe_point(points: Named, index: int) -> str:
-    return ", ".join(f"{name} = {show(values[index])}" for name, values in points.items())
+def describe_point(points: Named, index: int, digits: int = 6) -> str:
+    return ", ".join(f"{name} = {show(values[index], digits)}" for name, values in points.items())
 
 
 def log_sum_exp(logs: Array) -> Array:

@@ -1,5 +1,6 @@
 """Pick the wanted variables out of a user's mapping of draws."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from scipy.special import expit
 from analytic import InputError
 from validation._core import inputs
 from validation._core.arrays import Array, Named
-from validation._core.expressions import evaluate
+from validation._core.expressions import evaluate, find_name
 
 _FUNCTIONS = np.exp, np.log, np.sqrt, expit
 
@@ -59,6 +60,10 @@ def select(
     """Arrays of chains × draws × shape."""
     arrays = {}
     for name, shape in shapes.items():
+        if pieces and pieces[name] == [name] and find_name(name, source) is None:
+            listed = textwrap.shorten(", ".join(map(str, source)), 300, placeholder=" …")
+            advice = "Say what it is there, with params (--param)"
+            raise InputError(name, f"is not among the draws ({listed}). {advice}")
         parts = [
             np.asarray(evaluate(piece, Arrays(source), _FUNCTIONS, "the draws", drawn=True))
             for piece in (pieces[name] if pieces else [name])

@@ -73,3 +73,12 @@ def _from_dynesty(sampler: Any) -> Block:
         raise InputError("draws", "has no samples; run the sampler first")
     order = np.random.default_rng(0).permutation(len(logs))
     return Block({"x": samples[None, order], "logwt": logs[None, order]}, ("logwt",), unnamed=True)
+
+
+def evidence_from_dynesty(sampler: Any) -> tuple[float, float]:
+    """Its last log evidence, and the standard error that it states."""
+    try:
+        results = sampler.results if hasattr(sampler, "run_nested") else sampler
+        return float(results["logz"][-1]), float(results["logzerr"][-1])
+    except (KeyError, ValueError, IndexError):
+        raise InputError("log_evidences", "has no evidence; run the sampler first") from None

@@ -114,6 +114,13 @@ def _counted(power: float) -> str:
     return f"the data count {_TIMES.get(power, f'{power:.6g} times')}."  # type: ignore[call-overload]
 
 
+def is_reordered(parts: Parts) -> bool:
+    """Whether the model observes the case's numbers, in another order."""
+    y, observed = _all(parts.groups, "y").ravel(), parts.model.whole.observations()
+    own = np.concatenate(observed, axis=None) if observed else y
+    return not np.array_equal(own, y) and np.array_equal(np.sort(own), np.sort(y))
+
+
 def _own_data(parts: Parts) -> Iterator[Candidate]:
     """The model may observe other numbers than it was meant to."""
     groups, observed = parts.groups, parts.model.whole.observations()
@@ -124,7 +131,10 @@ def _own_data(parts: Parts) -> Iterator[Candidate]:
     if np.array_equal(own, y) or (own.shape != y.shape and groups.cases[1:]):
         return
     text = "The model observes y = {}; the case has {}.".format(*apart(own, y, 6))
-    if own.shape == y.shape and np.isin(y - own, [0, 1]).all():
+    if is_reordered(parts):
+        text += " Are they in another order?"
+        text += " Groups are in the sorted order of their labels." if groups.cases[1:] else ""
+    elif own.shape == y.shape and np.isin(y - own, [0, 1]).all():
         slips = "Labels counted from 1?", "A float truncated to a whole number?"
         text += f" {slips[not groups.cases[0].family.endswith('categorical')]}"
     pieces = np.split(own, np.cumsum([len(case.data["y"]) for case in groups.cases])[:-1])

@@ -15,7 +15,7 @@ from analytic import InputError
 from validation._core import inputs
 from validation._core.arrays import Array, Shape
 from validation._core.expressions import evaluate, find_name, read_params
-from validation._core.readings import FROM_THE_REAL_LINE, IN_THE_SAME_SUPPORT
+from validation._core.readings import FROM_THE_REAL_LINE, IN_THE_SAME_SUPPORT, rivals
 from validation._core.support import COVARIANCE, POSITIVE, REAL, SIMPLEX, UNIT, Support
 from validation._models.pymc.blocks import Block, is_allowed, shape_of
 from validation._models.pymc.summed import SummedOut
@@ -35,6 +35,7 @@ class Correspondence:
 
     words: dict[str, str]
     inferred: list[str]  # The user neither named nor mapped these parameters.
+    by_name: list[str]  # These were matched by their names alone.
     block: Block
 
 
@@ -47,6 +48,7 @@ def read_model(
     whole = Block(model, {}, fixed)
     open_ones = {name: v for name, v in variables.items() if whole.free_behind(v)}
     pieces = read_params(params, groups.parameters)
+    mapped = set(pieces)
     for name in groups.parameters:
         if name not in pieces and (own := find_name(name, open_ones)):
             pieces[name] = [own]
@@ -64,7 +66,7 @@ def read_model(
         outputs = {n: _shaped(n, words[n], variable, groups) for n, variable in joined.items()}
         block = Block(model, outputs, fixed)
         _require_open(block, words)
-        yield Correspondence(words, inferred, block)
+        yield Correspondence(words, inferred, [n for n in pieces if n not in mapped], block)
 
 
 def _read_given(
@@ -173,7 +175,8 @@ def _infer(spare: Block, groups: Cases, wanted: list[str]) -> list[dict[str, _Pi
         found = (([own for own, s in supports.items() if s == kind], f) for kind, f in kinds if f)
         names, forms = next(((n, f) for n, f in found if n), (list(supports), ["{}"]))
         if len(names) != 1:
-            raise InputError(name, _no_single_choice(name, names, shapes, groups))
+            free = [shape_of(rv) for rv in spare.model.free_RVs]
+            raise InputError(name, _no_single_choice(name, names, shapes, free, groups))
         options.append([_in_form(form, names[0], fitting[names[0]]) for form in forms])
     if len({each[0].name for each in options}) < len(options):
         raise InputError("params", f"say which variables are {' and '.join(wanted)}")
@@ -196,10 +199,15 @@ def _support(values: Array) -> Support:
     return UNIT if (values <= 1).all() else POSITIVE
 
 
-def _no_single_choice(name: str, names: list[str], shapes: dict[str, Shape], groups: Cases) -> str:
+def _no_single_choice(
+    name: str, names: list[str], shapes: dict[str, Shape], free: list[Shape], groups: Cases
+) -> str:
     if names:
-        return f"could be the model's {' or '.join(names)}. Say what it is, with params (--param)"
+        forms = " or ".join(form.format(names[0]) for form in rivals(name, REAL))
+        advice = "Say what it is, with params (--param)"
+        advice += f", which also takes an expression such as {forms}" if forms else ""
+        return f"could be the model's {' or '.join(names)}. {advice}"
     has = ", ".join(f"{own} {shape}" for own, shape in shapes.items()) or "none that is free"
     problem = f"no variable has its shape, {_shown(_wanted(groups, name))}; the model has {has}"
     advice = ". params (--param) takes a name, an expression or a list of them"
-    return problem + (about_groups(groups, list(shapes.values())) or advice)
+    return problem + advice + about_groups(groups, free)
