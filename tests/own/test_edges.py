@@ -6,7 +6,7 @@ import numpy as np
 import pymc as pm
 import pytest
 
-from analytic import GammaExponential, GammaPoisson, NormalNormal, UniformPareto
+from analytic import BetaBinomial, GammaExponential, GammaPoisson, NormalNormal, UniformPareto
 from validation import Case, check_model
 
 
@@ -61,3 +61,10 @@ def test_a_failure_is_shown_at_a_possible_rate():
     found = check_model(model, Case(GammaPoisson(3, 2), [1, 0, 2]))
     assert found.verdict == "fail"
     assert "lam = -" not in found.message
+
+
+@pytest.mark.parametrize(("slip", "verdict"), [(0, "pass"), (0.001, "fail")])
+def test_draws_on_a_boundary_of_infinite_density_blunt_nothing(slip, verdict):
+    with pm.Model() as model:
+        pm.Binomial("y", 20, pm.Beta("theta", 0.05 + slip, 0.05), observed=20)
+    assert check_model(model, Case(BetaBinomial(0.05, 0.05), [20], n=20)).verdict == verdict

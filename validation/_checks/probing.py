@@ -61,7 +61,8 @@ def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe
         x = np.vstack([found, own, -found[: count(typical)]])
     if missed.any():
         heights = reference.log_joint(goals)
-        floor = np.nanmedian(heights[: count(typical)]) - _UNDERFLOW * len(reference.posteriors)
+        usual = np.nanmedian(np.where(heights < np.inf, heights, 0)[: count(typical)])
+        floor = usual - _UNDERFLOW * len(reference.posteriors)
         missed &= _is_resolved(reference, goals) & (heights > floor)
     if missed.any() and inverse is None:
         missed = _beyond_reach(change, goals, missed)
@@ -129,7 +130,9 @@ def _evaluate(
     counted = resolved & np.isfinite(found) & (slack < TOLERANCE) & ~np.isnan(signs)
     if indirect and not count(ruled_out) and len(set(signs[counted])) > 1:
         raise NotApplicable("several values of the model's variables give the same parameters")
-    negligible = expected < np.fmax.reduce(expected[:typical]) - _UNDERFLOW
+    # A draw that has rounded onto the boundary may have an infinite density, and is no peak.
+    peak = expected[:typical][np.isfinite(expected[:typical])].max(initial=-np.inf)
+    negligible = expected < peak - _UNDERFLOW
     slack = np.where(negligible, np.where(found > -np.inf, np.maximum(slack, 1), np.inf), slack)
     slack = np.where(np.isneginf(expected), _OUTSIDE, slack)
     slack = np.where(resolved & np.isfinite(log_jacobian) & ~np.isnan(slack), slack, np.inf)
