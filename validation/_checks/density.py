@@ -64,14 +64,10 @@ def check_density(
 
     diagnosis = diagnose(found) if diagnose else Diagnosis()
     tolerated = offset(found.residual, found.slack + tolerance * _growth(found))
-    if tolerated is None or (
-        tolerated and not accept_constant and reference.log_evidence is not None
-    ):
-        lines = [
-            _disagreement(found, constant),
-            diagnosis.text,
-            _advice(found, constant, tolerance),
-        ]
+    may_be_offset = accept_constant or reference.log_evidence is None
+    if tolerated is None or (tolerated and not may_be_offset):
+        advice = _advice(found, constant, tolerance)
+        lines = [_disagreement(found, constant), diagnosis.text, advice]
         reading = failed("\n".join(filter(None, lines)), diagnosis.cause)
         return DensityCheck(reading, found, diagnosis.strength)
 
@@ -87,8 +83,10 @@ def check_density(
 
 def _growth(found: Probe) -> Array:
     """A rounded number matters more in the tails, by as much as the density has dropped there."""
-    heights = np.nan_to_num(found.expected + found.log_jacobian, nan=np.inf, neginf=np.inf)
-    return 1 + np.maximum(0, heights[: found.typical].min() - heights)
+    heights = found.expected + found.log_jacobian
+    if not (bulk := heights[: found.typical][np.isfinite(heights[: found.typical])]).size:
+        return np.ones(len(heights))
+    return 1 + np.where(np.isfinite(heights), np.maximum(0, bulk.min() - heights), 0)
 
 
 def _largest_in_the_bulk(found: Probe, constant: float = 0.0) -> float:
