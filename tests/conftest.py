@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from validation._catalogue.suites import CORE
+from validation._references.families import FAMILIES
 
 settings.register_profile(
     "quick",
@@ -30,10 +31,10 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Of the searches for a wrong twin, the quick run keeps those of the core families."""
+    """Of a test that runs for every family, the quick run keeps the core families."""
     for item in items:
-        is_search = item.name.startswith("test_the_twin_has_the_exact_density[")
-        if is_search and item.callspec.params["entry"].name not in CORE.families:
+        family = getattr(item, "callspec", None) and item.callspec.id
+        if family in FAMILIES and family not in CORE.families:
             item.add_marker(pytest.mark.slow)
 
 

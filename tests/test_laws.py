@@ -166,6 +166,7 @@ def test_a_case_survives_a_file_and_a_pickle(entry, data):
     assert pickle.loads(pickle.dumps(case)).posterior == case.posterior
 
 
+@pytest.mark.slow
 @given(data=st.data())
 def test_the_twin_has_the_exact_density(entry, data):
     result = check_twin_density(data.draw(any_form(entry)), seed=0)

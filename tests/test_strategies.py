@@ -56,6 +56,7 @@ def test_at_odds_with_the_prior(case):
     assert gap > 3 * case.prior.sigma0 - 5 / np.sqrt(weights.sum())
 
 
+@pytest.mark.slow
 def test_generated_cases_cover_the_catalogue_and_follow_the_seed():
     kinds = len(Form) * len(FAMILIES)
     assert len(set(map(kind, generate_cases(kinds, 0, Scope())))) == kinds

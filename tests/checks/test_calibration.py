@@ -40,6 +40,7 @@ def test_the_false_alarm_rate_is_told_from_ten_times_as_much():
     assert counts["fail"] <= most
 
 
+@pytest.mark.slow
 def test_slow_correct_chains_do_not_fail():
     counts = pooled("correct, slow chains")
     assert_rate_at_most(0.001, counts["fail"], counts.total())

@@ -33,6 +33,7 @@ def planted(tmp_path):
     return plant
 
 
+@pytest.mark.slow
 def test_the_default_suite_passes(crosscheck, tmp_path):
     done = crosscheck("run")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -8,6 +8,7 @@ from validation._cli.selftest import print_trials
 from validation._zoo.selftest import Trial
 
 
+@pytest.mark.slow
 def test_every_bug_is_caught_and_every_corrected_twin_passes(crosscheck):
     done = crosscheck("selftest")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -113,6 +113,7 @@ def test_the_suite_has_each_distinct_column_under_both_priors():
         assert conservation.case.posterior.weights[0] == pytest.approx(expected["p_conserved"])
 
 
+@pytest.mark.slow
 def test_the_check_samples_distinct_whole_columns(crosscheck, tmp_path):
     (tmp_path / "m.pfm").write_text("9 0.5 9\n1 2 1\n0 0 0\n2 1 2\n")
     run = crosscheck("logo", "m.pfm", "--check", "--json", "--jobs", "1")

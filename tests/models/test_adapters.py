@@ -145,6 +145,7 @@ def test_the_stock_call_gives_one_evidence_for_each_chain(chains):
     assert_allclose(sampled.log_evidences, [COINS.log_evidence] * chains, atol=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["nutpie", "smc"])
 def test_draws_do_not_depend_on_the_case_that_was_compiled(name):
     def sample(case):

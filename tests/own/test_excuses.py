@@ -27,6 +27,7 @@ def test_wrong_data_fail_though_the_case_meets_a_known_fault():
     assert "could not be sampled" not in found.message
 
 
+@pytest.mark.slow
 def test_a_missing_coefficient_fails_though_the_case_meets_a_known_fault():
     counts = np.array([0, 30, 0, 7])
     case = Case(DirichletMultinomial([1, 1, 2, 1]), [counts])

@@ -25,7 +25,7 @@ CASE = Case(
 @pytest.mark.parametrize(("slip", "verdict"), [(0, "pass"), (0.01, "fail")])
 def test_a_normals_missing_cell_is_integrated_out(slip, verdict):
     with pm.Model() as model:
-        pm.MvNormal("y", pm.Normal("mu", 0, 3, shape=2), COV + slip, observed=Y)
+        pm.MvNormal("y", pm.Normal("coef", 0, 3, shape=2), COV + slip, observed=Y)
     found = check_model(model, CASE, sample=not slip)
     assert (found.verdict, found.checks[0].check) == (verdict, "density")
     assert found.unchecked == ["y_unobserved"]

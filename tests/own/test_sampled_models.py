@@ -90,6 +90,7 @@ def test_a_potential_is_warned_of_only_if_it_is_the_prior():
     assert warning.startswith("The Potential belief is part of the prior")
 
 
+@pytest.mark.slow
 def test_a_flat_prior_has_draws_but_no_evidence():
     with pm.Model() as model:
         mu = pm.Flat("mu")

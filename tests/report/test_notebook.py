@@ -34,7 +34,8 @@ def test_the_result_of_a_check():
 def test_an_assessment():
     found = check_sampler("smc", CASE)
     assert found.to_dataframe()["verdict"].to_dict() == {"posterior": "pass", "evidence": "pass"}
-    assert found.to_arviz().posterior["theta"].shape == (12, 2000)
+    runs, particles = found.to_arviz().posterior["theta"].shape
+    assert f"{runs} × {particles:,} draws" in found.checks[0].message
     assert "&lt;b&gt;coin" in found._repr_html_()
     with pytest.raises(ValueError, match="sample=True"):
         check_model(pp_models.beta_binomial(2, 5, [4], [7]), CASE).to_arviz()

@@ -106,6 +106,7 @@ def test_a_passing_scoreboard(opened, judged):
     assert page.locator("#scoreboard tr").count() == 3
 
 
+@pytest.mark.slow
 def test_two_thousand_cases(opened, judged, tmp_path):
     page = opened([judged("die")] * 1999 + [judged("steps", shift=0.5)])
     assert (tmp_path / "report.html").stat().st_size < 10**7
