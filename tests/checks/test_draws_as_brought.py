@@ -187,11 +187,11 @@ def test_a_chain_that_was_shuffled(walkers, rng, shift, verdicts):
 
 
 @pytest.mark.parametrize(("decimals", "shape"), [(2, 5), (5, 500)])
-@pytest.mark.parametrize(("edge", "verdict"), [(3.2, "pass"), (3.1, "fail")])
+@pytest.mark.parametrize(("edge", "verdict"), [(3310, "pass"), (3200, "fail")])
 def test_draws_that_were_rounded_on_another_scale(rng, decimals, shape, edge, verdict):
-    case = Case(UniformPareto(shape - 2, 1), [3.2, 1])
+    case = Case(UniformPareto(shape - 2, 1), [3310, 1])
     logs = np.log(edge * (1 + rng.pareto(shape, (4, 1000)))).round(decimals)
-    assert np.exp(logs.min()) < 3.2
+    assert np.exp(logs.min()) < 3310
     assert check_draws({"l": logs}, case, params={"upper": "exp(l)"}).verdict == verdict
 
 

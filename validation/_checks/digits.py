@@ -54,7 +54,8 @@ class Rounding:
             beside = values + 1e-13 * (direction * np.abs(values) if direction else values)
             return np.maximum(cell, self._step(beside) / 2)
         half = self._step(there(values) * (1 + 1e-13)) / 2
-        return np.fmax(cell, np.abs(back(there(values) + half) - back(there(values) - half)) / 2)
+        below, above = (np.abs(back(there(values) + way) - values) for way in (-half, half))
+        return np.fmax(cell, np.fmax(below, above))
 
     def margin(self, values: Array) -> Array:
         """How near a boundary a value still says something of the density."""
@@ -110,8 +111,12 @@ def _shortest(values: Array, fewest: int, most: int, noise: tuple[float, float])
         return bool(fewest) or distinct >= min(_FEWEST_DISTINCT, len(values))
 
     counts, decimals, significant = range(fewest, most + 1), None, None
-    if fits(Rounding(decimals=most)):
-        decimals = next(d for d in counts if fits(Rounding(decimals=d)))
+    # Any number fits decimals that are as fine as its noise.
+    usual = noise[0] * np.median(np.abs(some)) + noise[1] if some.size else np.inf
+    if (places := [d for d in counts if 10.0**-d > 20 * usual]) and fits(
+        Rounding(decimals=places[-1])
+    ):
+        decimals = next(d for d in places if fits(Rounding(decimals=d)))
     bits = [] if fewest else [(2, b) for b in range(4, _MOST_BITS + 1)]
     for kinds in [(10, d) for d in counts if d], bits:
         if kinds and fits(Rounding(significant=kinds[-1])):
