@@ -1,6 +1,6 @@
 """Run the code of docs/findings.md, and check that each finding still holds.
 
-python -m benchmarks.findings [TEXT IN A HEADING]
+python -m benchmarks.findings [TEXT IN A HEADING ...]
 """
 
 import io
@@ -145,12 +145,13 @@ def objections(lines: list[str], claimed: list[Claim]) -> list[str]:
     ]
 
 
-def main(only: str = "") -> int:
+def main(*only: str) -> int:
     (_, helpers), *findings = sections()
-    chosen = [(heading, code) for heading, code in findings if only in heading]
-    if not chosen:
-        print(f"error: no heading of {PAGE.name} holds {only!r}", file=sys.stderr)
-        return 2
+    for text in only:
+        if not any(text in heading for heading, _ in findings):
+            print(f"error: no heading of {PAGE.name} holds {text!r}", file=sys.stderr)
+            return 2
+    chosen = [each for each in findings if not only or any(text in each[0] for text in only)]
     print(f"PyMC {version('pymc')}")
     claimed, lapsed = claims(int(version("pymc").partition(".")[0])), []
     for heading, code in chosen:

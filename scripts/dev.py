@@ -4,7 +4,8 @@ python scripts/dev.py run [ARGUMENTS OF crosscheck run]
 python scripts/dev.py test [ARGUMENTS OF pytest]
 python scripts/dev.py lint
 python scripts/dev.py manual
-python scripts/dev.py findings
+python scripts/dev.py findings [TEXT IN A HEADING ...]
+python scripts/dev.py findings-by-version
 python scripts/dev.py setup
 """
 
@@ -19,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PYMC = "pymc<6" if sys.version_info < (3, 12) else "pymc>=6"
 ENVIRONMENT = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# These findings differ between PyMC 5 and 6.
+_BY_VERSION = "Small integer literals", "A negative binomial that cannot fail"
 
 
 def set_up() -> None:
@@ -47,6 +50,7 @@ def main(task: str = "", *arguments: str) -> int:
         ],
         "manual": [["python", "-m", "scripts.check_manual"]],
         "findings": [["python", "-m", "benchmarks.findings", *arguments]],
+        "findings-by-version": [["python", "-m", "benchmarks.findings", *_BY_VERSION]],
         "setup": [],
     }
     if task not in commands:

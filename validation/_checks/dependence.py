@@ -14,6 +14,9 @@ from validation._core.wording import apart
 
 # Only the pairs that stray most can be significant, so only those have their errors worked out.
 _PAIRS_SCORED = 6
+_MOST_AXES = 40  # Of more than this, the widest and the narrowest are scored.
+# Draws look wider than they are along the widest of many axes that were fitted to them.
+_MOST_AXES_FITTED_IN_PLACE = 3
 
 
 def rank_correlations(
@@ -50,7 +53,12 @@ def principal_axes(
     ours, theirs = (np.stack([side.coordinates[k] for k in labels]) for side in (sampled, exact))
     centre = np.median(theirs, axis=(1, 2), keepdims=True)
     ours, theirs = ours - centre, theirs - centre
-    for number, axis in enumerate(_axes(theirs[:, 0]), start=1):
+    fitted = theirs
+    if len(labels) > _MOST_AXES_FITTED_IN_PLACE:
+        fitted, theirs = np.array_split(theirs, [theirs.shape[2] // 4], axis=2)
+    for number, axis in enumerate(_axes(fitted[:, 0]), start=1):
+        if _MOST_AXES / 2 < number <= len(labels) - _MOST_AXES / 2:
+            continue
         # The last digits of a matrix product could part the draws on one point mass.
         along, reference = (
             sum(w * x for w, x in zip(axis, v, strict=True)) for v in (ours, theirs)
