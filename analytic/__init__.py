@@ -1,4 +1,4 @@
-"""Exact posteriors, evidence and predictives for conjugate priors and their mixtures.
+"""Exact posteriors, evidence and predictives for conjugate priors and models built on them.
 
 >>> posterior = BetaBinomial(alpha=2, beta=5).update([4], n=[7])
 >>> print(posterior)
@@ -21,12 +21,16 @@ from analytic._point_mass import PointMass
 from analytic._prior import Predictive, Prior
 from analytic._regression import LinearRegression
 from analytic._selection import bayes_factor, model_probabilities
+from analytic._structured.hyperprior import Hyperprior
+from analytic._structured.posterior import JointPosterior
+from analytic._structured.priors import ChangePoint, Hierarchy, VariableSelection
 
 __all__ = [
     "BetaBernoulli",
     "BetaBinomial",
     "BetaGeometric",
     "BetaNegativeBinomial",
+    "ChangePoint",
     "DirichletCategorical",
     "DirichletMultinomial",
     "Fit",
@@ -35,9 +39,12 @@ __all__ = [
     "GammaPareto",
     "GammaPoisson",
     "GammaWeibull",
+    "Hierarchy",
+    "Hyperprior",
     "InputError",
     "InverseGammaNormal",
     "InverseWishartNormal",
+    "JointPosterior",
     "LinearGaussian",
     "LinearRegression",
     "LogNormalInverseGamma",
@@ -51,6 +58,7 @@ __all__ = [
     "Predictive",
     "Prior",
     "UniformPareto",
+    "VariableSelection",
     "bayes_factor",
     "conservation_prior",
     "fit_prior",

@@ -15,6 +15,7 @@ from analytic._mixture import Mixture
 from analytic._numbers import log_shares
 from analytic._prior import Prior, quietly
 from analytic._state import Data
+from analytic._structured.groups import read_labels, rows_by_size
 
 _REACH = 25.0  # how far a log may move from the start: a factor of 7e10
 _SCAN = np.linspace(-_REACH, _REACH, 51)
@@ -186,18 +187,9 @@ def _read_groups(
         raise InputError("y", "is empty, so there is nothing to fit")
     if data.batch_shape and groups is None:
         return [data]
-    labels = np.arange(data.observations) if groups is None else np.asarray(groups)
-    if data.batch_shape or labels.shape != (data.observations,):
+    if data.batch_shape:
         raise InputError("groups", "must have one label for each observation of a flat y")
-    if np.any(labels != labels) or None in labels.tolist():
-        raise InputError("groups", "has a missing label")
-    _, index, sizes = np.unique(
-        labels.astype(str) if labels.dtype == object else labels,
-        return_inverse=True,
-        return_counts=True,
-    )
-    order = np.argsort(index, kind="stable")
-    rows = (order[sizes[index[order]] == size].reshape(-1, size) for size in np.unique(sizes))
+    rows = rows_by_size(read_labels(True if groups is None else groups, data.observations))
     return [
         Data({key: v[each] for key, v in data.arrays.items()}, each.shape[:1], data.summarise)
         for each in rows

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from analytic._inputs import Array, Shape
-from analytic._matrices import Inverse, invert, quadratic, root, times
+from analytic._matrices import Inverse, invert, quadratic, quick_inverse, root, times
 from analytic._numbers import LOG_2PI, Number, as_exact
 
 
@@ -34,6 +34,24 @@ def solve(mu0: Number, prior_precision: Number, data: Linear) -> Solution:
     step = times(inverse.matrix, pull)
     misfit = squares + quadratic(prior_precision, guess - mu0) - (pull * step).sum(-1)
     return Solution(guess + step, precision, inverse, misfit)
+
+
+class Whitened:
+    """The same in plain floats, for z in vector = mu0 + R z, where R Rᵀ = cov0.
+
+    It never inverts cov0, which for a Gaussian process is all but singular.
+    """
+
+    def __init__(self, mu0: Array, cov0: Array, data: Linear) -> None:
+        self._root = R = root(cov0)
+        self._inverse = quick_inverse(np.eye(R.shape[-1]) + R.mT @ data.precision @ R)
+        z = times(self._inverse.matrix, times(R.mT, data.at(mu0)[1]))
+        self.mean = mu0 + times(R, z)
+        misfit = data.at(self.mean)[0] + (z**2).sum(-1)
+        self.log_fit = -(self._inverse.log_det + misfit) / 2
+
+    def cov(self) -> Array:
+        return np.asarray(self._root @ self._inverse.matrix @ self._root.mT)
 
 
 def normal_logpdf(offset: Array, precision: Array, log_det_cov: Array) -> Array:

@@ -64,6 +64,14 @@ def invert(matrix: Number) -> Inverse:
     )
 
 
+def quick_inverse(matrices: Array) -> Inverse:
+    """For plain floats that should be positive definite. It is several times quicker."""
+    signs, logs = np.linalg.slogdet(matrices)
+    is_sound = (signs > 0) & np.isfinite(logs)
+    safe = np.where(is_sound[..., None, None], matrices, np.eye(matrices.shape[-1]))
+    return Inverse(np.linalg.inv(safe), np.where(is_sound, logs, np.nan))
+
+
 def root(matrix: Array) -> Array:
     """R with R Rᵀ = matrix. Unlike a Cholesky factor, it exists near a singular matrix too."""
     scales, values, vectors = _spectrum(matrix)

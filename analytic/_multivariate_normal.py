@@ -9,7 +9,7 @@ from analytic import _marginals
 from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import MATRIX, POSITIVE, REALS
-from analytic._least_squares import draw_normal, normal_logpdf, solve
+from analytic._least_squares import Whitened, draw_normal, normal_logpdf, solve
 from analytic._matrices import diagonal, gram, invert, quadratic, times
 from analytic._numbers import LOG_2PI, Number, floats, log
 from analytic._state import Numbers
@@ -29,10 +29,15 @@ class _MultivariateNormal(Family):
         return next(iter(self._supports))
 
     def _update(self, statistics: Any) -> Numbers:
+        if self._keeps_to_floats:
+            whitened = Whitened(self.mu0, self.cov0, statistics)
+            return {"mu0": whitened.mean, "cov0": whitened.cov()}
         solution = solve(self.mu0, invert(self.cov0).matrix, statistics)
         return {"mu0": solution.mean, "cov0": solution.inverse.matrix}
 
     def _log_fit(self, statistics: Any) -> Number:
+        if self._keeps_to_floats:
+            return Whitened(self.mu0, self.cov0, statistics).log_fit
         prior = invert(self.cov0)
         solution = solve(self.mu0, prior.matrix, statistics)
         return -(prior.log_det + solution.inverse.log_det + solution.misfit) / 2

@@ -1,5 +1,6 @@
 """A normal prior on a normal mean."""
 
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -89,6 +90,17 @@ class NormalNormal(Family):
         y_bar = Average.of(y, weight)
         each = weight * y_bar.residuals(y) ** 2 / 2 + log(sigma) + LOG_2PI / 2
         return _Measurements(weight.sum(-1), y_bar, -each.sum(-1))
+
+    def _statistics_by_sigma(self, y: Array) -> Callable[[Array], _Measurements]:
+        """For one sigma that all the observations share. The data are read only once."""
+        y_bar = Average.of(y, np.ones(y.shape))
+        count, squares = y.shape[-1], (y_bar.residuals(y) ** 2).sum(-1)
+
+        def at(sigma: Array) -> _Measurements:
+            constant = -squares / 2 / sigma**2 - count * (log(sigma) + LOG_2PI / 2)
+            return _Measurements(np.full(squares.shape, count) / sigma**2, y_bar, constant)
+
+        return at
 
     def _scales(self) -> Named:
         return super()._scales() | {"mu0": np.hypot(floats(self.mu0), floats(self.sigma0))}

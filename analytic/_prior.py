@@ -7,7 +7,6 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +16,7 @@ from analytic import _inputs, _keys
 from analytic._inputs import Array, InputError, Named, Shape
 from analytic._numbers import Number, floats
 from analytic._state import Data, Numbers, Stateful
+from analytic._summary import Summarised
 
 if TYPE_CHECKING:
     from analytic._family import Family
@@ -25,7 +25,6 @@ Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 Support: TypeAlias = Literal["real", "positive", "unit", "simplex", "covariance"]
 Point: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 
-_MOST_SHOWN = 100
 # Formulas are evaluated where they do not apply too, and those results are then left out.
 quietly = np.errstate(all="ignore")
 
@@ -40,7 +39,7 @@ class Simulation(NamedTuple):
     y: Array
 
 
-class Prior(Stateful):
+class Prior(Stateful, Summarised):
     """A distribution over a model's parameters, together with the model's likelihood.
 
     It is immutable, and a posterior is the next prior. The last axis of `y` runs over
@@ -68,9 +67,6 @@ class Prior(Stateful):
     def var(self) -> Named:
         """Where a variance does not exist it is inf."""
         return {name: self._moments["var", name].copy()[()] for name in self._parameters}
-
-    def sd(self) -> Named:
-        return {name: np.sqrt(var) for name, var in self.var().items()}
 
     @quietly
     def cov(self) -> Named:
@@ -101,48 +97,10 @@ class Prior(Stateful):
         level = _keys.PROBABILITY.read("q", q)
         return _scalars(self._quantile(level.reshape(level.shape + (1,) * len(self.batch_shape))))
 
-    def intervals(self, mass: float = 0.95) -> dict[str, tuple[Array, Array]]:
-        """The lower and upper end of each marginal's equal-tailed interval."""
-        tail = (1 - _keys.PROBABILITY.read("mass", mass)) / 2
-        ends = self.quantile([tail, 1 - tail])
-        return {name: (low, high) for name, (low, high) in ends.items()}
-
-    def summary(self, mass: float = 0.95) -> dict[str, dict[str, float]]:
-        """Of a single prior: each coordinate's mean, sd and interval, for `pandas.DataFrame`."""
-        if self.batch_shape:
-            raise InputError("prior", "is an array of priors; use mean(), sd() and intervals()")
-        ends = self.intervals(mass)
-        low, high = ({name: pair[k] for name, pair in ends.items()} for k in (0, 1))
-        columns = {"mean": self.mean(), "sd": self.sd(), "low": low, "high": high}
-        return {
-            column: {
-                f"{name}{list(index) or ''}": float(value)
-                for name, values in named.items()
-                for index, value in np.ndenumerate(values)
-            }
-            for column, named in columns.items()
-        }
-
-    def _repr_html_(self) -> str:
-        title = f"<p><code>{escape(str(self))}</code></p>"
-        if self.batch_shape:
-            return title
-        columns = self.summary()
-
-        def cells(label: str) -> str:
-            return "".join(f"<td>{column[label]:.6g}</td>" for column in columns.values())
-
-        rows = (
-            f"<tr><th>{label}</th>{cells(label)}</tr>"
-            for label in list(columns["mean"])[:_MOST_SHOWN]
-        )
-        heading = "<tr><th></th><th>mean</th><th>sd</th><th>2.5%</th><th>97.5%</th></tr>"
-        return f"{title}<table>{heading}{''.join(rows)}</table>"
-
     @quietly
     def sample(self, size: int | Shape = (), seed: Seed = None) -> Named:
         """Exact independent draws. The axes of `size` come first in the result."""
-        shape = _read_size(size) + self.batch_shape
+        shape = read_size(size) + self.batch_shape
         return _scalars(self._sample(shape, np.random.default_rng(seed)))
 
     @quietly
@@ -150,7 +108,7 @@ class Prior(Stateful):
         """Draw the parameters once, then a data set of `size` observations given them."""
         design, shapes = self._likelihood._read_design(known)
         rng = np.random.default_rng(seed)
-        shapes = {"size": _read_size(size), "the prior": (*self.batch_shape, 1)} | shapes
+        shapes = {"size": read_size(size), "the prior": (*self.batch_shape, 1)} | shapes
         shape = _inputs.common_shape(shapes)
         drawn = self._sample(shape[:-1], rng)
         repeated = {
@@ -300,7 +258,7 @@ class Predictive:
     @quietly
     def sample(self, size: int | Shape = (), seed: Seed = None) -> Array:
         rng = np.random.default_rng(seed)
-        drawn = self._prior._sample(_read_size(size) + self._shape, rng)
+        drawn = self._prior._sample(read_size(size) + self._shape, rng)
         return np.asarray(self._prior._likelihood._observe(drawn, self._design, rng))[()]
 
     def __repr__(self) -> str:
@@ -324,5 +282,5 @@ def _scalars(named: Named) -> Named:
     return {name: np.asarray(value)[()] for name, value in named.items()}
 
 
-def _read_size(size: int | Shape) -> Shape:
+def read_size(size: int | Shape) -> Shape:
     return tuple(int(length) for length in np.atleast_1d(_inputs.counts("size", size)))

@@ -62,6 +62,7 @@ class Stateful(ABC):
     _events: Mapping[str, Shape]
     _batch_shape: Shape
     _origin: _Origin | None = None
+    _keeps_to_floats = False  # The nodes of a quadrature are too many to make good with mpmath.
 
     @abstractmethod
     def _update(self, statistics: Any) -> Numbers:
@@ -90,6 +91,8 @@ class Stateful(ABC):
         """A copy with another state, and with `part` applied to any priors within it."""
         copy = object.__new__(type(self))
         vars(copy).update(state, _state=state, _events=self._events, _batch_shape=self._batch_shape)
+        if self._keeps_to_floats:
+            vars(copy)["_keeps_to_floats"] = True
         return copy
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -167,6 +170,8 @@ class Stateful(ABC):
         scales: Callable[[Mapping[K, Number]], Mapping[K, Array]],
         events: Mapping[K, Shape],
     ) -> dict[K, Array]:
+        if self._keeps_to_floats:
+            return dict(compute(self))
         rough = compute(self._rough)
         refined = refine(
             rough, scales(rough), self._batch_shape, events, lambda p: compute(self._precise(p))

@@ -112,7 +112,7 @@ def test_a_useless_component_gets_no_weight():
     ("options", "message"),
     [
         ({"y": []}, "y: is empty"),
-        ({"y": [1, 2], "groups": [0]}, "groups: must have one label for each"),
+        ({"y": [1, 2], "groups": [0]}, "groups: must be True, or a label for each"),
         ({"y": [1, 2], "groups": ["a", None]}, "groups: has a missing label"),
         ({"y": [1, 2], "fixed": ["scale"]}, "scale: unknown key"),
         ({"y": [1, 2], "fixed": ["shape", "rate"]}, "fixed: leaves nothing"),

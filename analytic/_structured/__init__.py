@@ -1,0 +1,1 @@
+"""Priors that are conjugate once a few unknowns, a change point or a subset is given."""
