@@ -29,12 +29,14 @@ from pp_models._motif import conservation, motif
 from pp_models._multivariate_normal import linear_gaussian, multivariate_normal_mean
 from pp_models._normal import normal_normal
 from pp_models._pareto import uniform_pareto
+from pp_models._structured import change_point, hierarchy, variable_selection
 
 __all__ = [
     "beta_bernoulli",
     "beta_binomial",
     "beta_geometric",
     "beta_negative_binomial",
+    "change_point",
     "conservation",
     "dirichlet_categorical",
     "dirichlet_multinomial",
@@ -43,6 +45,7 @@ __all__ = [
     "gamma_pareto",
     "gamma_poisson",
     "gamma_weibull",
+    "hierarchy",
     "inverse_gamma_normal",
     "inverse_wishart_normal",
     "linear_gaussian",
@@ -54,4 +57,5 @@ __all__ = [
     "normal_inverse_wishart",
     "normal_normal",
     "uniform_pareto",
+    "variable_selection",
 ]
