@@ -110,6 +110,8 @@ def claims(pymc: int) -> dict[str, list[Claim]]:
             weights(modes, 0.2, 1),
             weights(modes, 0, 0.05),
         ],
+        # Among 4,000 independent draws, that quantile has an sd of 0.008. It is allowed twice that.
+        "NUTS in a funnel": [between(0.15, math.inf), near(0.049, 0.064)],
         "An explicit indicator under SMC": [says("IndexError"), small(0.0, 0.02)],
         "Small integer literals": [
             near(math.inf) if is_old else near(2.422117, 1e-6),

@@ -35,7 +35,7 @@ def run_cases(cases: list[Case], *options: object) -> Run:
     with TemporaryDirectory() as folder:
         files = [Path(folder, f"{number}.toml") for number in range(len(cases))]
         for file, case in zip(files, cases, strict=True):
-            file.write_text(case_text(case_document(case)))
+            file.write_text(case_text(case_document(case) or {}))
         return crosscheck("run", *files, "--out", Path(folder, "out"), *options)
 
 

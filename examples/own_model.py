@@ -7,7 +7,7 @@ crosscheck model examples/own_model.py:mistaken examples/events.toml
 import pymc as pm
 from numpy.typing import ArrayLike
 
-from analytic import BetaBinomial, GammaPoisson, NormalNormal
+from analytic import BetaBinomial, GammaPoisson, Hierarchy, NormalNormal
 from validation import Case, check_model
 
 
@@ -35,14 +35,22 @@ def rat_tumours(y: list[int], n: ArrayLike) -> pm.Model:
     return model
 
 
+def bioassay() -> pm.Model:
+    """Deaths among five animals at each of four doses (Racine and others, 1986)."""
+    with pm.Model() as model:
+        odds = pm.Normal("a", 0, 10) + pm.Normal("b", 0, 10) * [-0.86, -0.3, -0.05, 0.73]
+        pm.Binomial("deaths", n=5, logit_p=odds, observed=[0, 1, 3, 5])
+    return model
+
+
 if __name__ == "__main__":
     print(check_model(mistaken, Case(GammaPoisson(3, 2), [1, 0, 2])))
 
-    # Neither of these is conjugate, but each has a block that is. The data are Rubin's (1981).
+    # The whole of a hierarchy is checked, its hyperprior included. The data are Rubin's (1981).
     estimates, errors = [28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]
-    schools = Case(NormalNormal(4, 6), estimates, sigma=errors, name="eight schools")
-    given = {"mu": 4, "tau": 6}
-    print(check_model(eight_schools, schools, params={"mu": "effect"}, given=given, groups=True))
+    prior = Hierarchy(NormalNormal, {"mu0": "Normal(0, 5)", "sigma0": "HalfCauchy(5)"})
+    print(check_model(eight_schools, Case(prior, estimates, sigma=errors, groups=True)))
 
+    # Here one conjugate block is checked, with the rest held still.
     litters = Case(BetaBinomial(2.4, 14.3), [0, 2, 5, 4], n=[20, 19, 22, 14], name="made-up rats")
     print(check_model(rat_tumours, litters, given={"ab": [2.4, 14.3]}, groups=True))

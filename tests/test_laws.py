@@ -16,7 +16,7 @@ from validation._checks.digits import Rounding
 from validation._checks.summaries import cdf_levels
 from validation._files.case_file import case_document, parse_case
 from validation._references import priors
-from validation._references.entry import Form
+from validation._references.entry import CONJUGATE_FORMS
 from validation._references.families import FAMILIES
 from validation._references.numbers import next_design
 from validation._references.posterior import ClosedForm, coordinates
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 
 
 def any_form(entry, **options):
-    return st.one_of([cases(entry, form=form, **options) for form in Form])
+    return st.one_of([cases(entry, form=form, **options) for form in CONJUGATE_FORMS])
 
 
 def rows(case, index):

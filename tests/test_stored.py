@@ -37,6 +37,17 @@ def test_a_frequency_table_with_no_header():
     assert (case.posterior.alpha.tolist(), len(case.data["y"])) == ([5, 3, 7], 9)
 
 
+def test_a_hierarchy_a_selection_and_a_change_point():
+    schools, selection, change = (
+        load_case(STORED / f"1/{name}.toml") for name in ("schools", "selection", "change")
+    )
+    assert schools.log_evidence == pytest.approx(-31.311347352)
+    assert np.exp(selection.log_evidence) == pytest.approx(
+        [0.75, 0.25] @ stats.norm.pdf(1.5, 0, [1, 5**0.5])
+    )
+    assert np.exp(change.log_evidence) == pytest.approx((1 / 2 * 1 / 6 + 1 / 3 * 1 / 2) / 2)
+
+
 def test_a_saved_failure():
     saved, given = (load_case(STORED / f"1/{name}.toml") for name in ("saved-failure", "vague"))
     assert repr(saved) == repr(given)

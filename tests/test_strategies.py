@@ -9,7 +9,7 @@ from analytic import Mixture
 from validation._catalogue.strategies import Situation, cases
 from validation._catalogue.suites import Scope
 from validation._references import priors
-from validation._references.entry import Form
+from validation._references.entry import CONJUGATE_FORMS, Form
 from validation._references.families import FAMILIES
 from validation._run.generate import generate_cases
 
@@ -24,7 +24,7 @@ def kind(case):
 
 @pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 @settings(max_examples=5)
-@given(data=st.data(), form=st.sampled_from(Form))
+@given(data=st.data(), form=st.sampled_from(CONJUGATE_FORMS))
 def test_empty_single_and_alike(entry, data, form):
     def y(situation):
         case = data.draw(cases(entry, form=form, situation=situation))
@@ -58,7 +58,7 @@ def test_at_odds_with_the_prior(case):
 
 @pytest.mark.slow
 def test_generated_cases_cover_the_catalogue_and_follow_the_seed():
-    kinds = len(Form) * len(FAMILIES)
+    kinds = len(CONJUGATE_FORMS) * len(FAMILIES)
     assert len(set(map(kind, generate_cases(kinds, 0, Scope())))) == kinds
     first, again, other = (generate_cases(6, seed) for seed in (0, 0, 1))
     assert repr(first) == repr(again) != repr(other)

@@ -21,7 +21,8 @@ from validation._logo.counts import MotifCounts
 from validation._logo.formats import load_motif
 from validation._references.case import Case
 from validation._samplers.protocol import SamplerRun
-from validation._samplers.target import Target
+from validation._samplers.target import SkipTarget, Target
+from validation._suites import suite_cases
 
 
 def _show_in_notebook(found: _results.Shown) -> str:
@@ -40,6 +41,7 @@ __all__ = [
     "MotifCounts",
     "Result",
     "SamplerRun",
+    "SkipTarget",
     "Target",
     "Verdict",
     "assert_draws",
@@ -55,4 +57,5 @@ __all__ = [
     "for_cases",
     "load_case",
     "load_motif",
+    "suite_cases",
 ]

@@ -10,6 +10,7 @@ from analytic import (
     InverseGammaNormal,
     InverseWishartNormal,
     Mixture,
+    NormalNormal,
     PointMass,
 )
 from validation import Case, check_draws
@@ -90,3 +91,13 @@ def test_draws_of_a_matrix(covariance, verdict):
     draws = stats.invwishart(5, scale).rvs(SHAPE, random_state=0)
     case = Case(InverseWishartNormal(5, [[4, 1], [1, 2]]), [], mu=[0, 0])
     assert check_draws({"cov": draws}, case).verdict == verdict
+
+
+@pytest.mark.parametrize(("missed", "verdict"), [(0.12, "fail"), (0.0, "inconclusive")])
+def test_a_chain_that_sticks_is_still_judged_by_its_trips_to_the_tail(missed, verdict):
+    """As at the neck of a funnel, one long stay leaves the draws a small effective size."""
+    u = np.random.default_rng(0).uniform(missed, 1, (4, 1000))
+    u[0, 300:600] = missed + 0.02
+    found = check_draws({"mu": stats.norm.ppf(u)}, Case(NormalNormal(0, 1), [], sigma=1))
+    assert found.verdict == verdict, found
+    assert missed == 0 or "cut off" in found.message

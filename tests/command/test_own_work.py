@@ -53,7 +53,7 @@ def test_a_block_of_groups_as_json(command):
         ("m = 1", ["mine.py:m"], "must be a pm.Model"),
         ("\n1 / 0", ["mine.py:m"], "ZeroDivisionError: division by zero (mine.py, line 2)"),
         ("def m(): 1 / 0", ["mine.py:m"], "mine.py:m: raised ZeroDivisionError"),
-        ("", ["mine.py:m", "--given", "tau"], "NAME=VALUE"),
+        ("", ["mine.py:m", "--given", "tau="], "NAME=VALUE"),
         ("", ["mine.py:m", "--given", "tau=x"], "must be a number"),
     ],
 )

@@ -13,8 +13,8 @@ import pp_models
 from analytic import InputError, conservation_prior, motif_posterior, motif_prior
 from validation import Case, check_model
 from validation._cli import app
-from validation._cli.suites import SUITES
 from validation._logo.numbers import heights
+from validation._suites import SUITES
 
 LAMBDA = json.loads(Path(__file__).with_name("lambda_logo.json").read_text())
 

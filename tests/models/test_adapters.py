@@ -17,7 +17,7 @@ from validation._core.arrays import unflatten
 from validation._models.pymc.graphs import AnyFunction, without_compiler
 from validation._models.pymc.model import PyMCModel
 from validation._models.pymc.reuse import reuse
-from validation._references.entry import Form
+from validation._references.entry import CONJUGATE_FORMS
 from validation._references.families import FAMILIES
 from validation._run.generate import generate_cases
 from validation._samplers import SAMPLERS, Effort, kernels
@@ -30,7 +30,7 @@ COINS = Case(Mixture([BetaBinomial(10, 20), BetaBinomial(20, 10)]), [30], n=40)
 def test_the_batched_density_is_pymcs(index, monkeypatch):
     monkeypatch.setattr(AnyFunction, "_at", refuse)  # No twin may go point by point.
     # The forms of prior take turns.
-    scope = Scope((list(FAMILIES)[index],), (list(Form)[index % len(Form)],))
+    scope = Scope((list(FAMILIES)[index],), (list(CONJUGATE_FORMS)[index % len(CONJUGATE_FORMS)],))
     (case,) = generate_cases(1, 1, scope)
     for spelling in spellings(case):
         target = load_twin(case, spelling)

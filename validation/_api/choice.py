@@ -10,13 +10,13 @@ from analytic import InputError, Mixture, model_probabilities
 from validation._api.sampling import Sampling
 from validation._api.twins import check_twin_density, could_not_run, twin_subject
 from validation._api.workers import Job
-from validation._catalogue.twins import require_within_reach
+from validation._catalogue.twins import require_within_reach, usual_spelling
 from validation._core import inputs
 from validation._core.arrays import Array
 from validation._core.results import Candidate, Choice, Estimate, Result, worst
 from validation._core.verdicts import FALSE_ALARM
 from validation._references.case import Case, require_case
-from validation._references.cases import Cases
+from validation._references.cases import reference_of
 from validation._references.families import FAMILIES
 from validation._samplers import SAMPLERS
 from validation._samplers.hazards import known_causes
@@ -51,7 +51,8 @@ def choose(
     inputs.require_settings(seed, effort, false_alarm)
     given = list(cases) if isinstance(cases, Iterable) else [cases]
     for each in given:
-        require_case(each, "cases")
+        if require_case(each, "cases").log_evidence is None:
+            raise InputError("cases", f"{each.name} has an improper hyperprior, and so no evidence")
     if len(given) == 1 and isinstance(prior := given[0].prior, Mixture):
         names, models = [str(each) for each in prior.components], _components(given[0], prior)
         weights = prior.weights if weights is None else weights
@@ -123,7 +124,9 @@ def _require_same_data(cases: list[Case]) -> None:
 
 def _check(case: Case, seed: int, false_alarm: float, effort: int) -> list[Result]:
     # The evidence is the only one of the two sampled checks to run, so it has both shares.
-    sampling = Sampling(twin_subject(case), Cases(case), seed, 2 * false_alarm, effort)
+    sampling = Sampling(
+        twin_subject(case, usual_spelling(case)), reference_of(case), seed, 2 * false_alarm, effort
+    )
     return [check_twin_density(case, seed), sampling.check("evidence", SAMPLERS["smc"])]
 
 

@@ -22,7 +22,7 @@ from validation._core.draw_arrays import Arrays, select
 from validation._core.draws import Draws
 from validation._core.expressions import evaluate, names_in, read_params
 from validation._files import coda
-from validation._files.case_file import within
+from validation._files.case_values import within
 from validation._files.draw_objects import read_draws_object
 from validation._files.draws import WEIGHTS, Block, read_draws_file
 

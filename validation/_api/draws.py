@@ -8,6 +8,7 @@ import numpy as np
 
 from analytic import InputError
 from validation._api.draw_sources import Weights, load_draws
+from validation._api.references import find_truth, without_some
 from validation._checks import hygiene
 from validation._checks.posterior import TOLERANCE, read_draws
 from validation._core import inputs
@@ -18,15 +19,13 @@ from validation._core.draw_arrays import select
 from validation._core.readings import rivals
 from validation._core.results import Result, Verdict
 from validation._core.verdicts import FALSE_ALARM, conclude
-from validation._references.case import Case
-from validation._references.cases import as_reference
 
 _RIVAL_REFUTED = 1e-6
 
 
 def check_draws(
     draws: Any,
-    case: Case,
+    case: Any,
     *,
     params: Mapping[str, Any] | None = None,
     weights: Weights = None,
@@ -42,10 +41,13 @@ def check_draws(
     shown a shift of `tolerance` posterior sds. `params` is as in `check_model`. Importance weights
     are an array, or the name of one among the draws. `discard` drops that many draws from the
     start of each chain. `seed` is for the exact side's draws.
+
+    A PyMC model with up to three continuous dimensions may stand for the case. Of such a model,
+    or of a case with a `JointPosterior`, `params={"name": None}` leaves a parameter unchecked.
     """
-    reference = as_reference(case)
     inputs.require_settings(seed, false_alarm=false_alarm)
     inputs.positive("tolerance", tolerance)
+    (reference, scope), params = without_some(find_truth(case), params)
     posterior = reference.posteriors[0]
     loaded = load_draws(
         draws,
@@ -70,7 +72,7 @@ def check_draws(
         _require_no_rival(loaded.guessed, arrays, reference, rng)
     if loaded.log_weights is not None and reading.judge(false_alarm)[0] is Verdict.INCONCLUSIVE:
         notes += ("If they are independent but sorted, as in nested sampling, shuffle them.",)
-    reading = replace(reading, notes=notes + reading.notes)
+    reading = replace(reading, notes=notes + reading.notes + scope)
     return conclude("posterior", reading, false_alarm, basis=reference.basis)
 
 

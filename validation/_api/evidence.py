@@ -1,10 +1,12 @@
 """`check_evidence`: the evidence check, on estimates that were made anywhere."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from analytic import InputError
+from validation._api.references import find_truth
 from validation._checks.evidence import (
     TOLERANCE,
     read_runs,
@@ -15,14 +17,12 @@ from validation._core import inputs
 from validation._core.results import Result
 from validation._core.verdicts import FALSE_ALARM, conclude
 from validation._files.draw_objects import evidence_from_dynesty
-from validation._references.case import Case
-from validation._references.cases import as_reference
 from validation._samplers.traces import smc_log_evidences
 
 
 def check_evidence(
     log_evidences: Any,
-    case: Case,
+    case: Any,
     *,
     error: float | None = None,
     tolerance: float = TOLERANCE,
@@ -32,11 +32,12 @@ def check_evidence(
 
     The verdict is `pass` if their error is shown to be within `tolerance` nats, `fail` if it is
     shown to be beyond, and otherwise `inconclusive`. A value that is repeated counts once.
+    A PyMC model with up to three continuous dimensions may stand for the case.
     """
-    reference = as_reference(case)
     inputs.require_rate(false_alarm)
+    reference, scope = find_truth(case)
     if reference.log_evidence is None:
-        raise InputError("case", "has no evidence to compare with")
+        raise InputError("case", "has an improper prior, and so no evidence to compare with")
     if (
         hasattr(log_evidences, "posterior")
         and (log_evidences := smc_log_evidences(log_evidences)) is None
@@ -57,4 +58,5 @@ def check_evidence(
         se = float(inputs.positive("error", error))
         reading = read_with_error(float(runs[0]), se, reference, false_alarm, tolerance)
     reading = with_its_cause(reading, reference, tolerance)
+    reading = replace(reading, notes=reading.notes + scope)
     return conclude("evidence", reading, false_alarm, basis=reference.basis)

@@ -5,11 +5,13 @@ A guess may lead to a pass. It leads to a failure only if the model bears it out
 
 from contextlib import suppress
 from itertools import product
+from typing import NoReturn
 
 from analytic import InputError
 from validation._checks.probing import Probe
 from validation._core.readings import rivals
 from validation._core.results import Result, Verdict
+from validation._models.diagnosis.layers import Layers
 from validation._models.diagnosis.reading import has_the_likelihood, has_the_prior, is_borne_out
 from validation._models.pymc.blocks import shape_of
 from validation._models.pymc.mapping import Correspondence, about_groups, read_model
@@ -23,27 +25,39 @@ def likeliest(candidates: list[Correspondence], groups: Cases) -> Correspondence
     return next((each for test, each in tests if test(each, groups)), candidates[0])
 
 
-def require_borne_out(
-    taken: Correspondence, groups: Cases, probe: Probe | None, checks: list[Result]
-) -> None:
-    """Ask what is meant, unless the prior or the likelihood is right as the guess has it."""
-    if not (taken.inferred or taken.by_name) or (probe and is_borne_out(probe, taken)):
+def require_borne_out(taken: Correspondence, probe: Probe | None, checks: list[Result]) -> None:
+    """Ask what is meant, unless enough of the model is right as the guess has it."""
+    if not (taken.inferred or taken.by_name):
         return
-    if not probe and (has_the_likelihood(taken, groups) or has_the_prior(taken, groups)):
-        return
-    # A variable's name is good evidence, so it takes a rival that fits to put that in doubt.
-    if not (meant := taken.words if taken.inferred else _rival_of_the_names(taken, groups)):
-        return
+    if isinstance(groups := taken.reference, Cases):
+        if is_borne_out(probe, taken) if probe else _has_either_part(taken, groups):
+            return
+        # A variable's name is good evidence, so it takes a rival that fits to put that in doubt.
+        meant = taken.words if taken.inferred else _rival_of_the_names(taken, groups)
+    else:
+        is_sure = (
+            Layers(probe).bear_out(bool(taken.inferred)) if probe else taken.has_the_likelihood
+        )
+        meant = None if is_sure or not taken.inferred else taken.words
+    if meant:
+        ask(taken, meant, next(check.message for check in checks if check.verdict is Verdict.FAIL))
+
+
+def ask(taken: Correspondence, meant: dict[str, str], finding: str) -> NoReturn:
     doubted = taken.inferred or taken.by_name
     said = " and ".join(f"the case's {name} the model's {taken.words[name]}" for name in doubted)
     shapes = [shape_of(rv) for rv in taken.block.model.free_RVs]
-    finding = next(check.message for check in checks if check.verdict is Verdict.FAIL)
+    hint = about_groups(taken.reference, shapes) if isinstance(taken.reference, Cases) else ""
     raise InputError(
         "params",
-        f"is {said}? That was a guess, and the model does not bear it out"
-        f"{about_groups(groups, shapes)}. Say what is meant with params (--param), as in "
-        f"params={meant}. Under the guess, the check would say: {' '.join(finding.split())}",
+        f"is {said}? That was a guess, and the model does not bear it out{hint}. Say what is meant "
+        f"with params (--param), as in params={meant}. Under the guess, the check would say: "
+        f"{' '.join(finding.split())}",
     )
+
+
+def _has_either_part(taken: Correspondence, groups: Cases) -> bool:
+    return has_the_likelihood(taken, groups) or has_the_prior(taken, groups)
 
 
 def _rival_of_the_names(taken: Correspondence, groups: Cases) -> dict[str, str] | None:

@@ -2,35 +2,33 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from analytic import InputError
+from validation._api import given as held
 from validation._api.sampling import Sampling
-from validation._checks.density import DensityCheck, check_density
 from validation._core import inputs
 from validation._core.contracts import NotApplicable
 from validation._core.results import Assessment, Result, Verdict, worst
-from validation._core.verdicts import FALSE_ALARM, Reading, conclude
-from validation._files.user_code import describe
+from validation._core.verdicts import FALSE_ALARM, conclude
+from validation._core.wording import show
 from validation._models.pymc.builder import build_model
-from validation._references import priors
 from validation._references.case import Case
 from validation._references.cases import Cases, read_groups
 from validation._samplers.hazards import known_causes
 
 if TYPE_CHECKING:
+    from validation._checks.density import DensityCheck
     from validation._models.pymc.blocks import Block
     from validation._models.pymc.mapping import Correspondence
 
 
 def check_model(
     model: Any,
-    case: Case | Sequence[Case],
+    case: Case | Sequence[Case] | Callable[..., Case | Sequence[Case]],
     *,
     params: Mapping[str, Any] | None = None,
-    given: Mapping[str, Any] | None = None,
+    given: Mapping[str, Any] | Sequence[str] | None = None,
     groups: Any = None,
     sample: bool = False,
     accept_constant: bool = False,
@@ -43,7 +41,9 @@ def check_model(
 
     params           What each of the case's parameters is in the model: a name, an expression
                      such as "sd**2", or a list of them.
-    given            Values at which to fix the model's other variables.
+    given            The model's other variables, which are held still. One that has no value, or
+                     None, is tried at several draws from the model's prior. `case` may then be
+                     a function that takes them by name.
     groups           True if each observation has parameters of its own, or a label for each.
                      A list of cases is a list of groups too.
     sample           Also run the posterior and evidence checks.
@@ -56,110 +56,130 @@ def check_model(
     if tolerance != 0:
         inputs.positive("tolerance", tolerance)
     inputs.require_settings(seed, effort, false_alarm)
-    reference, built = read_groups(case, groups), build_model(model, case)
+    fixed, open_ones = held.read_open(given)
+    check = _ModelCheck(
+        params, groups, sample, accept_constant, tolerance, seed, effort, false_alarm
+    )
+    if open_ones:
+        return check.at_several_values(model, case, fixed, open_ones)
+    case = held.case_at(case, fixed if isinstance(fixed, Mapping) else {})
+    found = check.once(model, case, fixed)
+    return _with_notes(found, held.about_fixed_values(fixed) if found else [])
 
-    from validation._api import guesses
-    from validation._api.own_sampling import block_subject, sample_block
-    from validation._models.diagnosis.parts import Parts
-    from validation._models.pymc.mapping import read_model
 
-    candidates = [*read_model(built, reference, params, given)]
-    check = partial(_check_block, reference, accept_constant, tolerance, seed)
-    taken, density = _first_to_pass(candidates, reference, check)
-    block, checks, notes = taken.block, [], []
-    if isinstance(density, NotApplicable):
-        notes.append(f"The model was sampled, since the density check does not apply: {density}.")
-        potentials = [v.name for v in built.potentials if v in block.terms and block.free_behind(v)]
-        cautions, misleads_smc = _cautions(block, potentials, "may be"), bool(potentials)
-        block = replace(block, initvals=False)
-    else:
-        checks.append(conclude("density", density.reading))
-        cautions = _cautions(
-            block, Parts(density.probe).prior_potentials() if density.probe else ()
+@dataclass(frozen=True)
+class _ModelCheck:
+    params: Any
+    groups: Any
+    sample: bool
+    accept_constant: bool
+    tolerance: float
+    seed: int
+    effort: int
+    false_alarm: float
+
+    def at_several_values(self, model: Any, case: Any, fixed: Any, names: list[str]) -> Assessment:
+        """The first value that does not pass decides. If `sample` is asked for, the last has it."""
+        built = build_model(model, None if callable(case) else case)
+        each = list(held.draw_values(built, fixed, names, self.seed))
+        for drawn in each:
+            check = replace(
+                self,
+                sample=self.sample and drawn is each[-1],
+                false_alarm=self.false_alarm / len(each),
+            )
+            if not (found := check.once(built, held.case_at(case, fixed | drawn), fixed | drawn)):
+                values = ", ".join(f"{name} = {show(value, 6)}" for name, value in drawn.items())
+                return _with_notes(found, [f"That is at {values}, drawn from the model's prior."])
+        tried = (
+            f"It passed at {len(each)} values of {', '.join(names)}, drawn from the model's prior."
         )
-        misleads_smc = bool(cautions)
-    is_right = bool(checks and checks[0])
-    if sample or not checks:
-        for caution in cautions:
-            warnings.warn(caution, stacklevel=2)
+        return _with_notes(found, [tried])
+
+    def once(self, model: Any, case: Any, given: Any) -> Assessment:
+        reference, built = read_groups(case, self.groups), build_model(model, case)
+
+        from validation._api import guesses, misfits, readings
+        from validation._models.pymc.mapping import read_model
+        from validation._models.pymc.structured_mapping import read_structured
+
+        if isinstance(reference, Cases):
+            candidates = [*read_model(built, reference, self.params, given)]
+        else:
+            candidates = read_structured(built, reference, self.params, given)
+        taken, density = readings.first_to_pass(
+            candidates, self.seed, self.accept_constant, self.tolerance
+        )
+        notes, cautions = [], _cautions(taken.block, density)
+        if not isinstance(density, NotApplicable):
+            checks = [conclude("density", density.reading, basis=reference.basis)]
+        elif not self.sample and (misfit := misfits.find_misfit(taken)):
+            checks = [conclude("density", misfit, basis=reference.basis)]
+        else:
+            checks = []
+            notes.append(
+                f"The model was sampled, since the density check does not apply: {density}."
+            )
+        if self.sample or not checks:
+            for caution in cautions:
+                warnings.warn(caution, stacklevel=3)
+            is_right = bool(checks and checks[0])
+            checks += (sampled := self._sampled(taken, density, checks))
+            # A sampler's known fault explains nothing of a model that has been shown to be wrong.
+            is_wrong = not is_right and any(check.verdict is Verdict.FAIL for check in checks)
+            if not is_wrong and (cause := known_causes(reference.cases, sampled)):
+                notes.append(f"Known cause: {cause}")
+        verdict = worst(check.verdict for check in checks)
+        if verdict is Verdict.FAIL:
+            guesses.require_borne_out(taken, getattr(density, "probe", None), checks)
+        return Assessment(
+            name=reference.name,
+            verdict=verdict,
+            fault=next((check.fault for check in checks if check.fault), None),
+            cause=next((check.cause for check in checks if check.cause), None),
+            checks=checks,
+            notes=_assumptions(taken, verdict)
+            + notes
+            + _untried_random_functions(taken.block, checks),
+            warnings=cautions,
+            params=taken.words,
+            basis=reference.basis,
+            unchecked=taken.block.left_out,
+        )
+
+    def _sampled(
+        self, taken: "Correspondence", density: "DensityCheck | NotApplicable", checks: list[Result]
+    ) -> list[Result]:
+        from validation._api.own_sampling import block_subject, sample_block
+
+        block, reference = taken.to_sample or (taken.block, taken.reference)
+        misleads_smc = bool(
+            _cautions(block, density) if checks else _prior_potentials(block, density)
+        )
+        block = block if checks else replace(block, initvals=False)
         sampling = Sampling(
             block_subject(block, reference, with_twin=not checks),
             reference,
-            seed,
-            false_alarm,
-            effort,
-            blame="inference" if is_right else checks[0].fault if checks else None,
+            self.seed,
+            self.false_alarm,
+            self.effort,
+            blame=None if not checks else "inference" if checks[0] else checks[0].fault,
             accepted=getattr(density, "accepted", 0.0),
         )
-        sampled = sample_block(
-            block, reference, sampling, misleads_smc, evidence=bool(checks) or not accept_constant
-        )
-        # A sampler's known fault explains nothing of a model that has been shown to be wrong.
-        checks += sampled
-        is_wrong = not is_right and any(check.verdict is Verdict.FAIL for check in checks)
-        if not is_wrong and (cause := known_causes(reference.cases, sampled)):
-            notes.append(f"Known cause: {cause}")
-    verdict = worst(check.verdict for check in checks)
-    if verdict is Verdict.FAIL:
-        guesses.require_borne_out(taken, reference, getattr(density, "probe", None), checks)
-    return Assessment(
-        name=reference.name,
-        verdict=verdict,
-        fault=next((check.fault for check in checks if check.fault), None),
-        cause=next((check.cause for check in checks if check.cause), None),
-        checks=checks,
-        notes=_assumptions(taken, verdict) + notes + _untried_random_functions(block, checks),
-        warnings=cautions,
-        params=taken.words,
-        unchecked=block.left_out,
-    )
+        wants_evidence = bool(checks) or not self.accept_constant
+        return sample_block(block, reference, sampling, misleads_smc, wants_evidence)
 
 
-def _first_to_pass(
-    candidates: list["Correspondence"], reference: Cases, check: Callable[["Block"], DensityCheck]
-) -> tuple["Correspondence", DensityCheck | NotApplicable]:
-    """Find a way to take the variables under which the density passes, or is best explained."""
-    from validation._api import guesses
-
-    tried: list[tuple[Correspondence, DensityCheck]] = []
-    for candidate in candidates:
-        try:
-            density = check(candidate.block)
-        except NotApplicable as reason:
-            if not tried:
-                return guesses.likeliest(candidates, reference), reason
-            continue
-        if density.reading.judge()[0]:
-            return candidate, density
-        tried.append((candidate, density))
-    return max(tried, key=lambda pair: pair[1].strength)
-
-
-def _check_block(
-    reference: Cases, accept_constant: bool, tolerance: float, seed: int, block: "Block"
-) -> DensityCheck:
-    from validation._models.diagnosis import diagnose
-    from validation._models.pymc.summed import SummedOut
-
-    if any(priors.spikes(case.prior) for case in reference.cases):
-        raise NotApplicable("the case has a point mass")
-    for rv in block.free_behind(*block.outputs.values()):
-        if rv.dtype != "float64":
-            kind = "discrete" if "int" in rv.dtype else f"in {rv.dtype}"
-            raise NotApplicable(f"a parameter depends on {rv.name}, which is {kind}")
-    try:
-        rng = reference.stream(seed, "density")
-        return check_density(SummedOut(block), reference, rng, accept_constant, diagnose, tolerance)
-    except (NotApplicable, InputError):
-        raise
-    except Exception as error:  # Any operation of a user's graph may refuse.
-        return DensityCheck(Reading(crash=describe(error)))
+def _with_notes(found: Assessment, notes: list[str]) -> Assessment:
+    return found.model_copy(update={"notes": found.notes + notes})
 
 
 def _assumptions(taken: "Correspondence", verdict: Verdict) -> list[str]:
     notes = [f"Took {name} to be the model's {taken.words[name]}." for name in taken.inferred]
     if notes and not verdict:
         notes[-1] += " If that is wrong, give params (--param)."
+    if summed := [n for n in getattr(taken.reference, "whole", ()) if n not in taken.words]:
+        notes.append(f"Took the model to have {' and '.join(summed)} summed or integrated out.")
     return notes
 
 
@@ -175,7 +195,17 @@ def _untried_random_functions(block: "Block", checks: list[Result]) -> list[str]
     ]
 
 
-def _cautions(block: "Block", potentials: Sequence[str], verb: str = "is") -> list[str]:
+def _prior_potentials(block: "Block", density: "DensityCheck | NotApplicable") -> Sequence[str]:
+    """Without a density check, any potential may be part of the prior."""
+    from validation._models.diagnosis.parts import Parts
+
+    if isinstance(density, NotApplicable):
+        return [v.name for v in block.model.potentials if v in block.terms and block.free_behind(v)]
+    return Parts(density.probe).prior_potentials() if density.probe else ()
+
+
+def _cautions(block: "Block", density: "DensityCheck | NotApplicable") -> list[str]:
+    verb = "may be" if isinstance(density, NotApplicable) else "is"
     starts = block.model.rvs_to_initial_values
     cautions = [
         f"{rv.name} has an initval. SMC would start every particle there, and give a wrong "
@@ -187,5 +217,5 @@ def _cautions(block: "Block", potentials: Sequence[str], verb: str = "is") -> li
     return cautions + [
         f"The Potential {name} {verb} part of the prior. SMC takes it for likelihood, and does "
         "not normalise it. Write the prior as a distribution."
-        for name in potentials
+        for name in _prior_potentials(block, density)
     ]

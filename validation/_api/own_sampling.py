@@ -10,7 +10,8 @@ import pymc as pm
 from analytic import Mixture
 from validation._api.sampler_choice import choose_sampler
 from validation._api.sampling import Sampling, Subject
-from validation._catalogue.twins import build_twin, require_within_reach
+from validation._api.twins import twin_subject
+from validation._catalogue.twins import build_twin, require_within_reach, usual_spelling
 from validation._core.results import Result
 from validation._core.verdicts import Reading, conclude
 from validation._models.pymc.blocks import Block
@@ -20,6 +21,7 @@ from validation._models.pymc.summed import SummedOut
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.cases import Cases
+from validation._references.structured import Structured
 from validation._samplers import SAMPLERS
 from validation._samplers.hazards import known_cause
 from validation._samplers.smc import sample_by_strata
@@ -27,8 +29,11 @@ from validation._samplers.smc import sample_by_strata
 _MOST_STRATA = 16
 
 
-def block_subject(block: Block, groups: Cases, with_twin: bool = False) -> Subject:
+def block_subject(block: Block, groups: Cases | Structured, with_twin: bool = False) -> Subject:
     model = block.as_written
+    if isinstance(groups, Structured):
+        twin = twin_subject(groups.case, usual_spelling(groups.case)), groups
+        return Subject(lambda: model, block.names, twin=(lambda: twin) if with_twin else None)
     return Subject(
         lambda: model,
         block.names,
@@ -59,11 +64,12 @@ def _without_point_masses(case: Any) -> Case:
 
 
 def sample_block(
-    block: Block, groups: Cases, sampling: Sampling, misleads_smc: bool, evidence: bool
+    block: Block, groups: Cases | Structured, sampling: Sampling, misleads_smc: bool, evidence: bool
 ) -> list[Result]:
     """SMC needs no compiler, so it serves wherever it can be trusted or NUTS cannot."""
     space, smc = SummedOut(block), SAMPLERS["smc"]
     nuts = SAMPLERS["pymc" if space.whole.discrete else "nutpie"]
+    evidence = evidence and groups.log_evidence is not None
     if obstacle := _obstacle_to_smc(space):
         reading = Reading(shortfall=f"SMC cannot give an evidence: {obstacle}.")
         return sampling.checks(nuts) + ([conclude("evidence", reading)] if evidence else [])

@@ -5,42 +5,58 @@ from functools import partial
 from typing import Any
 
 from analytic import InputError
-from validation._api.sampler_choice import choose_sampler
+from validation._api.references import find_truth, is_a_model
+from validation._api.sampler_choice import choose_sampler, find_sampler
+from validation._api.sampling import Sampling, Subject
 from validation._api.twins import check_twin, could_not_run, summarise
 from validation._api.workers import Job, run_jobs
 from validation._catalogue.planned import PlannedCase
-from validation._catalogue.twins import require_within_reach
+from validation._catalogue.twins import require_spelling, require_within_reach, usual_spelling
 from validation._core import inputs
-from validation._core.results import Assessment
+from validation._core.contracts import Reference
+from validation._core.results import Assessment, CaseResult
 from validation._core.verdicts import FALSE_ALARM
-from validation._references.case import Case, require_case
-from validation._samplers import from_function
+from validation._models.pymc.builder import build_model
+from validation._references.case import Case, basis_of, require_case
+from validation._references.entry import Spelling
+from validation._samplers import Sampler, from_function
 
 
 def check_sampler(
     sampler: Callable[..., Any] | str,
-    case: Case,
+    case: Any,
     *,
     seed: int = 0,
     effort: int = 1,
     false_alarm: float = FALSE_ALARM,
     time_limit: float | None = None,
+    spelling: str | None = None,
 ) -> Assessment:
     """Judge `sampler(target, seed)`, or a built-in sampler by name, on the case's PyMC twin.
 
     It returns draws, a pair of draws and a log evidence, or a `SamplerRun`. With `time_limit`,
-    in seconds for the whole check, it runs in a process of its own.
+    in seconds for the whole check, it runs in a process of its own. `spelling` says how the twin
+    is written. A PyMC model with up to three continuous dimensions may stand for the case.
     """
-    require_case(case)
-    require_within_reach(case)
     inputs.require_settings(seed, effort, false_alarm)
-    if callable(sampler):
-        chosen = from_function(getattr(sampler, "__name__", "sampler"), sampler)
-    elif isinstance(sampler, str):
-        chosen = choose_sampler(case, sampler, "sampler")
-    else:
+    if not (callable(sampler) or isinstance(sampler, str)):
         raise InputError("sampler", "must be a function of a target and a seed, or a name")
-    run = partial(check_twin, PlannedCase(case, alone=True), seed, false_alarm, effort, chosen)
+    if is_a_model(case):
+        if spelling is not None:
+            raise InputError("spelling", "is for a case's twin; a model is sampled as it is")
+        model = build_model(case, None)
+        reference, notes = find_truth(model)
+        # NUTS moves neither between modes nor over a cliff, which a Potential may make.
+        is_smooth = getattr(reference, "modes", 1) == 1 and not model.potentials
+        auto = "pymc" if model.discrete_value_vars else "nutpie" if is_smooth else "smc"
+        chosen, name, basis = _chosen(sampler, auto), reference.name, reference.basis
+        run = partial(_check_on, model, reference, chosen, seed, false_alarm, effort)
+    else:
+        require_within_reach(require_case(case))
+        chosen = _chosen(sampler, choose_sampler(case, "auto").name)
+        planned = PlannedCase(case, spelling=_read_spelling(case, spelling), alone=True)
+        name, basis, notes = case.name, basis_of(case), ()
+        run = partial(check_twin, planned, seed, false_alarm, effort, chosen)
     if time_limit is None:
         result = run()
     else:
@@ -48,11 +64,37 @@ def check_sampler(
         job = Job(run, lambda why: summarise("", [could_not_run("posterior", why)]), None, seconds)
         ((_, result),) = run_jobs([job], workers=1)
     return Assessment(
-        name=f"{chosen.name} on {case.name}",
+        name=f"{chosen.name} on {name}",
         verdict=result.verdict,
         fault=result.fault,
         cause=result.known_cause,
         # The twin's density is news only if it is wrong.
         checks=[check for check in result.checks if check.check != "density" or not check],
-        notes=[f"Known cause: {result.known_cause}"] if result.known_cause else [],
+        notes=[f"Known cause: {result.known_cause}"] if result.known_cause else list(notes),
+        basis=basis,
     )
+
+
+def _chosen(sampler: Callable[..., Any] | str, auto: str) -> Sampler:
+    if callable(sampler):
+        return from_function(getattr(sampler, "__name__", "sampler"), sampler)
+    return find_sampler(auto if sampler == "auto" else sampler, "sampler")
+
+
+def _read_spelling(case: Case, given: str | None) -> Spelling:
+    if given is None:
+        return usual_spelling(case)
+    if given not in list(Spelling):
+        raise InputError("spelling", f"must be one of {', '.join(Spelling)}")
+    require_spelling(case, Spelling(given))
+    return Spelling(given)
+
+
+def _check_on(
+    model: Any, reference: Reference, sampler: Sampler, seed: int, false_alarm: float, effort: int
+) -> CaseResult:
+    from validation._models.pymc.model import PyMCModel
+
+    whole = PyMCModel(model)
+    sampling = Sampling(Subject(lambda: whole), reference, seed, false_alarm, effort)
+    return summarise(reference.name, sampling.checks(sampler))

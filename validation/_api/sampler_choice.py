@@ -2,9 +2,9 @@
 
 from importlib.util import find_spec
 
-from analytic import InputError
+from analytic import ChangePoint, InputError, VariableSelection
 from validation._files.user_code import load_object
-from validation._references.case import Case
+from validation._references.case import Case, conjugate_prior, parameters_of
 from validation._references.families import FAMILIES
 from validation._references.numbers import is_single
 from validation._samplers import SAMPLERS, Sampler, from_function
@@ -13,7 +13,10 @@ from validation._samplers import SAMPLERS, Sampler, from_function
 def choose_sampler(case: Case, name: str, field: str = "--sampler") -> Sampler:
     if name == "auto":
         # A mixture's posterior may have separate modes, between which NUTS does not move.
-        name = "nutpie" if is_single(case.prior) and FAMILIES[case.family].smooth else "smc"
+        is_a_sum = isinstance(case.prior, ChangePoint | VariableSelection)
+        is_smooth = is_single(conjugate_prior(case)) and FAMILIES[case.family].smooth
+        has_a_cliff = "minimum" in parameters_of(case)
+        name = "nutpie" if is_smooth and not (is_a_sum or has_a_cliff) else "smc"
     return find_sampler(name, field)
 
 

@@ -13,15 +13,19 @@ from validation._core.contracts import Model, Reference
 from validation._core.draw_arrays import select
 from validation._core.draws import Draws
 from validation._core.inputs import MOST_EFFORT
-from validation._core.results import CheckName, Fault, Result, Verdict
+from validation._core.results import CheckName, Cost, Fault, Result, Verdict
 from validation._core.verdicts import DOUBT, Reading, decide
+from validation._files.surrogates import encodable_text
 from validation._files.user_code import describe
 from validation._samplers import SAMPLERS, Effort, Sampler
+from validation._samplers.target import SkipTarget
 
 _ROUNDS = 3
+_MOST_NUMBERS = 30_000_000  # No later round holds more, at an effort of 1.
 # The posterior check needs more, since the spread between runs must confirm what it finds.
 _FIRST_EVIDENCE_RUNS = 8
 _WARM_UP = Effort(2, 10)  # This run keeps a first compile out of the timing.
+_GROWTH = 5  # A round takes up to this many times as long as the one before.
 _ALIKE = 3  # An error is like the twin's if it is at most this many times as large.
 _TOLERANCES = {"posterior": posterior.TOLERANCE, "evidence": evidence.TOLERANCE}
 
@@ -51,13 +55,14 @@ class Sampling:
     # Wrong draws are laid on this. It is the inference only if the model is known to be right.
     blame: Fault | None = "inference"
     accepted: float = 0.0  # The model's log evidence may be off by this constant.
-    timed: bool = False
+    # With this, costs are reported, and no round starts that would not end by then.
+    deadline: float | None = None
     _runs: dict[tuple[str, Effort], tuple[Draws, float]] = field(default_factory=dict, init=False)
 
     def checks(self, sampler: Sampler, stand_in: Sampler | None = None) -> list[Result]:
         """`stand_in` supplies the evidence if the sampler gives none."""
         found = [self.check("posterior", sampler)]
-        if self.reference.log_evidence is None:
+        if self.reference.log_evidence is None or found[0].skipped:
             return found
         if any(draws.log_evidences is not None for draws, _ in self._runs.values()):
             found.append(self.check("evidence", sampler))
@@ -67,6 +72,7 @@ class Sampling:
 
     def check(self, check: CheckName, sampler: Sampler) -> Result:
         def read(attempt: int, level: float) -> Reading:
+            start = time.monotonic()
             reading = guarded(partial(self._read, check, sampler, attempt, level))
             if reading.p_value < level and self.subject.twin:
                 control = guarded(partial(self._read_twin, check, sampler, attempt, level))
@@ -75,10 +81,30 @@ class Sampling:
             if is_open and reading.would_catch is not None and self.effort < MOST_EFFORT:
                 advice = f"For more draws, pass --effort {min(4 * self.effort, MOST_EFFORT)}."
                 reading = replace(reading, notes=(*reading.notes, advice))
+            if is_open and (obstacle := self._obstacle_to_more(sampler, attempt, start)):
+                reading = replace(reading, notes=(*reading.notes, obstacle), is_last=True)
             return replace(reading, fault=self.blame) if reading.fault == "inference" else reading
 
         context = {"sampler": sampler.name, "basis": self.reference.basis}
         return decide(check, read, self.false_alarm / 2, _ROUNDS, **context)
+
+    def _obstacle_to_more(self, sampler: Sampler, attempt: int, start: float) -> str | None:
+        """Say why the next round cannot be taken, if there is one. This one began at `start`."""
+        if attempt + 1 == _ROUNDS:
+            return None
+        size = sum(own.dimension for own in self.reference.posteriors[0].parameters.values())
+        effort = sampler.effort(attempt + 1)
+        if effort.chains * effort.draws * size > _MOST_NUMBERS:
+            return "Another round would have taken too much memory."
+        run, now = (
+            self._runs.get((sampler.name, sampler.effort(attempt, self.effort))),
+            time.monotonic(),
+        )
+        # The other check may have made the draws, and a first compile is not repeated.
+        seconds = max(run[1], min(now - start, 3 * run[1])) if run else now - start
+        if self.deadline is not None and now + _GROWTH * seconds > self.deadline:
+            return "Another round would have outlasted --time-limit."
+        return None
 
     def _read(self, check: CheckName, sampler: Sampler, attempt: int, level: float) -> Reading:
         draws, seconds = self._sample(sampler, attempt)
@@ -97,9 +123,14 @@ class Sampling:
             rng,
             particles=sampler.particles,
             predict=predict,
+            is_in_order=True,
         )
-        if self.timed and (size := reading.details.get("effective_size")):
-            reading.details["effective_draws_per_second"] = size / seconds
+        if self.deadline is not None:
+            reading.details["cost"] = Cost(
+                densities=draws.densities, gradients=draws.gradients, seconds=seconds
+            )
+            if size := reading.details.get("effective_size"):
+                reading.details["effective_draws_per_second"] = size / seconds
         return replace(reading, notes=draws.notes + reading.notes)
 
     def _read_twin(self, check: CheckName, sampler: Sampler, attempt: int, level: float) -> Reading:
@@ -129,7 +160,7 @@ class Sampling:
             # The function's name alone counts, so that a failure replays wherever its file lies.
             rng = self.reference.stream(self.seed, f"{sampler.name.rpartition(':')[2]} {attempt}")
             model = self.subject.load()
-            if self.timed and not attempt and not sampler.particles:
+            if self.deadline is not None and not attempt and sampler.compiles_once:
                 sampler.sample(model, _WARM_UP, np.random.default_rng(0))
             start = time.perf_counter()
             self._runs[key] = sampler.sample(model, effort, rng), time.perf_counter() - start
@@ -139,6 +170,13 @@ class Sampling:
 def guarded(read: Callable[[], Reading]) -> Reading:
     try:
         return read()
+    except SkipTarget as reason:
+        why = encodable_text(" ".join(str(reason).split())) or "it gave no reason"
+        return Reading(
+            shortfall=f"The sampler skipped this target: {why}",
+            is_last=True,
+            details={"skipped": True},
+        )
     except (Exception, SystemExit) as error:  # A crash costs this check alone.
         return Reading(crash=describe(error))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from unittest import SkipTest
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,13 +16,14 @@ from numpy.typing import ArrayLike
 from analytic import InputError
 from validation._api.draws import check_draws
 from validation._api.evidence import check_evidence
+from validation._api.given import read_open
 from validation._api.model import check_model
 from validation._api.sampler import check_sampler
 from validation._core.results import Assessment, Result, Verdict
 from validation._core.shell import shell_command
 from validation._files.case_file import case_document, case_text
 from validation._files.text import write_files
-from validation._references.case import Case
+from validation._references.case import Case, stated_spelling
 from validation._references.entry import Form
 from validation._references.families import find_family
 
@@ -30,7 +32,14 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str] | None
 
-_FORMS = {"single": Form.SINGLE, "mixture": Form.MIXTURE, "point-masses": Form.SPIKED}
+_FORMS = {
+    "single": Form.SINGLE,
+    "mixture": Form.MIXTURE,
+    "point-masses": Form.SPIKED,
+    "hierarchy": Form.HIERARCHY,
+    "change-point": Form.CHANGE_POINT,
+    "variable-selection": Form.SELECTION,
+}
 _FAILURES = "crosscheck-failures"
 _LONGEST_CASE = 400
 
@@ -38,16 +47,18 @@ _LONGEST_CASE = 400
 def cases(
     family: str,
     *,
-    prior: Literal["single", "mixture", "point-masses"] = "single",
+    prior: Literal[
+        "single", "mixture", "point-masses", "hierarchy", "change-point", "variable-selection"
+    ] = "single",
     extreme: bool = False,
 ) -> "SearchStrategy[Case]":
-    """A Hypothesis strategy of priors and data. `extreme` widens their range to many decades."""
-    from validation._catalogue import strategies
+    """A Hypothesis strategy of priors and data. `extreme` widens conjugate ones by decades."""
+    from validation._catalogue import strategies, structured_strategies
 
     if prior not in _FORMS:
         raise InputError("prior", f"must be one of {', '.join(_FORMS)}")
     reach = strategies.WIDE if extreme else strategies.MODERATE
-    return strategies.cases(find_family(family), form=_FORMS[prior], reach=reach)
+    return structured_strategies.cases(find_family(family), form=_FORMS[prior], reach=reach)
 
 
 def for_cases(
@@ -80,23 +91,28 @@ def assert_model(model: Any, case: Any, *, save_to: Folder = _FAILURES, **option
     _require(found, case, save_to, _command("model {} FILE", model, options))
 
 
-def assert_sampler(
-    sampler: Any, case: Case, *, save_to: Folder = _FAILURES, **options: Any
-) -> None:
-    """`check_sampler` must pass. A case that does not is saved in the folder `save_to`."""
+def assert_sampler(sampler: Any, case: Any, *, save_to: Folder = _FAILURES, **options: Any) -> None:
+    """`check_sampler` must pass. A case that does not is saved in the folder `save_to`.
+
+    If the sampler skips the target, so does the test.
+    """
     __tracebackhide__ = True
     found = check_sampler(sampler, case, **options)
+    if any(check.skipped for check in found.checks):
+        raise SkipTest(found.message)
+    if isinstance(case, Case) and (spelling := stated_spelling(case)):
+        options = {"spelling": spelling} | options
     _require(found, case, save_to, _command("run FILE --sampler {}", sampler, options))
 
 
-def assert_draws(draws: Any, case: Case, *, save_to: Folder = _FAILURES, **options: Any) -> None:
+def assert_draws(draws: Any, case: Any, *, save_to: Folder = _FAILURES, **options: Any) -> None:
     """`check_draws` must pass. A case that does not is saved in the folder `save_to`."""
     __tracebackhide__ = True
     _require(check_draws(draws, case, **options), case, save_to)
 
 
 def assert_evidence(
-    log_evidences: ArrayLike, case: Case, *, save_to: Folder = _FAILURES, **options: Any
+    log_evidences: ArrayLike, case: Any, *, save_to: Folder = _FAILURES, **options: Any
 ) -> None:
     """`check_evidence` must pass. A case that does not is saved in the folder `save_to`."""
     __tracebackhide__ = True
@@ -131,8 +147,10 @@ def _save(case: Case, folder: Path, command: list[str] | None) -> str:
     test = os.environ.get("PYTEST_CURRENT_TEST", "").removesuffix(" (call)")
     stem = "-".join(re.findall("[a-z0-9]+", (test.rpartition("::")[2] or case.family).lower()))
     file = folder / f"{stem[:60]}-{hashlib.sha256(test.encode()).hexdigest()[:8]}.toml"
+    if (document := case_document(case)) is None:
+        return "It holds a Python function, so no case file can replay it."
     try:
-        write_files({file: [case_text(case_document(case)).encode()]})
+        write_files({file: [case_text(document).encode()]})
     except OSError as error:
         return f"It could not be saved as {file}: {error.strerror}"
     if command is None:
@@ -157,8 +175,9 @@ def _command(pattern: str, subject: Any, options: dict[str, Any]) -> list[str] |
                     return None
                 words += ["--param", f"{name}={', '.join(pieces)}"]
         elif key == "given":
-            for name, own in (value or {}).items():
-                words += [flag, f"{name}={np.asarray(own).tolist()}"]
+            fixed, open_ones = read_open(value or {})
+            texts = [*open_ones, *(f"{n}={np.asarray(own).tolist()}" for n, own in fixed.items())]
+            words += [word for text in texts for word in (flag, text)]
         elif value is None or isinstance(value, bool):
             words += [flag] if value else []
         elif np.ndim(value):

@@ -1,11 +1,13 @@
 """Take a case's twin through all three checks, by the same path as a user's model."""
 
+import time
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from analytic import VariableSelection
 from validation._api.sampler_choice import choose_sampler
 from validation._api.sampling import Sampling, Subject, guarded
 from validation._catalogue.planned import PlannedCase
@@ -16,10 +18,11 @@ from validation._core.results import CaseResult, CheckName, Result, worst
 from validation._core.verdicts import Reading, conclude
 from validation._files.case_file import case_document
 from validation._references import priors
-from validation._references.case import Case
-from validation._references.cases import Cases
+from validation._references.case import Case, basis_of, is_structured
+from validation._references.cases import Cases, reference_of
 from validation._references.entry import Spelling
 from validation._references.numbers import next_design
+from validation._references.structured import Structured, WithSlab
 from validation._samplers import SAMPLERS, Sampler
 from validation._samplers.hazards import known_causes
 
@@ -33,15 +36,16 @@ def check_twin(
 ) -> CaseResult:
     """`false_alarm` is this case's share of the budget."""
     case, sampler = planned.case, sampler or choose_sampler(planned.case, planned.sampler)
+    deadline = None if planned.timed is None else time.monotonic() + planned.timed
     density = check_twin_density(case, seed, planned.build)
     sampling = Sampling(
         twin_subject(case, planned.spelling, planned.build),
-        Cases(case),
+        reference_of(case),
         seed,
         false_alarm,
         effort,
         blame="inference" if density else density.fault,
-        timed=planned.timed,
+        deadline=deadline,
     )
     smc = sampler if sampler.faults_of == "smc" else SAMPLERS["smc"]
     sampled = sampling.checks(
@@ -56,16 +60,18 @@ def check_twin_density(
     case: Case, seed: int, build: Builder = build_twin, explain: bool = True
 ) -> Result:
     """Check every spelling of the twin, and report the worst."""
-    each = {
-        s: guarded(partial(_read_density, case, s, build, seed, explain)) for s in spellings(case)
-    }
+    read = _read_structured_density if is_structured(case) else _read_density
+    # Without its indicators, a twin that selects variables has no density of the coefficients.
+    own = [Spelling.INDICATOR] if isinstance(case.prior, VariableSelection) else spellings(case)
+    each = {s: guarded(partial(read, case, s, build, seed, explain)) for s in own}
     verdict = worst(reading.judge()[0] for reading in each.values())
     culprits = [spelling for spelling, reading in each.items() if reading.judge()[0] is verdict]
     reading = each[culprits[0]]
     if len(each) > 1:
         scope = "In both spellings." if culprits[1:] else f"Spelling: {culprits[0]}."
         reading = replace(reading, notes=(scope,))
-    return conclude("density", replace(reading, finding=reading.finding.replace("\n", " ")))
+    reading = replace(reading, finding=reading.finding.replace("\n", " "))
+    return conclude("density", reading, basis=basis_of(case))
 
 
 def _read_density(
@@ -87,6 +93,27 @@ def _read_density(
         return Reading(shortfall=f"The density check does not apply: {reason}.")
 
 
+def _read_structured_density(
+    case: Case, spelling: Spelling, build: Builder, seed: int, explain: bool
+) -> Reading:
+    from validation._api.readings import check_block
+    from validation._models.pymc.blocks import Block
+
+    twin, reference = load_twin(case, spelling, build), Structured(case)
+    names = {name: name for name in reference.parameters}
+    if isinstance(case.prior, VariableSelection):
+        reference = WithSlab(case, optional_only=False)
+    elif "change" in names and spelling is Spelling.PLAIN:
+        del names["change"]
+        reference = reference.only(names)
+    outputs = {name: twin.model[name] for name in names}
+    try:
+        block = twin.keep(("block", *names), lambda: Block(twin.model, outputs))
+        return check_block(block, reference, seed).reading
+    except NotApplicable as reason:
+        return Reading(shortfall=f"The density check does not apply: {reason}.")
+
+
 def twin_subject(
     case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
 ) -> Subject:
@@ -101,7 +128,9 @@ def twin_subject(
         # With point masses the twin has more variables, which a sampler need not return.
         return twin.predict(draws, rng) if set(twin.names) <= set(draws) else None
 
-    return Subject(partial(load_twin, case, spelling, build), predict=predict)
+    return Subject(
+        partial(load_twin, case, spelling, build), predict=None if is_structured(case) else predict
+    )
 
 
 def could_not_run(check: CheckName, cause: str, **context: Any) -> Result:
@@ -113,7 +142,12 @@ def summarise(
 ) -> CaseResult:
     if case is not None:
         fields |= {"case": case_document(case), "log_evidence": case.log_evidence}
-        fields |= {"prior": str(case.prior), "posterior": str(case.posterior)}
+        fields |= {
+            "prior": str(case.prior),
+            "posterior": str(case.posterior),
+            "basis": basis_of(case),
+        }
+    fields["skipped"] = any(check.skipped for check in checks)
     verdict = worst(check.verdict for check in checks)
     fault = next((check.fault for check in checks if check.fault), None)
     return CaseResult(name=name, verdict=verdict, fault=fault, checks=checks, **fields)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from analytic import LinearGaussian
+from validation._catalogue import published
 from validation._references.case import Case
 
 
 def eight_schools(name: str) -> Case:
     """coef is the common mean, from Normal(0, 5), and then each school's effect, 5 about it."""
-    # Rubin (1981), as in Gelman et al., Bayesian Data Analysis, section 5.5.
-    effects, errors = [28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]
+    effects, errors = published.SCHOOL_EFFECTS, published.SCHOOL_ERRORS
     prior = LinearGaussian(np.zeros(9), 5**2 + np.diag([0] + [5**2] * 8))
     return Case(prior, effects, X=np.eye(9)[1:], sigma=errors, name=name)
 
@@ -25,8 +25,8 @@ def gaussian_process(name: str) -> Case:
 
 def local_level(name: str) -> Case:
     """coef is the level in each year: a random walk, from Normal(1000, 200)."""
-    # The Nile at Aswan from 1871, with the variances that Durbin and Koopman fit to the series.
-    flows = [1120, 1160, 963, 1210, 1160, 1160, 813, 1230, 1370, 1140]
+    # The variances are those that Durbin and Koopman fit to the whole series.
+    flows = published.NILE[:10]
     years = np.arange(len(flows))
     cov = 200**2 + 1469.1 * np.minimum.outer(years, years)
     prior = LinearGaussian(np.full(len(flows), 1000), cov)

@@ -1,7 +1,7 @@
 """The built-in suites."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,16 +9,18 @@ from analytic import (
     BetaBernoulli,
     BetaBinomial,
     DirichletMultinomial,
+    LinearGaussian,
     Mixture,
     NormalInverseGamma,
     NormalNormal,
     PointMass,
+    VariableSelection,
     motif_prior,
 )
-from validation._catalogue import linear_models
-from validation._catalogue.planned import PlannedCase
-from validation._references.case import Case
-from validation._references.entry import Form, Spelling
+from validation._catalogue import hard, linear_models
+from validation._catalogue.planned import PlannedCase, as_usual
+from validation._references.case import Case, renamed
+from validation._references.entry import CONJUGATE_FORMS, STRUCTURED_FORMS, Form, Spelling
 from validation._references.families import FAMILIES
 
 
@@ -27,7 +29,12 @@ class Scope:
     """Which cases are generated."""
 
     families: tuple[str, ...] = tuple(FAMILIES)
-    forms: tuple[Form, ...] = tuple(Form)
+    forms: tuple[Form, ...] = CONJUGATE_FORMS
+
+    def kinds(self) -> list[tuple[str, Form]]:
+        return [
+            (f, form) for f in self.families for form in self.forms if form in FAMILIES[f].forms
+        ]
 
 
 CORE = Scope(
@@ -41,6 +48,10 @@ CORE = Scope(
     ),
     (Form.SINGLE, Form.MIXTURE),
 )
+STRUCTURED = Scope(
+    ("normal-normal", "gamma-poisson", "linear-gaussian", "beta-binomial", "linear-regression"),
+    STRUCTURED_FORMS,
+)
 
 
 @dataclass(frozen=True)
@@ -51,11 +62,22 @@ class Suite:
     search: int = 0  # generated cases for the density check, for each family and form
     hunt: int = 0  # generated cases to try in each hunt for a new fault of SMC
     scope: Scope = CORE
+    # These cases take a while to make, so each is made only if it is chosen.
+    targets: Mapping[str, tuple[Callable[[], Case], Spelling]] = field(default_factory=dict)
+
+    def names(self) -> list[str]:
+        return [*(item.case.name for item in self.items()), *self.targets]
+
+    def chosen(self, is_wanted: Callable[[str], bool] = lambda _: True) -> list[PlannedCase]:
+        wanted = {name: target for name, target in self.targets.items() if is_wanted(name)}
+        made = [as_usual(renamed(make(), name, how)) for name, (make, how) in wanted.items()]
+        return [item for item in self.items() if is_wanted(item.case.name)] + made
 
 
 _TOSSES = [1, 1, 1, 0, 0, 0, 0, 0, 0, 0]
 _TWO_COINS = Mixture([BetaBernoulli(10, 20), BetaBernoulli(20, 10)])
 _MOTIF = motif_prior()
+_TEXTBOOK = "eight schools, non-centred", "coal disasters"
 
 
 def _default() -> list[PlannedCase]:
@@ -109,6 +131,14 @@ def _all() -> list[PlannedCase]:
     ]
 
 
+def _selection() -> list[PlannedCase]:
+    x = np.linspace(-1, 1, 9)
+    y = (1 + 0.8 * x + np.random.default_rng(0).normal(0, 0.5, 9)).round(2)
+    prior = VariableSelection(LinearGaussian(np.zeros(3), np.eye(3)), [1, 0.5, 0.5])
+    design = np.vander(x, 3, increasing=True)
+    return [PlannedCase(Case(prior, y, X=design, sigma=0.5, name="a line or a parabola"))]
+
+
 def _stress() -> list[PlannedCase]:
     readings = np.random.default_rng(0).normal(3, 1, 20).round(2)
     faces = np.random.default_rng(0).multinomial(100, np.full(20, 0.05))
@@ -152,5 +182,19 @@ SUITES = {
     ),
     "stress": Suite(
         "Correct models on which PyMC goes wrong, and a hunt for more", _stress, hunt=100
+    ),
+    "structured": Suite(
+        "Hierarchies, change points and variable selection: textbook cases and generated ones",
+        _selection,
+        4,
+        5,
+        scope=STRUCTURED,
+        targets={name: hard.TARGETS[name] for name in _TEXTBOOK},
+    ),
+    "hard": Suite(
+        "Targets that tell samplers apart, for a scoreboard",
+        list,
+        scope=STRUCTURED,
+        targets=hard.TARGETS,
     ),
 }

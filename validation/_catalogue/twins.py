@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from analytic import InputError
-from validation._references import priors
-from validation._references.case import Case
+from validation._catalogue import structured_twins
+from validation._references import priors, structures
+from validation._references.case import (
+    Case,
+    conjugate_prior,
+    dimension_of,
+    is_structured,
+    stated_spelling,
+)
 from validation._references.entry import Quantity, Spelling
 from validation._references.families import FAMILIES
 from validation._references.numbers import is_single, plain_numbers, point_masses
@@ -18,18 +25,30 @@ if TYPE_CHECKING:
 LARGEST_COUNT = np.iinfo(np.int32).max
 MOST_NUMBERS = 100_000
 MOST_VALUES = 100
+MOST_DIMENSIONS = 1500
 
 Builder = Callable[[Case, Spelling], Any]
 
 
 def spellings(case: Case) -> list[Spelling]:
     """The spellings of the case's twin whose densities are written differently."""
+    if is_structured(case):
+        return structured_twins.spellings(case)
     if is_single(case.prior):
         return list(FAMILIES[case.family].spellings)
     return [Spelling.PLAIN, Spelling.INDICATOR] if priors.slabs(case.prior) else [Spelling.PLAIN]
 
 
+def usual_spelling(case: Case) -> Spelling:
+    """The one that a suite has stated, or else the one that is easiest to sample."""
+    has_a_funnel = is_structured(case) and structures.has_a_funnel(case.prior)
+    avoids_it = has_a_funnel and Spelling.NON_CENTRED in spellings(case)
+    return stated_spelling(case) or (Spelling.NON_CENTRED if avoids_it else Spelling.PLAIN)
+
+
 def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
+    if is_structured(case):
+        return structured_twins.build(case, spelling)
     options = {Spelling.INDICATOR: {"indicator": True}, Spelling.NON_CENTRED: {"centred": False}}
     model = FAMILIES[case.family].twin(
         **plain_numbers(case), points=point_masses(case), **options.get(spelling, {})
@@ -50,8 +69,8 @@ def load_twin(
 
 
 def require_spelling(case: Case, spelling: Spelling) -> None:
-    has_mean = all(np.isfinite(mean).all() for mean in case.prior.mean().values())
-    can_start = has_mean and not priors.spikes(case.prior)
+    can_start = not (is_structured(case) or priors.spikes(case.prior))
+    can_start = can_start and all(np.isfinite(mean).all() for mean in case.prior.mean().values())
     if spelling not in (possible := spellings(case) + ([Spelling.INITVAL] if can_start else [])):
         raise InputError("--spelling", f"this case's twin can only be {' or '.join(possible)}")
 
@@ -68,6 +87,12 @@ def require_within_reach(case: Case) -> None:
     for key in counted:
         if case.data[key].max(initial=0) > LARGEST_COUNT:
             raise InputError(f"data.{key}", f"PyMC's data hold counts up to {LARGEST_COUNT:,}")
-    for name, parameter in priors.parameters(case.prior).items():
+    for name, parameter in priors.parameters(conjugate_prior(case)).items():
         if np.prod(parameter.shape) > MOST_VALUES:
             raise InputError("prior", f"a run takes {name} with {MOST_VALUES} values at most")
+    if is_structured(case):
+        structured_twins.require_a_twin(case)
+        if (size := dimension_of(case)) > MOST_DIMENSIONS:
+            raise InputError(
+                "groups", f"make {size:,} dimensions; a run takes {MOST_DIMENSIONS:,} at most"
+            )

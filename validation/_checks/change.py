@@ -45,8 +45,8 @@ class ChangeOfVariables:
     def log_jacobian(self, x: Array, point: Named) -> tuple[Array, Array, Array | float]:
         """Its sign, its log and that log's error. The model's own is under test, so is not used."""
         keep = flatten(self._independent(point))
-        squares = self._squares(x, keep)
-        signs, logs = _log_determinant(squares)
+        each = [_log_determinant(self._squares(x[rows], keep[rows])) for rows in self._batches(x)]
+        signs, logs = (np.concatenate(parts) for parts in zip(*each, strict=True))
         for name, parameter in self.reference.parameters.items():
             if parameter.support == SIMPLEX:  # Which share is left out decides the sign.
                 places = SIMPLEX.independent(point[name]).argmin(-1)
@@ -56,21 +56,38 @@ class ChangeOfVariables:
         coarser = _log_determinant(self._squares(x, keep, 3 * _DIFFERENCE_STEP))[1]
         return signs, logs, 10 * np.abs(logs - coarser)
 
-    def search(self, goals: Named, units: Named, starts: Array) -> tuple[Array, Array]:
-        """Find the `x` of each goal by Newton's method, and say whether it was found."""
+    def search(
+        self, goals: Named, units: Named, starts: Array, own_starts: Array | None
+    ) -> tuple[Array, Array]:
+        """Find the `x` of each goal by Newton's method, and say whether it was found.
+
+        It sets out from the goal's own start if there is one, and otherwise from the nearest.
+        """
 
         def step(rows: Array, at: Named) -> tuple[Array, Array]:
             return self._step(at, take(goals, rows), take(units, rows))
 
-        rows, origins = np.indices((count(goals), len(starts))).reshape(2, -1)
-        distances = step(rows, take(self.point(starts), origins))[1].reshape(count(goals), -1)
-        x, distance = starts[distances.argmin(1)], distances.min(1)
+        if own_starts is None:
+            rows, origins = np.indices((count(goals), len(starts))).reshape(2, -1)
+            distances = step(rows, take(self.point(starts), origins))[1].reshape(count(goals), -1)
+            x, distance = starts[distances.argmin(1)], distances.min(1)
+        else:
+            x, distance = (
+                own_starts.copy(),
+                step(np.arange(count(goals)), self.point(own_starts))[1],
+            )
         active = np.flatnonzero(np.isfinite(distance) & (distance > _NEAR))
         for _ in range(_NEWTON_STEPS):
             if not active.size:
                 break
             here = self.point(x[active])
-            moves = self._solve(x[active], here, step(active, here)[0])
+            directions = step(active, here)[0]
+            moves = np.vstack(
+                [
+                    self._solve(x[active[k]], take(here, k), directions[k])
+                    for k in self._batches(active)
+                ]
+            )
             trials = x[active, None] + _FRACTIONS[:, None] * moves[:, None]
             there = self.point(trials.reshape(-1, self.model.size))
             after = step(active.repeat(len(_FRACTIONS)), there)[1].reshape(len(active), -1)
@@ -79,6 +96,11 @@ class ChangeOfVariables:
             x[active], distance[active] = trials[better, best], after[better, best]
             active = active[distance[active] > _NEAR]
         return x, distance <= _NEAR
+
+    def _batches(self, points: Array) -> list[Array]:
+        """Split their places, so that only a few large Jacobians are held at once."""
+        each = max(1, 4 * _MOST_NUMBERS // self._layout[1].size // self._layout[1].shape[1])
+        return np.split(np.arange(len(points)), range(each, len(points), each))
 
     def _step(self, here: Named, goals: Named, units: Named) -> tuple[Array, Array]:
         directions, distances = {}, {}

@@ -16,6 +16,7 @@ from validation._core.support import SIMPLEX
 
 _QUANTILES = (0.05, 0.5, 0.95)
 _COORDINATES_IN_COVARIANCES = 8
+_MOST_COORDINATES = 100
 _BINS = 40
 _DOTS = 200
 _POINTS_PER_BIN = 4
@@ -23,8 +24,18 @@ _POINTS_PER_BIN = 4
 Estimator = Callable[[Summary], Estimate]
 
 
+def worth_showing(levels: Named) -> list[str]:
+    """Of many coordinates, those whose draws stray most, in their own order."""
+    strays = [-np.abs(ecdf_difference(u)).max() for u in levels.values()]
+    return [[*levels][k] for k in sorted(np.argsort(strays)[:_MOST_COORDINATES])]
+
+
 def compare(
-    posterior: Posterior, predictive: Predictive | None, sampled: Summary, exact: Summary
+    posterior: Posterior,
+    predictive: Predictive | None,
+    sampled: Summary,
+    exact: Summary,
+    shown: list[str],
 ) -> list[Comparison]:
     """A moment that does not exist has no value, and no estimates."""
     nothing = Estimate(value=None, error=None)
@@ -34,12 +45,16 @@ def compare(
         )
         if np.isfinite(value)
         else Comparison(quantity=name, exact=None, exact_draws=nothing, sampler=nothing)
-        for name, value, estimate in _quantities(posterior, predictive, sampled, exact)
+        for name, value, estimate in _quantities(posterior, predictive, sampled, exact, shown)
     ]
 
 
 def _quantities(
-    posterior: Posterior, predictive: Predictive | None, sampled: Summary, exact: Summary
+    posterior: Posterior,
+    predictive: Predictive | None,
+    sampled: Summary,
+    exact: Summary,
+    shown: list[str],
 ) -> Iterator[tuple[str, float, Estimator]]:
     def average(side: Summary, series: Array) -> Estimate:
         return Estimate(value=series.mean(), error=series.std() / np.sqrt(size(side, series)))
@@ -82,7 +97,7 @@ def _quantities(
     if predictive is not None:
         means |= observation_coordinates(mean_y := predictive.mean(), np.shape(mean_y))
         variances |= observation_coordinates(predictive.var(), np.shape(mean_y))
-    for label in means:
+    for label in [*shown, *(label for label in means if label not in sampled.coordinates)]:
         yield f"mean of {label}", float(means[label]), partial(mean, label)
         yield f"variance of {label}", float(variances[label]), partial(covariance, label, label)
         for level, value in zip(_QUANTILES, quantiles.get(label, ()), strict=False):
@@ -95,14 +110,30 @@ def _quantities(
         yield f"weight of component {index}", np.exp(part.log_weight), partial(weight, index)
 
 
-def largest_error(posterior: Posterior, sampled: Summary) -> float | None:
-    """The largest error of any coordinate's mean or sd, in posterior sds."""
+def largest_error(posterior: Posterior, sampled: Summary) -> tuple[float | None, float | None]:
+    """The largest error of any mean or sd, and its standard error, both in posterior sds."""
     means, sds = (posterior.coordinates(moment) for moment in (posterior.mean(), posterior.sd()))
-    errors = [
-        float(max(abs(draws.mean() - means[label]), abs(draws.std() - sds[label])) / sds[label])
+    errors = {
+        (label, is_of_sd): float(abs(found - expected) / sds[label])
         for label, draws in sampled.coordinates.items()
-    ]
-    return max(filter(np.isfinite, errors), default=None)
+        for is_of_sd, found, expected in [
+            (False, draws.mean(), means[label]),
+            (True, draws.std(), sds[label]),
+        ]
+    }
+    if not (
+        finite := [
+            key for key, error in errors.items() if np.isfinite(error) and sds[key[0]] < np.inf
+        ]
+    ):
+        return None, None
+    label, is_of_sd = worst = max(finite, key=errors.__getitem__)
+    series = (draws := sampled.coordinates[label]) - draws.mean()
+    series = series**2 / (2 * draws.std()) if is_of_sd else series
+    between = series.mean(1).std(ddof=1) / np.sqrt(len(series)) if len(series) > 1 else np.nan
+    within = series.std() / np.sqrt(effective_size(series)) if series.shape[1] > 3 else np.nan
+    uncertainty = float(np.fmax(within, between) / sds[label])
+    return errors[worst], uncertainty if np.isfinite(uncertainty) else None
 
 
 def shares(posterior: Posterior, draws: Named) -> list[tuple[float, float]]:
@@ -114,7 +145,9 @@ def shares(posterior: Posterior, draws: Named) -> list[tuple[float, float]]:
     return [(first, second) for first, second, _ in rows[chosen].round(4).tolist()]
 
 
-def marginals(posterior: Posterior, sampled: Summary, levels: Named) -> list[Marginal]:
+def marginals(
+    posterior: Posterior, sampled: Summary, levels: Named, shown: list[str]
+) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
     ends = posterior.coordinates(posterior.quantile([0.001, 0.05, 0.95, 0.999]))
     for label, draws in sampled.coordinates.items():
@@ -126,7 +159,7 @@ def marginals(posterior: Posterior, sampled: Summary, levels: Named) -> list[Mar
     plots = []
     for label, cdf in posterior.coordinates(posterior.cdf(grids)).items():
         grid, draws = ends[label], sampled.coordinates[label]
-        if np.all(np.diff(grid) > 1e-300):  # Otherwise a density would overflow.
+        if label in shown and np.all(np.diff(grid) > 1e-300):  # Or a density would overflow.
             counts, edges = np.histogram(draws, grid[::_POINTS_PER_BIN])
             plots.append(
                 Marginal(

@@ -75,7 +75,7 @@ def check_density(
     if not (constant and tolerated):
         largest = _largest_in_the_bulk(found, tolerated)
         caveats.append(f"It differs by up to {largest:.2g} nats, which is within the tolerance.")
-    if tolerated:
+    if tolerated and reference.log_evidence is not None:
         caveats.append(f"Its log evidence is off by {tolerated:+.6g}, which was accepted.")
     assurance = f"{reading.assurance}\n{' '.join([*caveats, diagnosis.text])}".strip()
     return DensityCheck(replace(reading, assurance=assurance), found, diagnosis.strength, tolerated)

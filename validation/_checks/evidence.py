@@ -48,12 +48,13 @@ def read_runs(
         return Reading(0.0, finding=finding, details={"log_evidences": listed})
     worth, blur = _worth_and_blur(runs) if as_given else (runs.size, 0.0)
     reading, mean = _read_errors(errors, worth, blur, reference, level, tolerance), errors.mean()
+    spread = float(errors.std(ddof=1) / np.sqrt(worth)) if worth > 1 else None
     gross = _chance_of_gross_error(float(np.median(errors)), worth, reference, tolerance)
     return replace(
         reading,
         p_value=min(reading.p_value, gross),
         distance=float(mean),
-        details={"log_evidences": listed, "error": float(mean)},
+        details={"log_evidences": listed, "error": float(mean), "error_uncertainty": spread},
     )
 
 

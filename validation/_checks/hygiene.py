@@ -7,7 +7,7 @@ from validation._checks.effective import MANY_CHAINS, SHORTEST_CHAIN, are_short
 from validation._checks.summaries import Summary, on_point_masses
 from validation._core.arrays import Array, Named
 from validation._core.contracts import Posterior
-from validation._core.support import Integers
+from validation._core.support import Integers, ZeroOrReal
 from validation._core.verdicts import Reading
 from validation._core.wording import show
 
@@ -52,9 +52,13 @@ def find_too_short(chains: Array) -> Reading | None:
 
 
 def find_stuck(posterior: Posterior, sampled: Summary, levels: Named) -> Reading | None:
-    """A chain on a point mass or a whole number may be right to stay; the weights decide."""
+    """A chain on a point mass or on a whole number may be right to stay; the weights decide."""
     resting, (chains, length) = sampled.on_spikes.any(0).all(1), sampled.log_density.shape
-    continuous = (n for n, p in posterior.parameters.items() if not isinstance(p.support, Integers))
+    continuous = (
+        n
+        for n, p in posterior.parameters.items()
+        if not isinstance(p.support, Integers | ZeroOrReal)
+    )
     for label, values in posterior.coordinates({n: sampled.draws[n] for n in continuous}).items():
         stuck = np.ptp(values, axis=1) == 0
         if chains >= MANY_CHAINS and length < _STUCK_FROM and _may_stay_put(values, stuck):

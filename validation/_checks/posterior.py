@@ -17,6 +17,9 @@ from validation._core.wording import apart
 
 TOLERANCE = 0.25
 _EXACT_DRAWS = 40_000, 400_000
+_MOST_EXACT_NUMBERS, _FEWEST_EXACT_DRAWS = 12_000_000, 10_000
+# An error of the CDF must stay below this many standard errors of a mean of its levels.
+_UNNOTICED = 0.4
 # A pass rests on the power to catch a shift, so the statistics of location get this much of the
 # false-alarm rate. The others share the rest.
 _FOR_LOCATION = 0.7
@@ -39,11 +42,17 @@ def read_draws(
     tolerance: float = TOLERANCE,
     particles: bool = False,
     predict: Callable[[], Array | None] | None = None,
+    is_in_order: bool = False,
 ) -> Reading:
-    """`predict` has the model draw one more observation for each draw, if it can."""
+    """`predict` has the model draw one more observation for each draw, if it can.
+
+    Unless they are known to be in order, the chains may be interleaved or transposed.
+    """
     readings, count = [], len(reference.posteriors)
     for posterior, own in zip(reference.posteriors, reference.by_group(draws, 2), strict=True):
-        check = _PosteriorCheck(posterior, reference.adjective, tolerance, particles, rng)
+        check = _PosteriorCheck(
+            posterior, reference.adjective, tolerance, particles, rng, is_in_order
+        )
         roundings = digits.find_roundings(own, posterior)
         own = {name: roundings[name].restore(values) for name, values in own.items()}
         reading = hygiene.find_impossible(own, posterior, roundings)
@@ -74,6 +83,7 @@ class _PosteriorCheck:
     tolerance: float
     particles: bool
     rng: np.random.Generator
+    is_in_order: bool
 
     def read(
         self,
@@ -84,7 +94,9 @@ class _PosteriorCheck:
         predicted: Array | None,
     ) -> Reading:
         posterior, rng, layout = self.posterior, self.rng, next(iter(draws.values())).shape[:2]
-        shape = 1, int(np.clip(2 * np.prod(layout), *_EXACT_DRAWS))
+        affordable = _MOST_EXACT_NUMBERS // sum(values[0, 0].size for values in draws.values())
+        wanted = int(np.clip(2 * np.prod(layout), *_EXACT_DRAWS))
+        shape = 1, min(wanted, max(affordable, _FEWEST_EXACT_DRAWS))
         own, next_y = posterior.sample(shape, rng), None
         if predictive is not None and predicted is not None:
             next_y = predictive.sample(shape, rng)
@@ -92,7 +104,8 @@ class _PosteriorCheck:
         sampled = summaries.summarise(posterior, draws, predicted, roundings)
         levels, blur = summaries.cdf_levels(posterior, draws, roundings, rng)
         copies, notes = hygiene.find_repeated_chain(sampled.coordinates), []
-        if not (copies or self.particles) and (order := effective.untangle(levels)) is not None:
+        is_settled = copies or self.particles or self.is_in_order
+        if not is_settled and (order := effective.untangle(levels)) is not None:
             sampled, levels = summaries.reordered(sampled, order), summaries.reorder(levels, order)
             notes.append(
                 f"They depend on each other as {len(order):,} interleaved chains, and were read so."
@@ -102,14 +115,19 @@ class _PosteriorCheck:
         exact = summaries.summarise(posterior, rounded, next_y, roundings)
         statistics = Statistics(posterior, sampled, exact, own, levels, roundings, blur, rng)
         reading = self._audit(own) or self._judge(statistics, copies, level)
+        shown = comparisons.worth_showing(levels)
+        error, uncertainty = comparisons.largest_error(posterior, sampled)
         details = reading.details | {
-            "marginals": comparisons.marginals(posterior, sampled, levels),
+            "marginals": comparisons.marginals(posterior, sampled, levels, shown),
             "shares": comparisons.shares(posterior, draws),
-            "error": (error := comparisons.largest_error(posterior, sampled)),
+            "error": error,
+            "error_uncertainty": uncertainty,
         }
         if not hygiene.find_too_short(sampled.log_density):
-            shown = None if predicted is None else predictive
-            details["comparisons"] = comparisons.compare(posterior, shown, sampled, exact)
+            predictive = None if predicted is None else predictive
+            details["comparisons"] = comparisons.compare(
+                posterior, predictive, sampled, exact, shown
+            )
         # Normal scores show a shift where there are no moments.
         shifts = (abs(ndtri(u.clip(1e-15, 1 - 1e-15)).mean()) for u in levels.values())
         distance = max(error or 0.0, *shifts)
@@ -119,13 +137,15 @@ class _PosteriorCheck:
         """Hold the reference's moments to its own draws.
 
         Squared z-scores capped at 9 average at most 1, however heavy the tails. By Hoeffding's
-        bound 40,000 of them exceed 1.2 with a probability below 1e-17.
+        bound 40,000 of them exceed 1.2, or 10,000 exceed 1.4, with a probability below 1e-17.
         """
         means, sds = map(self.posterior.coordinates, (self.posterior.mean(), self.posterior.sd()))
         for label, draws in self.posterior.coordinates(own).items():
             scale = sds[label] + 4 * np.finfo(float).eps * np.abs(means[label])
             squares = np.minimum(((draws - means[label]) / scale) ** 2, 9)
-            if 0 < sds[label] < np.inf and squares.mean() > 1.2:
+            if 0 < sds[label] < np.inf and squares.mean() > 1 + max(
+                0.2, 40 / np.sqrt(squares.size)
+            ):
                 stated, found = apart([means[label], sds[label]], [draws.mean(), draws.std()], 4)
                 finding = (
                     f"The reference gives {label} the mean and sd {stated}, "
@@ -207,6 +227,8 @@ class _PosteriorCheck:
         ]
         sizes += [effective.effective_size(np.abs(u - 0.5)) for u in levels.values()]
         slowest = float(np.nanmin(sizes))
+        if error := self.posterior.cdf_error:
+            slowest = min(slowest, (_UNNOTICED / error) ** 2 / 12)
         if not self.particles:
             slowest = effective.size_at_long_range(levels, slowest)
         if (on := sampled.on_spikes).any(0).mean() > 0.5 and not effective.are_short(on[0]):

@@ -51,12 +51,15 @@ def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe
     typical, near, far = reference.probes(rng)
     goals, own = join([typical, near, far]), spread(model.size, rng)
     inverse = model.unconstrain(goals)
+    partial, is_beyond = model.start_towards(goals) if inverse is None else None, False
     if inverse is not None:
         x, missed = np.vstack([inverse, own]), np.isnan(inverse).any(1)
     else:
         starts = np.vstack([own, WHOLE_LINE]) if model.size == 1 else own
-        found, reached = change.search(goals, _units(typical, goals), starts)
+        found, reached = change.search(goals, _units(typical, goals), starts, partial)
         missed = ~reached & (np.arange(len(found)) < count(typical) + count(near))
+        if is_beyond := partial is not None and bool(np.isnan(partial).any()):
+            missed = np.isnan(np.asarray(partial)).any(1)
         # A map such as x² shows its other branch in the mirror.
         x = np.vstack([found, own, -found[: count(typical)]])
     if missed.any():
@@ -64,7 +67,7 @@ def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe
         usual = np.nanmedian(np.where(heights < np.inf, heights, 0)[: count(typical)])
         floor = usual - _UNDERFLOW * len(reference.posteriors)
         missed &= _is_resolved(reference, goals) & (heights > floor)
-    if missed.any() and inverse is None:
+    if missed.any() and inverse is None and not is_beyond:
         missed = _beyond_reach(change, goals, missed)
     ruled_out = {name: values[missed] for name, values in goals.items()}
     x = np.vstack([x, _where_the_model_has_mass(model, rng)])
@@ -89,7 +92,7 @@ def _where_the_model_has_mass(model: Model, rng: np.random.Generator) -> Array:
 
 def _require_same_dimension(model: Model, reference: Reference) -> None:
     for name, parameter in reference.parameters.items():
-        if isinstance(parameter.support, Integers):
+        if isinstance(parameter.support, Integers) and not model.steps_through_integers:
             raise NotApplicable(f"{name} is discrete")
     if model.size != (dimension := sum(p.dimension for p in reference.parameters.values())):
         raise NotApplicable(

@@ -15,6 +15,9 @@ _FAR_TAIL = 0.001
 _TAIL = 0.05
 # A correct chain may reach its tails this many times less often than its ESS suggests.
 _SLOWER_IN_THE_TAILS = 5
+_SLOWER_NEAR_THE_BULK = 3.5  # It is less so for a tail that holds _LARGE_TAIL or more.
+_LARGE_TAIL = 0.08
+_TRIP = 0.3  # A trip goes from above the median of the draws to below this quantile of them.
 # A pile is visited this many times as often as any other value.
 _PILE = 6
 _LEAST_PILE = 0.01  # A smaller share of the draws may be the start that all chains were given.
@@ -35,7 +38,29 @@ def tail_scores(scorer: Scorer, label: str, u: Array, values: Array) -> Iterator
         in_a_tail = (u < np.quantile(u, _TAIL)) | (u > np.quantile(u, 1 - _TAIL))
         size = np.fmin(effective_size(in_a_tail.astype(float)), 3 * scorer.slowest)
         doubt = float(gammaincc(2, beyond * size))
+        if _wanders(values):
+            proof = min(proof, 2 * _chance_of_turning_back(u), 2 * _chance_of_turning_back(1 - u))
     yield (not scorer.particles and _pile(label, u, values)) or Score(proof, finding, doubt=doubt)
+
+
+def _chance_of_turning_back(u: Array) -> float:
+    """The chance that all of the chains' trips towards a large, low tail stop short of it.
+
+    A chain that sticks at the neck of a funnel has a small effective size, and yet makes many such
+    trips. Of those that reach a level, a share of about u.min() / level should go further.
+    """
+    level, middle = np.quantile(u, [_TRIP, 0.5])
+    if not _LARGE_TAIL <= u.min() < level:
+        return 1.0
+    sides = (u > middle).astype(int) - (u < level)
+    trips = sum(np.count_nonzero(np.diff(chain[chain != 0]) < 0) for chain in sides)
+    return float((1 - u.min() / level) ** (trips / _SLOWER_NEAR_THE_BULK))
+
+
+def _wanders(values: Array) -> bool:
+    """Whether the draws keep moving to new values, as shuffled or discrete ones do not."""
+    moves = values.ravel()[np.diff(values.ravel(), prepend=np.nan) != 0]
+    return len(np.unique(moves)) > max(0.9 * len(moves), 0.1 * values.size)
 
 
 def _pile(label: str, u: Array, values: Array) -> Score | None:

@@ -9,7 +9,6 @@ from validation._api.draws import check_draws
 from validation._checks.posterior import TOLERANCE
 from validation._cli.shared import (
     AsJson,
-    CaseFile,
     FalseAlarm,
     Params,
     Seed,
@@ -17,14 +16,14 @@ from validation._cli.shared import (
     pairs,
     stdout,
 )
+from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
-from validation._files.case_file import load_case
 from validation._report.terminal import print_moments
 
 
 def draws(
-    case: CaseFile,
+    case: CaseOrModel,
     files: Annotated[
         list[Path],
         typer.Argument(
@@ -33,6 +32,7 @@ def draws(
         ),
     ],
     param: Params = None,
+    data: DataFile = None,
     weights: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The column of importance weights, or `none`."),
@@ -54,8 +54,8 @@ def draws(
     require_rate(false_alarm, "--false-alarm")
     found = check_draws(
         files,
-        load_case(case),
-        params=pairs("--param", param),
+        load_case_or_model(case, data),
+        params={k: None if v == "None" else v for k, v in pairs("--param", param).items()},
         weights=weights,
         log_weights=log_weights,
         discard=discard,

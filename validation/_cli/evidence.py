@@ -10,10 +10,10 @@ import typer
 from analytic import InputError
 from validation._api.evidence import check_evidence
 from validation._checks.evidence import TOLERANCE
-from validation._cli.shared import AsJson, CaseFile, FalseAlarm, conclude
+from validation._cli.shared import AsJson, FalseAlarm, conclude
+from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
-from validation._files.case_file import load_case
 from validation._files.data_files import Layout, read_columns
 
 # Without this, a negative number would be taken for an option.
@@ -21,7 +21,7 @@ SETTINGS = {"ignore_unknown_options": True}
 
 
 def evidence(
-    case: CaseFile,
+    case: CaseOrModel,
     values: Annotated[
         list[str],
         typer.Argument(
@@ -31,6 +31,7 @@ def evidence(
     error: Annotated[
         float | None, typer.Option(help="The standard error of a single value.")
     ] = None,
+    data: DataFile = None,
     column: Annotated[str, typer.Option(help="The table's column.")] = "log_evidence",
     tolerance: Annotated[
         float, typer.Option(help="The error, in nats, that a pass must rule out.")
@@ -42,7 +43,7 @@ def evidence(
     require_rate(false_alarm, "--false-alarm")
     runs = [run for value in values for run in _runs(value, column)]
     options = {"tolerance": tolerance, "false_alarm": false_alarm}
-    conclude(check_evidence(runs, load_case(case), error=error, **options), as_json)
+    conclude(check_evidence(runs, load_case_or_model(case, data), error=error, **options), as_json)
 
 
 def _runs(value: str, column: str) -> list[float]:

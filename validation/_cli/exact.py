@@ -1,40 +1,38 @@
 """`crosscheck exact`"""
 
 import json
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import numpy as np
-import typer
 
 from analytic import Mixture
-from validation._cli.shared import stdout
-from validation._files.case_file import load_case
-from validation._references.case import Case
-from validation._references.posterior import coordinates
+from validation._api.references import find_truth
+from validation._cli.shared import AsJson, stdout
+from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
+from validation._core.contracts import Reference
+from validation._references.case import Case, is_structured
 from validation._report.terminal import plain, table
 
 
-def exact(
-    file: Annotated[Path, typer.Argument(metavar="CASE", help="A case file.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
-) -> None:
-    """Print a case's exact posterior and log evidence."""
-    case = load_case(file)
+def exact(file: CaseOrModel, data: DataFile = None, as_json: AsJson = False) -> None:
+    """Print the posterior and log evidence of a case, or of a small model."""
+    given = load_case_or_model(file, data)
+    reference = find_truth(given).reference
     if as_json:
-        print(json.dumps(_document(case), indent=2, allow_nan=False))
+        print(json.dumps(_document(given, reference), indent=2, allow_nan=False))
     else:
-        _print(case)
+        _print(given, reference, file)
 
 
-def _document(case: Case) -> dict[str, object]:
-    posterior = case.posterior
+def _document(given: Any, reference: Reference) -> dict[str, object]:
+    (posterior,), closed = reference.posteriors, getattr(given, "posterior", None)
+    integrated = {"basis": reference.basis, "error": reference.evidence_error}
     return {
-        "log_evidence": case.log_evidence,
-        "weights": posterior.weights.tolist() if isinstance(posterior, Mixture) else [1.0],
+        "log_evidence": reference.log_evidence,
+        "weights": closed.weights.tolist() if isinstance(closed, Mixture) else [1.0],
         "mean": {name: _existing(values) for name, values in posterior.mean().items()},
         "sd": {name: _existing(values) for name, values in posterior.sd().items()},
-    }
+    } | ({} if reference.basis == "exact" else integrated)
 
 
 def _existing(moments: np.ndarray) -> object:
@@ -42,20 +40,32 @@ def _existing(moments: np.ndarray) -> object:
     return np.where(np.isfinite(moments), np.asarray(moments, dtype=object), None).tolist()  # type: ignore[call-overload]
 
 
-def _print(case: Case) -> None:
-    console, posterior = stdout(), case.posterior
-    for heading, value in [
-        ("case", case.name),
-        ("family", case.family),
-        ("observations", f"{len(case.data['y']):,}"),
-        ("prior", case.prior),
-        ("posterior", posterior),
-        ("log evidence", f"{case.log_evidence:.10g}"),
-    ]:
+def _headings(given: Any, reference: Reference, source: str) -> dict[str, object]:
+    found: dict[str, object] = {"model": source}
+    if isinstance(given, Case):
+        size = f"{len(given.data['y']):,}"
+        found = {"case": given.name, "family": given.family, "observations": size}
+        found |= {"prior": given.prior} | (
+            {} if is_structured(given) else {"posterior": given.posterior}
+        )
+    evidence = reference.log_evidence
+    found["log evidence"] = (
+        "none: the prior is improper" if evidence is None else f"{evidence:.10g}"
+    )
+    if reference.basis != "exact":
+        found["basis"] = f"{reference.basis}, with an error of about {reference.evidence_error:.1g}"
+    return found
+
+
+def _print(given: Any, reference: Reference, source: str) -> None:
+    console, (posterior,) = stdout(), reference.posteriors
+    # A case's own quantiles have more digits than the tables that serve the checks.
+    ends = getattr(given, "posterior", posterior).quantile([0.025, 0.975])
+    means, sds = map(posterior.coordinates, (posterior.mean(), posterior.sd()))
+    for heading, value in _headings(given, reference, source).items():
         console.print(plain(f"{heading:<14}{value}"), soft_wrap=True)
     grid = table("parameter", "mean", "sd", "2.5%", "97.5%")
-    means, sds = (coordinates(posterior, moment) for moment in (posterior.mean(), posterior.sd()))
-    for label, (low, high) in coordinates(posterior, posterior.quantile([0.025, 0.975])).items():
+    for label, (low, high) in posterior.coordinates(ends).items():
         # Enough digits to tell the interval's ends apart.
         ratio = max(abs(low), abs(high)) / (high - low) if 0 < high - low < np.inf else 1
         digits = int(np.clip(np.log10(ratio) + 4, 6, 16))
@@ -63,6 +73,7 @@ def _print(case: Case) -> None:
             f"{value:.{count}g}" if np.isfinite(value) else "does not exist"
             for value, count in [(means[label], digits), (sds[label], 6)]
         )
-        grid.add_row(plain(label), *moments, f"{low:.{digits}g}", f"{high:.{digits}g}")
+        shown = digits if isinstance(given, Case) else max(3, int(np.log10(ratio) + 3.5))
+        grid.add_row(plain(label), *moments, f"{low:.{shown}g}", f"{high:.{shown}g}")
     console.print()
     console.print(grid)

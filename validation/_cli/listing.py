@@ -1,11 +1,11 @@
 """`crosscheck list`"""
 
 from validation._cli.shared import stdout
-from validation._cli.suites import SUITES
 from validation._references import priors
 from validation._references.families import FAMILIES
 from validation._report.terminal import plain, table
 from validation._samplers import SAMPLERS
+from validation._suites import SUITES
 
 
 def list_choices() -> None:
@@ -19,12 +19,12 @@ def list_choices() -> None:
     suites = table("suite", "holds")
     for name, suite in SUITES.items():
         suites.add_row(name, suite.description)
-        for item in suite.items():
-            suites.add_row("", plain(f"  {item.case.name}"))
+        for case in suite.names():
+            suites.add_row("", plain(f"  {case}"))
 
     samplers = table("sampler", "is")
     samplers.add_row(
-        "auto", "NUTS for a single prior; SMC for a mixture, or a density with a cliff"
+        "auto", "NUTS for a single prior; SMC for a mixture, a sum, or a density with a cliff"
     )
     for name, sampler in SAMPLERS.items():
         samplers.add_row(name, sampler.description + (" (an extra)" if sampler.extra else ""))

@@ -1,9 +1,6 @@
 """`crosscheck model`"""
 
 import json
-import sys
-import warnings
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,11 +9,11 @@ import typer
 from analytic import InputError
 from validation._api.model import check_model
 from validation._cli.shared import AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
+from validation._cli.sources import DataFile, load_model, names_code, out_of_the_way
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
-from validation._files.user_code import describe, load_object
-from validation._models.pymc.builder import build_model
+from validation._files.user_code import load_object
 
 
 def model(
@@ -25,12 +22,20 @@ def model(
         typer.Argument(metavar="FILE.py:NAME", help="A PyMC model, or a function that builds one."),
     ],
     files: Annotated[
-        list[Path], typer.Argument(metavar="CASE...", help="A case file, or one for each group.")
+        list[Path],
+        typer.Argument(
+            metavar="CASE...",
+            help="A case file, one for each group, or FILE.py:NAME of a function of --given.",
+        ),
     ],
     param: Params = None,
+    data: DataFile = None,
     given: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Fix another variable: tau=5, or ab=[2,14]."),
+        typer.Option(
+            metavar="NAME[=VALUE]",
+            help="Fix another variable: tau=5, or ab=[2,14]. With no value, draw several.",
+        ),
     ] = None,
     groups: Annotated[
         bool, typer.Option("--groups", help="Each observation has parameters of its own.")
@@ -53,19 +58,14 @@ def model(
 ) -> None:
     """Check your own PyMC model, and say what is wrong with it."""
     require_rate(false_alarm, "--false-alarm")
-    cases = [load_case(file) for file in files]
+    cases = [load_object(str(file)) if names_code(str(file)) else load_case(file) for file in files]
     case = cases if cases[1:] else cases[0]
     params = pairs("--param", param)
-    values = {name: _value(name, text) for name, text in pairs("--given", given).items()}
-    # What the user's code prints must not break the JSON. The warnings are printed with the result.
-    with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
-        subject = load_object(source)
-        try:
-            built = build_model(subject, case)
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(source, f"raised {describe(error)}") from None
+    fixed = pairs("--given", [text for text in given or () if "=" in text])
+    values = {text.strip(): None for text in given or () if "=" not in text}
+    values |= {name: _value(name, text) for name, text in fixed.items()}
+    built = load_model(source, None if callable(case) else case, data)
+    with out_of_the_way():  # The warnings are printed with the result.
         found = check_model(
             built,
             case,

@@ -8,9 +8,9 @@ import typer
 
 from analytic import InputError
 from validation._api.sampler_choice import find_sampler
-from validation._catalogue.planned import PlannedCase
+from validation._catalogue.planned import PlannedCase, as_usual
 from validation._catalogue.suites import CORE
-from validation._catalogue.twins import require_spelling, require_within_reach
+from validation._catalogue.twins import require_spelling, require_within_reach, usual_spelling
 from validation._cli.shared import (
     SECONDS_PER_EFFORT,
     Effort,
@@ -21,11 +21,12 @@ from validation._cli.shared import (
     hypothesis_in_scratch,
     stdout,
 )
-from validation._cli.suites import find_suite
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
-from validation._files.case_file import load_case, within
+from validation._files.case_file import load_case
+from validation._files.case_values import within
 from validation._references.entry import Spelling
+from validation._suites import find_suite, name_filter
 
 _MOST_EXAMPLES = 100_000
 
@@ -36,6 +37,12 @@ def run(
         typer.Argument(metavar="[CASE]...", help="Case files. With none, the default suite runs."),
     ] = None,
     suite: Annotated[str | None, typer.Option(help="A suite from `crosscheck list`.")] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Run just the cases whose names hold this. It may be repeated."
+        ),
+    ] = None,
     sampler: Annotated[
         list[str] | None,
         typer.Option(
@@ -70,8 +77,12 @@ def run(
     ] = None,
     effort: Effort = 1,
     spelling: Annotated[
-        Spelling, typer.Option(help="How the twin of a case file is written, for the samplers.")
-    ] = Spelling.PLAIN,
+        Spelling | None,
+        typer.Option(
+            help="How the twin of a case file is written, for the samplers. "
+            "[default: plain, or non-centred to avoid a funnel]"
+        ),
+    ] = None,
     false_alarm: FalseAlarm = FALSE_ALARM,
     time_limit: Annotated[
         float | None,
@@ -94,11 +105,16 @@ def run(
         advice = 'Run pip install "dask[distributed]"'
         raise InputError("--scheduler", f"needs Dask, which is not installed. {advice}")
     items = [_load(file, spelling) for file in files or ()]
-    scope = CORE
-    if suite is not None or not items:
-        chosen = find_suite("default" if suite is None else suite)
-        items += chosen.items()
-        scope = chosen.scope
+    chosen = (
+        find_suite("default" if suite is None else suite)
+        if suite is not None or not items
+        else None
+    )
+    names = [item.case.name for item in items] + (chosen.names() if chosen and only else [])
+    is_wanted, scope = name_filter(only or (), names, "--only"), chosen.scope if chosen else CORE
+    items = [item for item in items if is_wanted(item.case.name)]
+    items += chosen.chosen(is_wanted) if chosen else []
+    if chosen and not only:
         examples = chosen.examples if examples is None else examples
         # The searches test the twins and SMC, and say nothing of the samplers on trial.
         on_trial = len(samplers) > 1 or ":" in samplers[0]
@@ -113,7 +129,7 @@ def run(
         from validation._run.plan import Plan
 
         require_writable(out)
-        items += [PlannedCase(case) for case in generate_cases(examples or 0, seed, scope)]
+        items += [as_usual(case) for case in generate_cases(examples or 0, seed, scope)]
         seconds = time_limit or SECONDS_PER_EFFORT * effort
         plan = Plan(
             items, search or 0, samplers, seed, false_alarm, effort, hunt or 0, scope, seconds
@@ -123,9 +139,9 @@ def run(
     raise typer.Exit(Exit[report.verdict.name])
 
 
-def _load(file: Path, spelling: Spelling) -> PlannedCase:
+def _load(file: Path, spelling: Spelling | None) -> PlannedCase:
     case = load_case(file)
     with within(f"{file}: "):
         require_within_reach(case)
-        require_spelling(case, spelling)
+        require_spelling(case, spelling := spelling or usual_spelling(case))
     return PlannedCase(case, spelling=spelling)

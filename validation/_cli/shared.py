@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from enum import IntEnum
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, NoReturn, TypeVar
 
@@ -40,7 +39,6 @@ Effort = Annotated[
 ]
 FalseAlarm = Annotated[float, typer.Option(help="How often correct code may fail the whole run.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
-CaseFile = Annotated[Path, typer.Argument(metavar="CASE", help="A case file.")]
 Params = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=YOURS", help="What a parameter is: theta=p, or 'sigma2=sd**2'."),

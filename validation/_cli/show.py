@@ -40,7 +40,7 @@ def show(
     if family is None:
         text = page()
     elif example:
-        text = case_text(case_document(find_family(family).case()))
+        text = case_text(case_document(find_family(family).case()) or {})
     else:
         text = (_markdown if markdown else _text)(find_family(family))
     sys.stdout.write(text)

@@ -58,6 +58,11 @@ class Posterior(ABC):
     def components(self) -> Sequence[Component]:
         return [Component(0.0, self)]
 
+    @property
+    def cdf_error(self) -> float:
+        """About how far `cdf` may be off."""
+        return 0.0
+
     def sd(self) -> Named:
         return {name: np.sqrt(variance) for name, variance in self.var().items()}
 
@@ -149,6 +154,8 @@ class Model(ABC):
 
     size: int
     holds_32_bit_numbers = False
+    # It takes each whole number to fill a step of width 1 in `x`, so that it has a density.
+    steps_through_integers = False
 
     @abstractmethod
     def log_density(self, x: Array) -> Array:
@@ -160,6 +167,10 @@ class Model(ABC):
     @abstractmethod
     def unconstrain(self, point: Named) -> Array | None:
         """NaN marks a point that the model rules out. With no inverse to offer, return None."""
+
+    def start_towards(self, point: Named) -> Array | None:
+        """Where there is no inverse, the part of it that is known. NaN means the same as there."""
+        return None
 
     def log_parts(self, x: Array) -> Sequence[Array]:
         """The log prior, which includes the Jacobian, and the log likelihood."""

@@ -12,3 +12,6 @@ class Draws:
     log_weights: Array | None = None  # Importance weights are chains × draws.
     notes: tuple[str, ...] = ()  # These say how the draws were made or read.
     guessed: str = ""  # This parameter was taken from an array with no name.
+    # The sampler evaluated the density alone, and its gradient, this often. Tuning counts too.
+    densities: int | None = None
+    gradients: int | None = None

@@ -69,6 +69,14 @@ class Marginal(_Record):
     ecdf_difference: list[float] = []
 
 
+class Cost(_Record):
+    """What the draws that were judged took to make, tuning included. None means not known."""
+
+    densities: int | None = None  # These are evaluations of the density alone.
+    gradients: int | None = None
+    seconds: float | None = None
+
+
 class _Draws:
     """The draws are no part of a result's value, nor of its JSON."""
 
@@ -103,10 +111,13 @@ class Result(Shown):
     fault: Fault | None = None
     cause: str | None = None  # This says what is wrong with a model, if that is known.
     sampler: str | None = None
+    skipped: bool = False  # The sampler declined the case.
     rounds: int = 1
     # This is the error of the worst mean or sd in posterior sds, or of the log evidence in nats.
     error: float | None = None
+    error_uncertainty: float | None = None  # This is the standard error of that.
     effective_size: float | None = None
+    cost: Cost | None = None  # Only a scoreboard has it.
     effective_draws_per_second: float | None = None  # It varies, so only a scoreboard has it.
     comparisons: list[Comparison] = Field(default=[], repr=False)
     marginals: list[Marginal] = Field(default=[], repr=False)
@@ -199,6 +210,7 @@ class CaseResult(_Record):
     spelling: str = "plain"
     known_cause: str | None = None
     replay: Replay | None = None
+    skipped: bool = False  # The sampler declined the case, so the run's verdict leaves it out.
     contest: str | None = None  # On a scoreboard, this names the case that the samplers share.
     basis: Basis = "exact"
     unchecked: list[str] = []

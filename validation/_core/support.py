@@ -67,12 +67,20 @@ class Interval(Support):
 
 
 @dataclass(frozen=True)
+class ZeroOrReal(Interval):
+    """Each entry has a point mass at 0, as a coefficient does that may be left out."""
+
+
+@dataclass(frozen=True)
 class Integers(Support):
     low: float = -inf
     high: float = inf
 
     def contains(self, values: Array, cell: Array) -> Array:
         return (values >= self.low) & (values <= self.high) & (values % 1 == 0)
+
+    def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
+        return goal - start, goal - start
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,7 @@ class Covariance(Support):
 
 
 REAL, POSITIVE, UNIT = Interval(), Interval(0), Interval(0, 1)
-SIMPLEX, COVARIANCE = Simplex(), Covariance()
+SIMPLEX, COVARIANCE, ZERO_OR_REAL = Simplex(), Covariance(), ZeroOrReal()
 
 
 class Parameter(NamedTuple):

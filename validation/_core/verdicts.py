@@ -26,6 +26,7 @@ class Reading:
     shortfall: str = ""  # This says why the round is not sharp, and what to change.
     excuse: str = ""  # This says why a finding, though real, may not be the subject's doing.
     crash: str = ""  # This says why nothing could be read.
+    is_last: bool = False  # No further round is to be taken.
     notes: tuple[str, ...] = ()  # These follow the message, whatever the verdict.
     would_catch: float | None = None
     distance: float = np.inf  # This is the size of the error, in the tolerance's units.
@@ -68,7 +69,7 @@ def decide(
     for attempt in range(rounds):
         reading = read(attempt, level)
         verdict, message = reading.judge(level)
-        if verdict is not Verdict.INCONCLUSIVE or reading.excuse:
+        if verdict is not Verdict.INCONCLUSIVE or reading.excuse or reading.is_last:
             break
     # A cause belongs to a failure alone.
     details = {k: v for k, v in reading.details.items() if k != "cause" or verdict is Verdict.FAIL}

@@ -3,7 +3,8 @@
 import json
 import reprlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from validation._files.tables import MOST_BYTES, MOST_ROWS, MissingColumn
 from validation._files.text import format_suffix, read_document, read_text
 from validation._files.totals import doubt_about_totals
 
+LABELS = ""
 _FORMATS = "Save it as CSV, JSON, Parquet or xlsx"
 _UNREAD = {".xls", ".ods", ".numbers", ".feather", ".rds", ".rdata", ".zip"}
 
@@ -34,6 +36,7 @@ class Layout:
     columns: list[str] | None = None  # the header, if the file has none
     sheet: str | None = None
     totals: bool | None = None  # whether the last row sums up the others
+    labels: str | None = None  # a column that may hold text; it comes back under LABELS
 
 
 def read_columns(
@@ -48,17 +51,20 @@ def read_columns(
             if layout.totals:
                 raise ValueError("is no text table or workbook, so data.totals does not apply")
             if suffix != ".json":
-                return _from_parquet(path, names, or_only)
+                return _from_parquet(path, names, layout, or_only)
             return _from_json(read_document(path, MOST_BYTES), names, layout, or_only)
         if suffix in (".xlsx", ".xlsm"):
-            table = _from_workbook(path, names, layout, or_only)
+            table = _from_workbook(path, _with_labels(names, layout), layout, or_only)
         else:
-            table = _find(read_text(path, MOST_BYTES, _FORMATS), names, layout, or_only)
+            table = _find(
+                read_text(path, MOST_BYTES, _FORMATS), _with_labels(names, layout), layout, or_only
+            )
         table = replace(table, body=table.body[:-1]) if layout.totals else table
         if suffix in (".xlsx", ".xlsm"):
-            workbooks.require_results(table, names)
+            workbooks.require_results(table, _with_labels(names, layout))
         found = table.numbers(names, layout.decimal, non_finite)
         totals = doubt_about_totals(table, found) if layout.totals is None else ""
+        found |= _labels(table.texts, layout)
     except InputError:
         raise
     except ValueError as error:
@@ -66,6 +72,27 @@ def read_columns(
     for doubt in filter(None, [totals, *_doubts(table)]):
         warnings.warn(f"{path}: {doubt}", DoubtfulRows, stacklevel=2)
     return found
+
+
+def _with_labels(names: list[str], layout: Layout) -> list[str]:
+    return [*dict.fromkeys([*names, layout.labels])] if layout.labels else names
+
+
+def _labels(texts_of: Callable[[str], list[str]], layout: Layout) -> dict[str, Array]:
+    """Labels that are all numbers are read as such, so that 2 sorts before 10."""
+    if not layout.labels:
+        return {}
+    texts = np.char.strip(texts_of(layout.labels))
+    if (missing := np.isin(texts, ["", "NA", "#N/A", "nan", "NaN"])).any():
+        raise ValueError(
+            f"row {missing.argmax() + 1}, column {layout.labels!r}: the label is missing"
+        )
+    with suppress(ValueError):
+        # As numbers, 1.1 and 1.10 would fall into one group.
+        numbers = texts.astype(float)
+        if np.isfinite(numbers).all() and len(np.unique(numbers)) == len(np.unique(texts)):
+            return {LABELS: numbers}
+    return {LABELS: texts}
 
 
 def _doubts(table: tables.Table) -> Iterator[str]:
@@ -99,11 +126,11 @@ def _find(text: str, names: list[str], layout: Layout, or_only: bool) -> tables.
     return table
 
 
-def _from_parquet(path: Path, names: list[str], or_only: bool) -> dict[str, Array]:
+def _from_parquet(path: Path, names: list[str], layout: Layout, or_only: bool) -> dict[str, Array]:
     frame = read_parquet(path)
     if or_only and len(frame.header) == 1:
         return {names[0]: frame.numbers(frame.header)[frame.header[0]]}
-    return frame.numbers(names)
+    return frame.numbers(names) | _labels(frame.texts, layout)
 
 
 def _from_workbook(path: Path, names: list[str], layout: Layout, or_only: bool) -> tables.Table:
@@ -130,12 +157,15 @@ def _from_json(text: str, names: list[str], layout: Layout, or_only: bool) -> di
         raise ValueError("is empty")
     try:
         document = json.loads(text, object_pairs_hook=_without_repeats)
-        columns = _json_columns(document, names, layout.columns or (names if or_only else None))
+        columns = _json_columns(
+            document, _with_labels(names, layout), layout.columns or (names if or_only else None)
+        )
     except json.JSONDecodeError as error:
         raise ValueError(f"is not valid JSON: {error}") from None
     except RecursionError:
         raise ValueError("is nested too deeply") from None
-    return {name: _json_numbers(name, _entry(columns, name), layout) for name in names}
+    labels = _labels(lambda name: [*map(_json_cell, np.atleast_1d(_entry(columns, name)))], layout)
+    return {name: _json_numbers(name, _entry(columns, name), layout) for name in names} | labels
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from analytic import InputError
 from validation._core.results import FORMAT_VERSION, Report
-from validation._files.case_file import within
+from validation._files.case_values import within
 from validation._files.text import read_text
 from validation._files.versions import require_known_format
 

@@ -1,16 +1,20 @@
 """A prior and one data set: the unit that every check works on."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import InputError, Prior
+from analytic import Hierarchy, InputError, Prior
 from validation._core import inputs
 from validation._core.arrays import Array, Named
-from validation._references import priors
+from validation._core.results import Basis
+from validation._core.support import Parameter
+from validation._references import priors, structures
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -19,23 +23,50 @@ class Case:
 
     With `steps=[1, 2]` the exact side is updated after one observation, after two, and after
     the rest, so that the checks compare a stepwise update with a model that sees all at once.
+
+    The prior may be a `Hierarchy`, a `ChangePoint` or a `VariableSelection`. With `groups`, which
+    is True or a label for each observation, each group has parameters of its own. In all these
+    the posterior is a `JointPosterior`. Under an improper hyperprior `log_evidence` is None.
     """
 
     name: str
-    prior: Prior
+    prior: Any
     data: Named
     steps: tuple[int, ...]
-    posterior: Prior
-    log_evidence: float
+    groups: Any
+    posterior: Any
+    log_evidence: Any
+    _spelling = None  # A suite may say how the twin is to be written.
 
     def __init__(
         self,
-        prior: Prior,
+        prior: Prior | structures.StructuredPrior,
         y: ArrayLike,
         *,
         name: str | None = None,
         steps: Sequence[int] = (),
+        groups: Any = None,
         **known: ArrayLike,
+    ) -> None:
+        groups = None if groups is False else groups
+        if groups is not None and isinstance(prior, Prior):
+            prior = Hierarchy(prior)
+        if isinstance(prior, structures.StructuredPrior):
+            if np.size(steps):
+                raise InputError("steps", "need a conjugate prior or a mixture, and no groups")
+            posterior = prior.update(y, groups=groups, **known)
+            data = {key: _frozen(v) for key, v in structures.joint(posterior).known.items()}
+            vars(self).update(
+                data=data, steps=(), posterior=posterior, log_evidence=posterior.log_evidence
+            )
+        else:
+            self._update(prior, y, steps, known)
+        labels = groups if groups is None or groups is True else _frozen(np.asarray(groups))
+        vars(self).update(prior=prior, groups=labels)
+        vars(self).update(name=name or self.family)
+
+    def _update(
+        self, prior: Prior, y: ArrayLike, steps: Sequence[int], known: dict[str, Any]
     ) -> None:
         if not isinstance(prior, Prior) or prior.batch_shape:
             raise InputError("prior", "must be one prior or mixture, not an array of them")
@@ -54,22 +85,51 @@ class Case:
             part = {key: values[start:stop] for key, values in data.items()}
             log_evidence += float(posterior.log_evidence(**part))
             posterior = posterior.update(**part)
-        vars(self).update(
-            name=name or priors.family_name(prior),
-            prior=prior,
-            data=data,
-            steps=stops,
-            posterior=posterior,
-            log_evidence=log_evidence,
-        )
+        vars(self).update(data=data, steps=stops, posterior=posterior, log_evidence=log_evidence)
 
     @property
     def family(self) -> str:
-        return priors.family_name(self.prior)
+        return priors.family_name(conjugate_prior(self))
 
     def __repr__(self) -> str:
         data = (f"{k}={np.array2string(v, separator=', ')}" for k, v in self.data.items())
-        return f"Case({self.prior!r}, {', '.join(data)})"
+        groups = "" if self.groups is None else f", groups={np.asarray(self.groups).tolist()}"
+        return f"Case({self.prior!r}, {', '.join(data)}{groups})"
+
+
+def is_structured(case: Case) -> bool:
+    return isinstance(case.prior, structures.StructuredPrior)
+
+
+def conjugate_prior(case: Case) -> Prior:
+    """The case's own, or that of a structured case at one value of its unknowns."""
+    return structures.example(case.posterior).prior if is_structured(case) else case.prior
+
+
+def parameters_of(case: Case) -> dict[str, Parameter]:
+    return (
+        structures.parameters(case.posterior)
+        if is_structured(case)
+        else priors.parameters(case.prior)
+    )
+
+
+def basis_of(case: Case) -> Basis:
+    return "quadrature" if is_structured(case) and structures.unknowns(case.prior) else "exact"
+
+
+def dimension_of(case: Case) -> int:
+    return sum(parameter.dimension for parameter in parameters_of(case).values())
+
+
+def renamed(case: Case, name: str, spelling: Any = None) -> Case:
+    other = copy(case)
+    vars(other).update(name=name, _spelling=spelling)
+    return other
+
+
+def stated_spelling(case: Case) -> Any:
+    return case._spelling
 
 
 def require_case(case: object, field: str = "case") -> Case:
@@ -80,9 +140,9 @@ def require_case(case: object, field: str = "case") -> Case:
 
 
 def _frozen(values: Array) -> Array:
-    copy = np.array(values)
-    copy.flags.writeable = False
-    return copy
+    frozen = np.array(values)
+    frozen.flags.writeable = False
+    return frozen
 
 
 def _read_steps(steps: Sequence[int], size: int) -> tuple[int, ...]:

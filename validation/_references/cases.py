@@ -12,11 +12,12 @@ from analytic import InputError
 from validation._core.arrays import Array, Named, count
 from validation._core.contracts import Predictive, Probes, Reference
 from validation._references import priors, rounding
-from validation._references.case import Case, require_case
+from validation._references.case import Case, is_structured, require_case
 from validation._references.constants import name_constant
 from validation._references.numbers import next_design, plain_numbers, point_masses
 from validation._references.posterior import ClosedForm
 from validation._references.probes import probes
+from validation._references.structured import Structured
 
 MOST_GROUPS = 500
 _ROUNDED_PAIRS = 6
@@ -93,14 +94,16 @@ def _side_by_side(groups: Sequence[Named], rng: np.random.Generator) -> Named:
     }
 
 
-def as_reference(given: object) -> Reference:
-    return given if isinstance(given, Reference) else Cases(require_case(given))
+def reference_of(case: Case) -> Cases | Structured:
+    return Structured(case) if is_structured(case) else Cases(case)
 
 
-def read_groups(given: object, labels: Any) -> Cases:
+def read_groups(given: object, labels: Any) -> Cases | Structured:
     """`labels` is True for a group for each observation, or else says which is in which."""
     listed = given if isinstance(given, list | tuple) and given else [given]
     cases = [require_case(each) for each in listed]
+    if any(map(is_structured, cases)):
+        return _with_its_own_groups(cases, labels)
     if labels is not None and labels is not False:
         if len(cases) > 1:
             raise InputError("groups", "splits one case; several cases are the groups already")
@@ -109,6 +112,17 @@ def read_groups(given: object, labels: Any) -> Cases:
     if len({(case.family, *priors.parameters(case.prior).values()) for case in cases}) > 1:
         raise InputError("case", "the groups must be of one family and dimension")
     return Cases(*cases)
+
+
+def _with_its_own_groups(cases: list[Case], labels: Any) -> Structured:
+    case, *others = cases
+    if others:
+        raise InputError("case", "one with unknowns, groups or a sum must stand alone")
+    if labels is None or labels is False or (labels is True and case.groups is True):
+        return Structured(case)
+    if case.groups is not None:
+        raise InputError("groups", "the case has groups of its own")
+    return Structured(Case(case.prior, name=case.name, steps=(), groups=labels, **case.data))
 
 
 def _split(case: Any, labels: Any) -> list[Case]:

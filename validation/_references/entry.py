@@ -33,12 +33,19 @@ class Form(StrEnum):
     SINGLE = "single prior"
     MIXTURE = "mixture"
     SPIKED = "point masses"  # A mixture has one or more of them.
+    HIERARCHY = "hierarchy"
+    CHANGE_POINT = "change point"
+    SELECTION = "variable selection"
+
+
+CONJUGATE_FORMS = Form.SINGLE, Form.MIXTURE, Form.SPIKED
+STRUCTURED_FORMS = Form.HIERARCHY, Form.CHANGE_POINT, Form.SELECTION
 
 
 class Spelling(StrEnum):
     """Ways to write the same model."""
 
-    PLAIN = "plain"  # A mixture's indicator is summed out.
+    PLAIN = "plain"  # It is centred, and any indicator is summed out.
     INDICATOR = "indicator"
     NON_CENTRED = "non-centred"
     INITVAL = "initval"  # The plain one is told to start at the prior's mean.
@@ -71,6 +78,10 @@ class Entry:
     @property
     def discrete(self) -> bool:
         return priors.is_discrete(self.formula)
+
+    @property
+    def forms(self) -> list[Form]:
+        return [form for form in Form if form is not Form.SELECTION or "X" in self.design]
 
     @property
     def twin_name(self) -> str:

@@ -4,8 +4,8 @@ import numpy as np
 
 from analytic import Prior
 from validation._core.arrays import Named
-from validation._references import priors
-from validation._references.case import Case
+from validation._references import priors, structures
+from validation._references.case import Case, conjugate_prior, is_structured
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
 
@@ -17,10 +17,13 @@ def is_single(prior: Prior) -> bool:
 
 def plain_numbers(case: Case) -> Named:
     """A nested mixture becomes a flat one, with its point masses last."""
-    if is_single(case.prior):
-        return priors.hyperparameters(case.prior) | case.data
-    slabs, spikes = priors.slabs(case.prior), priors.spikes(case.prior)
-    sides = [side for p in priors.parameters(case.prior).values() for side in p.shape]
+    prior = structures.fixed(case.prior) if is_structured(case) else case.prior
+    if isinstance(prior, dict):  # The other keys follow from the unknowns.
+        return prior | case.data
+    if is_single(prior):
+        return priors.hyperparameters(prior) | case.data
+    slabs, spikes = priors.slabs(prior), priors.spikes(prior)
+    sides = [side for p in priors.parameters(prior).values() for side in p.shape]
     none = {
         key: np.empty([0, *sides[:1] * axes])
         for key, axes in priors.prior_axes(FAMILIES[case.family].formula).items()
@@ -30,7 +33,7 @@ def plain_numbers(case: Case) -> Named:
 
 
 def point_masses(case: Case) -> Named:
-    return _stacked(priors.spikes(case.prior))
+    return _stacked(priors.spikes(conjugate_prior(case)))
 
 
 def _stacked(leaves: list[tuple[float, Prior]]) -> Named:
@@ -41,7 +44,9 @@ def _stacked(leaves: list[tuple[float, Prior]]) -> Named:
 def next_design(case: Case) -> Named:
     """The conditions of the observation that the predictive is about: those of the last one."""
     y, design = case.data["y"], {}
-    for key, shape in priors.design_shapes(case.prior).items():
+    for key, shape in priors.design_shapes(conjugate_prior(case)).items():
+        if key not in case.data and key in priors.data_axes(FAMILIES[case.family].formula):
+            continue  # It follows from the unknowns.
         if len(y):
             design[key] = np.asarray(case.data[key][-1] if key in case.data else y[-1].sum())
         elif FAMILIES[case.family].design[key] is Quantity.TRIALS:

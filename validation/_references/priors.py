@@ -1,4 +1,4 @@
-"""The parts of a prior that `analytic` keeps private. No other module reaches into one."""
+"""The parts of a prior that `analytic` keeps private. Only `structures` also does this."""
 
 from collections.abc import Callable, Mapping
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from analytic import Mixture, Prior
-from validation._core.arrays import Array, Named
-from validation._core.support import REAL, SIMPLEX, UNIT
-from validation._references import priors
+from validation._core.arrays import Array, Named, count
+from validation._core.support import REAL, SIMPLEX, UNIT, Interval, Parameter
+from validation._references import priors, structures
 from validation._references.case import Case
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
@@ -30,6 +30,46 @@ def slack(case: Case, point: Named, indirect: bool) -> Array:
         rounding += _derived(case, point, cancelled)
     # The exact density is NaN where the posterior's own matrix has rounded to a singular one.
     return _FLOOR + np.where(np.isinf(exact), 0.0, rounding + 4 * moved)
+
+
+def structured_slack(case: Case, point: Named, size: Array, slope: Array, indirect: bool) -> Array:
+    """The same for a structured case, from the size of its terms and their relative slope."""
+    given, entry = (
+        structures.joint(case.posterior).conditional(point)[0].given,
+        FAMILIES[case.family],
+    )
+    groups = max(own.shape[1] if own.ndim > 1 else 1 for own in point.values())
+    total, condition = np.zeros(len(size)), np.zeros(len(size))
+    for _, leaf in priors.slabs(given.prior):
+        for key, axes in priors.prior_axes(entry.formula).items():
+            values = np.asarray(priors.hyperparameters(leaf)[key])
+            if entry.prior[key] in _PSEUDO_COUNTS:
+                total += groups * values.sum(tuple(range(-axes, 0)))
+            if axes == 2:
+                condition += _condition_of(values)
+    for key, values in given.data.items():
+        if entry.design.get(key) in _PSEUDO_COUNTS or (key == "y" and entry.discrete):
+            total += values.sum(tuple(range(len(given.data_batch), values.ndim)))
+    if "cov" in given.data:
+        condition += _condition_of(given.data["cov"]).max(-1, initial=0)
+    if "cov" in point:
+        condition += _condition_of(point["cov"]).reshape(len(size), -1).max(1)
+    cancelled = total * np.log1p(total)
+    slack = _EPSILON * (
+        (_ROUNDINGS + 10 * condition) * (size + cancelled) + (32 + 32 * indirect) * slope
+    )
+    return np.asarray(_FLOOR + np.where(np.isinf(size), 0.0, slack))
+
+
+def near_the_ends(parameters: dict[str, Parameter], point: Named) -> Array:
+    """A transform's slope loses its digits where a value does, next to an end that is not 0."""
+    lost = np.zeros(count(point))
+    for name, (support, _) in parameters.items():
+        ends = [support.low, support.high] if isinstance(support, Interval) else []
+        if finite := [end for end in ends if np.isfinite(end)]:
+            gaps = (np.abs(point[name] - end) for end in finite if end or end == ends[1])
+            lost += sum(np.abs(finite).max() / gap.reshape(len(lost), -1).min(1) for gap in gaps)
+    return 16 * _EPSILON * lost
 
 
 def nudged(case: Case, rng: np.random.Generator, sign: int) -> Case:

@@ -90,7 +90,7 @@ def _save_case(
         options += ["--effort", str(report.effort)]
     if time_limit is not None:
         options += ["--time-limit", f"{time_limit:g}"]
-    if result.spelling != "plain":
+    if result.spelling != "plain" or "hyperprior" in result.case:
         options += ["--spelling", result.spelling]
     for check in result.checks:
         if check.check == "posterior" and check.sampler and check.false_alarm:

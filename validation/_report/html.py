@@ -20,9 +20,9 @@ from validation._core.results import (
     Result,
     scope,
 )
-from validation._files.case_file import parse_case
+from validation._files.case_file import STRUCTURE_KEYS, parse_case
 from validation._files.text import printable
-from validation._report import exhibits, plots, scoreboard, words
+from validation._report import costs, exhibits, plots, scoreboard, words
 from validation._report.numbers import like, with_error
 
 # The rest of a long run's cases have only their row, so that the page stays quick to open.
@@ -64,8 +64,10 @@ def _sections(results: Iterator[CaseResult]) -> Iterator[Markup]:
 
 
 def _case_of(result: CaseResult) -> Any:
+    if not result.case or not result.case.keys().isdisjoint(STRUCTURE_KEYS):
+        return None  # Such a case has no prior to plot, and takes a while to integrate.
     try:
-        return parse_case(result.case) if result.case else None
+        return parse_case(result.case)
     except InputError:  # a weight of 0, which Python allows and a case file does not
         return None
 
@@ -89,6 +91,7 @@ def _environment() -> jinja2.Environment:
         "check_names": get_args(CheckName),
         "most_moments": exhibits.MOST_MOMENTS,
         "words": words,
+        "costs": costs,
         "plots": plots,
         "scoreboard": scoreboard,
         "here": Path(),

@@ -49,7 +49,7 @@ def density(marginal: Marginal, prior: Prior | None) -> Plot:
         lines.insert(0, ("prior", _curve(_binned(prior, marginal.label, grid) / top)))
     return Plot(
         marginal.label,
-        [("draws", _points(edges, np.pad(draws.repeat(2), 1) / top))],
+        [("draws", points(edges, np.pad(draws.repeat(2), 1) / top))],
         lines,
         ticks=_ticks(marginal.low, marginal.high),
     )
@@ -66,10 +66,10 @@ def ecdf_difference(marginal: Marginal, effective_size: float) -> Plot:
     reach = 2.2 * max(half.max(), np.abs(difference).max())
     return Plot(
         f"ECDF of {marginal.label}, less the exact CDF",
-        [("band", _points(np.r_[levels, levels[::-1]], 0.5 + np.r_[half, -half[::-1]] / reach))],
+        [("band", points(np.r_[levels, levels[::-1]], 0.5 + np.r_[half, -half[::-1]] / reach))],
         [
-            ("zero", _points([0, 1], [0.5, 0.5])),
-            ("sampled", _points(levels, 0.5 + difference / reach)),
+            ("zero", points([0, 1], [0.5, 0.5])),
+            ("sampled", points(levels, 0.5 + difference / reach)),
         ],
         ticks=_ticks(0, 1),
         labels=[(24, 8, f"{reach / 2:+.2g}"), (24, HEIGHT - 4, f"{-reach / 2:+.2g}")],
@@ -83,12 +83,12 @@ def evidences(runs: list[float | None], exact: float) -> Plot | None:
     low, high = min(errors.min(), -1.5 * TOLERANCE), max(errors.max(), 1.5 * TOLERANCE)
     low, high = low - (high - low) / 20, high + (high - low) / 20
     left, centre, right = (np.array([-TOLERANCE, 0, TOLERANCE]) - low) / (high - low)
-    places = _places((errors - low) / (high - low), np.linspace(0.85, 0.08, len(errors)))
+    dots = places((errors - low) / (high - low), np.linspace(0.85, 0.08, len(errors)))
     return Plot(
         "Log evidence of each run, less the exact one",
-        [("band", _points([left, left, right, right], [0, 1, 1, 0]))],
-        [("exact", _points([centre, centre], [0, 1]))],
-        places,
+        [("band", points([left, left, right, right], [0, 1, 1, 0]))],
+        [("exact", points([centre, centre], [0, 1]))],
+        dots,
         _ticks(low, high),
     )
 
@@ -110,7 +110,7 @@ def narrowing(case: Case, label: str) -> Plot | None:
     curves = np.array([_binned(stage, label, grid) for stage in stages])
     curves /= 1.15 * curves.max() or 1.0
     styles = ["prior", *["step"] * (len(stages) - 2), "exact"]
-    peaks = _places(
+    peaks = places(
         np.clip((curves.argmax(1) + 0.5) / curves.shape[1], 0.03, 0.97), curves.max(1) + 0.03
     )
     return Plot(
@@ -136,13 +136,13 @@ def triangle(posterior: Prior, shares: list[tuple[float, float]]) -> Plot:
         logs = posterior.logpdf(np.stack([a, b, 1 - a - b], -1))
         levels = np.quantile(posterior.logpdf(exact), [0.05, 0.5], method="nearest")
     contours: Any = contour_generator(a, b, np.ma.masked_invalid(logs))
-    lines = [("axis", _points(*place(np.array([1, 0, 0, 1]), np.array([0, 1, 0, 0]))))]
+    lines = [("axis", points(*place(np.array([1, 0, 0, 1]), np.array([0, 1, 0, 0]))))]
     for level in filter(np.isfinite, levels):
-        lines += [("exact", _points(*place(*np.transpose(line)))) for line in contours.lines(level)]
+        lines += [("exact", points(*place(*np.transpose(line)))) for line in contours.lines(level)]
     return Plot(
         "theta on its triangle; the contours hold 50% and 95%",
         lines=lines,
-        dots=_places(*place(*np.transpose(shares))),
+        dots=places(*place(*np.transpose(shares))),
         labels=[
             (60, HEIGHT, "theta[0]"),
             (WIDTH - 60, HEIGHT, "theta[1]"),
@@ -155,23 +155,23 @@ def _binned(prior: Prior, label: str, grid: Array) -> Array:
     """A coordinate's density, from its CDF, so that a point mass shows too."""
     name = label.partition("[")[0]
     shape = priors.parameters(prior)[name].shape
-    points = np.broadcast_to(grid.reshape(-1, *[1] * len(shape)), (len(grid), *shape))
-    return np.diff(coordinates(prior, prior.cdf({name: points}))[label]) / np.diff(grid)
+    values = np.broadcast_to(grid.reshape(-1, *[1] * len(shape)), (len(grid), *shape))
+    return np.diff(coordinates(prior, prior.cdf({name: values}))[label]) / np.diff(grid)
 
 
 def _curve(heights: Array) -> str:
     # Beyond the frame it is cut off by the picture's edge, and not flattened.
-    return _points((np.arange(len(heights)) + 0.5) / len(heights), np.minimum(heights, 1.2))
+    return points((np.arange(len(heights)) + 0.5) / len(heights), np.minimum(heights, 1.2))
 
 
-def _places(x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:
+def places(x: ArrayLike, y: ArrayLike) -> list[tuple[float, float]]:
     x, y = np.nan_to_num(x), np.nan_to_num(y)
     across, down = WIDTH * np.asarray(x, dtype=float), HEIGHT * (1 - np.asarray(y, dtype=float))
     return list(zip(across.round(1).tolist(), down.round(1).tolist(), strict=True))
 
 
-def _points(x: ArrayLike, y: ArrayLike) -> str:
-    return " ".join(f"{a:g},{b:g}" for a, b in _places(x, y))
+def points(x: ArrayLike, y: ArrayLike) -> str:
+    return " ".join(f"{a:g},{b:g}" for a, b in places(x, y))
 
 
 def _ticks(low: float, high: float) -> Ticks:

@@ -62,7 +62,12 @@ def _print_scoreboard(rows: list[scoreboard.Row], console: Console) -> None:
         column.justify = "right"
     for before, row in zip([None, *rows], rows, strict=False):
         case = "" if before and before.case == row.case else row.case
-        grid.add_row(plain(case), plain(row.sampler), badge(row.verdict), *row.figures)
+        grid.add_row(
+            plain(case),
+            plain(row.sampler),
+            "skipped" if row.skipped else badge(row.verdict),
+            *row.figures,
+        )
     console.print(grid)
 
 
@@ -71,7 +76,10 @@ def _print_grid(report: Report, console: Console) -> None:
     shown = report.cases if len(report.cases) <= _MOST_ROWS else words.worst_first(report)
     for result in shown[:_MOST_ROWS]:
         checks = {check.check: check for check in result.checks}
-        verdicts = (badge(checks[c].verdict) if c in checks else "" for c in get_args(CheckName))
+        verdicts = (
+            "" if c not in checks else "skipped" if checks[c].skipped else badge(checks[c].verdict)
+            for c in get_args(CheckName)
+        )
         sampler = checks["posterior"].sampler if "posterior" in checks else ""
         grid.add_row(plain(result.name), *verdicts, plain(sampler or ""))
     console.print(grid)
@@ -90,7 +98,7 @@ def print_report(report: Report, folder: Path, console: Console) -> None:
 def print_conclusion(report: Report, folder: Path, console: Console) -> None:
     # Soft wrapping keeps a replay command on one line, to be copied.
     for result in words.worst_first(report):
-        if not result.verdict:
+        if not (result.verdict or result.skipped):
             console.print()
             console.print(badge(result.verdict), "", plain(result.name), soft_wrap=True)
             for line in words.explanation(result, folder):

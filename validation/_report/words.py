@@ -25,8 +25,8 @@ _CULPRITS = {
 
 
 def tally(report: Report) -> str:
-    counts = Counter(result.verdict for result in report.cases)
-    return ", ".join(f"{counts[v]:,} {outcome}" for v, outcome in _OUTCOMES.items() if counts[v])
+    counts = Counter("skipped" if r.skipped else _OUTCOMES[r.verdict] for r in report.cases)
+    return ", ".join(f"{counts[w]:,} {w}" for w in [*_OUTCOMES.values(), "skipped"] if counts[w])
 
 
 def budget(report: Report) -> str:

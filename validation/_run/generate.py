@@ -10,11 +10,12 @@ from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
 from validation._api.twins import check_twin_density, summarise
-from validation._catalogue.strategies import MODERATE, Reach, Situation, cases
+from validation._catalogue.strategies import MODERATE, Reach, Situation
+from validation._catalogue.structured_strategies import cases
 from validation._catalogue.suites import CORE, Scope
 from validation._core.results import CaseResult, Result, Verdict
 from validation._core.verdicts import Reading, conclude
-from validation._references.case import Case
+from validation._references.case import Case, renamed
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
 
@@ -44,7 +45,8 @@ def generate_cases(
     for index in range(count):
         lap, place = divmod(index, len(entries))
         situation = situations[(place + lap // len(scope.forms)) % len(situations)]
-        plan.append((entries[place], scope.forms[(place + lap) % len(scope.forms)], situation))
+        forms = [form for form in scope.forms if form in FAMILIES[entries[place]].forms]
+        plan.append((entries[place], forms[(place + lap) % len(forms)], situation))
     pools = {
         (family, form, situation): _draw(
             cases(FAMILIES[family], form=form, situation=situation, reach=reach), size, random
@@ -53,7 +55,7 @@ def generate_cases(
     }
     drawn = [pools[kind].pop() for kind in plan if pools[kind]]
     return [
-        Case(case.prior, name=f"generated {number}: {case.name}", steps=(), **case.data)
+        renamed(case, f"generated {number}: {case.name}")
         for number, case in enumerate(drawn, start=1)
     ]
 

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from validation._api.twins import check_twin, could_not_run, summarise
 from validation._catalogue.planned import PlannedCase
-from validation._catalogue.strategies import cases
+from validation._catalogue.structured_strategies import cases
 from validation._catalogue.twins import load_twin
 from validation._core.results import CaseResult
-from validation._references.case import Case
-from validation._references.cases import Cases
+from validation._references.case import Case, renamed
+from validation._references.cases import reference_of
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
 from validation._run.generate import search_settings
@@ -36,7 +36,15 @@ def hunt(
 
     @hypothesis.seed(f"{seed} {hunt_name(form)}")
     @search_settings(examples, Phase.target)
-    @hypothesis.given(st.one_of([cases(FAMILIES[family], form=form) for family in families]))
+    @hypothesis.given(
+        st.one_of(
+            [
+                cases(FAMILIES[family], form=form)
+                for family in families
+                if form in FAMILIES[family].forms
+            ]
+        )
+    )
     def glance(case: Case) -> None:
         hypothesis.assume(known_cause([case], particles=True) is None)
         errors[case] = evidence_error(case, seed)
@@ -48,13 +56,15 @@ def hunt(
         cause = "Every generated case had a known cause. Raise --hunt."
         return summarise(hunt_name(form), [could_not_run("evidence", cause)])
     worst = max(errors, key=errors.__getitem__)
-    named = Case(worst.prior, name=f"{hunt_name(form)} of {len(errors)}", steps=(), **worst.data)
+    named = renamed(worst, f"{hunt_name(form)} of {len(errors)}")
     return check_twin(PlannedCase(named, "smc"), seed, false_alarm, effort)
 
 
 def evidence_error(case: Case, seed: int) -> float:
     try:
-        sampled = SAMPLERS["smc"].sample(load_twin(case), _GLANCE, Cases(case).stream(seed, "hunt"))
+        sampled = SAMPLERS["smc"].sample(
+            load_twin(case), _GLANCE, reference_of(case).stream(seed, "hunt")
+        )
     except Exception:  # The full checks name the crash.
         return _CRASH
     error = abs(np.mean(np.asarray(sampled.log_evidences)) - case.log_evidence)

@@ -16,7 +16,8 @@ from validation._catalogue.suites import CORE, Scope
 from validation._core.results import CaseResult, CheckName, Report, worst
 from validation._files.case_file import case_document, case_text
 from validation._files.user_code import source_file
-from validation._references import priors
+from validation._references.case import Case, is_structured, parameters_of
+from validation._references.joint_posterior import Integrated
 from validation._run.generate import search_density, search_name
 from validation._run.hunt import hunt, hunt_name
 from validation._run.versions import digest, fingerprint, versions
@@ -52,14 +53,13 @@ class Plan:
                 partial(search_density, family, form, self.search, self.seed),
                 partial(_lost_search, search_name(family, form), "density"),
             )
-            for family in (families if self.search else ())
-            for form in forms
+            for family, form in (self.scope.kinds() if self.search else ())
         ]
         return sampled + hunts + searches
 
     def settings(self) -> dict[str, str]:
         """Everything on which the results depend, under the name that a user knows it by."""
-        cases = (f"{case_text(case_document(i.case))} {i.sampler} {i.spelling}" for i in self.items)
+        cases = (f"{_as_text(i.case)} {i.sampler} {i.spelling}" for i in self.items)
         own = [
             Path(source_file(name)).read_text("latin-1") for name in self.samplers if ":" in name
         ]
@@ -79,7 +79,7 @@ class Plan:
     def report(self, results: list[CaseResult]) -> Report:
         """Make the report from each job's result, in their order."""
         return Report(
-            verdict=worst(result.verdict for result in results),
+            verdict=worst(r.verdict for r in [r for r in results if not r.skipped] or results),
             seed=self.seed,
             sampler=", ".join(self.samplers),
             effort=self.effort,
@@ -92,12 +92,19 @@ class Plan:
         sampler = choose_sampler(item.case, item.sampler if asked == "auto" else asked)
         compiles: Hashable = None
         if not sampler.particles:
-            shapes = (parameter.shape for parameter in priors.parameters(item.case.prior).values())
+            shapes = (parameter.shape for parameter in parameters_of(item.case).values())
             compiles = sampler.name, item.case.family, type(item.case.prior), item.spelling, *shapes
         is_contest = len(self.samplers) > 1
-        item = replace(item, sampler=sampler.name, alone=is_contest, timed=is_contest)
+        if is_contest and is_structured(item.case):  # No sampler should lose its time to this.
+            Integrated(item.case.posterior, parameters_of(item.case)).prepare()
+        seconds = self.time_limit if is_contest else None
+        item = replace(item, sampler=sampler.name, alone=is_contest, timed=seconds)
         run = partial(_check, item, self.seed, share, self.effort)
         return Job(run, partial(_lost_case, item, share), compiles, self.time_limit)
+
+
+def _as_text(case: Case) -> str:
+    return case_text(document) if (document := case_document(case)) else repr(case)
 
 
 def _check(item: PlannedCase, seed: int, share: float, effort: int) -> CaseResult:

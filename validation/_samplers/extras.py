@@ -11,7 +11,7 @@ from validation._models.pymc.model import PyMCModel
 from validation._samplers import Effort
 from validation._samplers.nuts import TUNE
 from validation._samplers.protocol import SamplerRun
-from validation._samplers.target import Target
+from validation._samplers.target import SkipTarget, Target
 
 _START_CANDIDATES = 100
 
@@ -28,8 +28,12 @@ def numpyro(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws
             chain_method="vectorized",
             progress_bar=False,
         )
-        mcmc.run(keys[0], init_params=starts)
-        return mcmc.get_samples(group_by_chain=True)
+        counted = {"init_params": starts, "extra_fields": ["num_steps"]}
+        mcmc.warmup(keys[0], collect_warmup=True, **counted)
+        tuning = mcmc.get_extra_fields()["num_steps"].sum()
+        mcmc.run(mcmc.post_warmup_state.rng_key, **counted)
+        steps = tuning + mcmc.get_extra_fields()["num_steps"].sum()
+        return mcmc.get_samples(group_by_chain=True), steps
 
     return _with_jax(model, effort, rng, chains)
 
@@ -41,13 +45,14 @@ def blackjax(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draw
     def chains(log_density: Callable[..., Any], keys: Any, starts: Array) -> Any:
         def chain(key: Any, start: Any) -> Any:
             tuning, drawing = jax.random.split(key)
-            (state, tuned), _ = window_adaptation(nuts, log_density).run(tuning, start, TUNE)
+            (state, tuned), warm_up = window_adaptation(nuts, log_density).run(tuning, start, TUNE)
 
             def step(state: Any, key: Any) -> tuple[Any, Any]:
-                state, _ = nuts(log_density, **tuned).step(key, state)
-                return state, state.position
+                state, info = nuts(log_density, **tuned).step(key, state)
+                return state, (state.position, info.num_integration_steps)
 
-            return jax.lax.scan(step, state, jax.random.split(drawing, effort.draws))[1]
+            rows, steps = jax.lax.scan(step, state, jax.random.split(drawing, effort.draws))[1]
+            return rows, steps.sum() + warm_up.info.num_integration_steps.sum()
 
         return jax.jit(jax.vmap(chain))(keys, starts)
 
@@ -65,8 +70,8 @@ def _with_jax(
     graph = get_jaxified_graph(pieces, [model.model.logp()])
     keys = jax.random.split(jax.random.PRNGKey(int(rng.integers(2**31))), effort.chains)
     starts = _starts(target, effort.chains, rng)
-    rows = chains(lambda x: graph(*unflatten(x, model.layout).values())[0], keys, starts)
-    return Draws(target.constrain(np.asarray(rows)))
+    rows, steps = chains(lambda x: graph(*unflatten(x, model.layout).values())[0], keys, starts)
+    return Draws(target.constrain(np.asarray(rows)), densities=0, gradients=int(np.sum(steps)))
 
 
 def _starts(target: Target, count: int, rng: np.random.Generator) -> Array:
@@ -88,10 +93,24 @@ def emcee(target: Target, seed: int) -> Named:
 
 
 def dynesty(target: Target, seed: int) -> SamplerRun:
-    """It needs a prior on the unit cube. A Cauchy stands in, and is divided out again."""
     from dynesty import NestedSampler
 
     rng = np.random.default_rng(seed)
+    try:
+        target.from_unit_cube(np.full(target.size, 0.5))
+        functions = target.log_likelihood, target.from_unit_cube
+    except SkipTarget:
+        functions = _under_a_cauchy(target, rng)
+    sampler = NestedSampler(*functions, target.size, target.draws // 2, rstate=rng)
+    sampler.run_nested(dlogz=0.1, print_progress=False)
+    found = sampler.results
+    order = rng.permutation(len(found.samples))  # They come sorted by likelihood.
+    draws = target.constrain(found.samples[order])
+    return SamplerRun(draws, found.logz[-1], log_weights=found.logwt[order])
+
+
+def _under_a_cauchy(target: Target, rng: np.random.Generator) -> tuple[Any, Any]:
+    """A Cauchy stands in for a prior with no map from the unit cube, and is divided out again."""
     low, centre, high = np.quantile(target.draw_prior(1000, rng), [0.25, 0.5, 0.75], axis=0)
     width = (high - low) / 2
 
@@ -102,9 +121,4 @@ def dynesty(target: Target, seed: int) -> SamplerRun:
         log_cauchy = -np.log(np.pi * width * (1 + ((x - centre) / width) ** 2)).sum()
         return float(target.log_density(x) - log_cauchy)
 
-    sampler = NestedSampler(log_ratio, from_cube, target.size, target.draws // 2, rstate=rng)
-    sampler.run_nested(dlogz=0.1, print_progress=False)
-    found = sampler.results
-    order = rng.permutation(len(found.samples))  # They come sorted by likelihood.
-    draws = target.constrain(found.samples[order])
-    return SamplerRun(draws, found.logz[-1], log_weights=found.logwt[order])
+    return log_ratio, from_cube

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytic import Mixture, Prior
+from analytic import Mixture, Prior, VariableSelection
 from validation._core.arrays import Array
 from validation._core.results import Result
 from validation._core.support import COVARIANCE, POSITIVE, REAL, UNIT
-from validation._references import priors
-from validation._references.case import Case
+from validation._references import priors, structures
+from validation._references.case import Case, dimension_of, is_structured
 from validation._references.entry import Spelling
 from validation._samplers import SAMPLERS
 
@@ -32,6 +32,8 @@ def known_cause(
     cases: Sequence[Case], particles: bool, spelling: Spelling = Spelling.PLAIN
 ) -> str | None:
     """The first known fault of SMC, or else of NUTS, whose conditions these groups meet."""
+    if is_structured(cases[0]):
+        return _of_a_structure(cases[0], particles, spelling)
     for hazard in HAZARDS:
         fits = (hazard.smc if particles else hazard.nuts) and hazard.spelling in (None, spelling)
         if fits and any(map(hazard.applies, cases)):
@@ -48,6 +50,18 @@ def known_causes(
     kinds = (SAMPLERS[name].faults_of for name in troubled if name in SAMPLERS)
     causes = (known_cause(cases, kind == "smc", spelling) for kind in kinds if kind)
     return " ".join(dict.fromkeys(filter(None, causes))) or None
+
+
+def _of_a_structure(case: Case, particles: bool, spelling: Spelling) -> str | None:
+    if particles and spelling is Spelling.INDICATOR:
+        return HAZARDS[1].cause
+    if particles:
+        return HAZARDS[-1].cause if dimension_of(case) >= _MANY_DIMENSIONS else None
+    if isinstance(case.prior, VariableSelection):
+        return "NUTS has no gradient to lead it from one subset to another. Use SMC."
+    if spelling is Spelling.PLAIN and structures.has_a_funnel(case.prior):
+        return "NUTS does not enter the neck of a funnel. If the model is centred, uncentre it."
+    return None
 
 
 def _components(case: Case) -> list[tuple[Prior, Prior]]:

@@ -39,16 +39,18 @@ def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) ->
         tune=TUNE,
         cores=1,
         seed=int(rng.integers(2**62)),
-        save_warmup=False,
+        save_warmup=True,
         progress_bar=False,
         return_raw_trace=True,  # An ArviZ object takes as long to make as the draws.
     )
-    chains = trace.get_arrow_trace()[0]
+    chains, stats = trace.get_arrow_trace()
     return Draws(
         {
             name: np.stack([_from_arrow(chain.column(name))[-effort.draws :] for chain in chains])
             for name in model.reported
-        }
+        },
+        densities=0,
+        gradients=sum(int(_from_arrow(chain.column("n_steps")).sum()) for chain in stats),
     )
 
 
@@ -62,8 +64,14 @@ def _from_arrow(column: Any) -> Array:
 
 
 def sample_pymc(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
+    steps: list[int] = []
+
+    def count(draw: Any, **_: Any) -> None:
+        steps.extend(own["tree_size"] for own in draw.stats if "tree_size" in own)
+
     with without_compiler():
         trace = pm.sample(
+            callback=count,
             model=model.model,
             nuts_sampler="pymc",
             chains=effort.chains,
@@ -75,7 +83,8 @@ def sample_pymc(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> D
             progressbar=False,
             compute_convergence_checks=False,
         )
-    return from_trace(model, trace)
+    densities = None if model.discrete else 0
+    return replace(from_trace(model, trace), densities=densities, gradients=int(sum(steps)))
 
 
 def from_trace(model: PyMCModel, trace: Any) -> Draws:

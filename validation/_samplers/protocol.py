@@ -14,7 +14,7 @@ from validation._core.arrays import Named
 from validation._core.draw_arrays import select
 from validation._core.draws import Draws
 from validation._samplers import Effort
-from validation._samplers.target import Target
+from validation._samplers.target import Target, evaluations
 from validation._samplers.traces import smc_log_evidences
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ def sample_with(
         importance.stacked(chains, thinning),
         np.array(evidences) if evidences else None,
         notes=(note,) if note else (),
+        **evaluations(target),
     )
 
 

@@ -8,6 +8,7 @@ import pymc as pm
 from pymc.smc import kernels
 from scipy.special import logsumexp, softmax
 
+from validation._core.arrays import Array
 from validation._core.contracts import Model
 from validation._core.draws import Draws
 from validation._models.pymc.model import PyMCModel
@@ -36,13 +37,20 @@ def sample_batched(kernel: str, model: Model, effort: Effort, rng: np.random.Gen
         note = f"Stock pm.sample_smc was used, since {obstacle}."
         return replace(sample_stock(kernel, model, effort, rng), notes=(note,))
     start = model.draw_prior(effort.chains * effort.draws, rng)
+    sizes = []
+
+    def log_parts(x: Array) -> Sequence[Array]:
+        sizes.append(len(x))
+        return model.log_parts(x)
+
     runs = [
-        run_kernel(kernel, model.log_parts, start[k :: effort.chains], run)
+        run_kernel(kernel, log_parts, start[k :: effort.chains], run)
         for k, run in enumerate(rng.spawn(effort.chains))
     ]
     points = [model.constrain(particles) for particles, _ in runs]
     arrays = {name: np.stack([point[name] for point in points]) for name in points[0]}
-    return Draws(arrays, np.array([log_evidence for _, log_evidence in runs]))
+    log_evidences = np.array([log_evidence for _, log_evidence in runs])
+    return Draws(arrays, log_evidences, densities=sum(sizes), gradients=0)
 
 
 def sample_by_strata(

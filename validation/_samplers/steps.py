@@ -1,5 +1,11 @@
 """PyMC's samplers that are neither NUTS nor SMC."""
 
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pymc as pm
 
@@ -10,13 +16,19 @@ from validation._samplers import Effort
 from validation._samplers.nuts import TUNE, from_trace
 
 _COMPILED = {"mode": "NUMBA"}
+_DENSITIES = {"Metropolis": "delta_logp", "Slice": "logp"}  # Each method calls this function.
 _ADVI_STEPS = 30_000
 
 
 def sample_step(method: str, model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
     with without_compiler(), model.model:
+        step, calls = getattr(pm, method)(compile_kwargs=_COMPILED), Counter[str]()
+        for own in getattr(step, "methods", [step]):
+            setattr(
+                own, _DENSITIES[method], partial(_counted, getattr(own, _DENSITIES[method]), calls)
+            )
         trace = pm.sample(
-            step=getattr(pm, method)(compile_kwargs=_COMPILED),
+            step=step,
             chains=effort.chains,
             draws=effort.draws,
             tune=TUNE,
@@ -25,7 +37,12 @@ def sample_step(method: str, model: PyMCModel, effort: Effort, rng: np.random.Ge
             progressbar=False,
             compute_convergence_checks=False,
         )
-    return from_trace(model, trace)
+    return replace(from_trace(model, trace), densities=calls.total(), gradients=0)
+
+
+def _counted(function: Callable[..., Any], calls: Counter[str], *arguments: Any) -> Any:
+    calls["density"] += 1
+    return function(*arguments)
 
 
 def sample_advi(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
@@ -34,4 +51,5 @@ def sample_advi(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> D
     with without_compiler(), model.model:
         fit = pm.fit(_ADVI_STEPS, random_seed=first, progressbar=False, compile_kwargs=_COMPILED)
         drawn = from_trace(model, fit.sample(effort.chains * effort.draws, random_seed=second))
-    return Draws({n: v.reshape(effort.chains, -1, *v.shape[2:]) for n, v in drawn.arrays.items()})
+    arrays = {n: v.reshape(effort.chains, -1, *v.shape[2:]) for n, v in drawn.arrays.items()}
+    return Draws(arrays, densities=0, gradients=_ADVI_STEPS)

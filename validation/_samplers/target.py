@@ -1,5 +1,6 @@
 """What a user's sampler is given."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +9,17 @@ from numpy.typing import ArrayLike
 
 from analytic import InputError
 from validation._core import inputs
-from validation._core.arrays import Array, Named
+from validation._core.arrays import Array, Named, unflatten
 
 if TYPE_CHECKING:
     from validation._models.pymc.model import PyMCModel
 
 # About this many single points can be evaluated in the time that a compile takes.
 _WORTH_A_COMPILE = 5000
+
+
+class SkipTarget(Exception):
+    """A sampler raises this, with its reason, on a target that it does not support."""
 
 
 class Target:
@@ -26,6 +31,7 @@ class Target:
 
     def __init__(self, batched: "PyMCModel", draws: int) -> None:
         self._batched, self._single_calls = batched, 0
+        self._points: Counter[str] = Counter()
         self.model: Any = batched.model
         self.size, self.draws = batched.size, draws
 
@@ -48,6 +54,25 @@ class Target:
     def draw_prior(self, count: int, seed: int | np.random.Generator) -> Array:
         """The result is an array of count × size."""
         return self._batched.draw_prior(count, np.random.default_rng(seed))
+
+    def from_unit_cube(self, u: ArrayLike) -> Array:
+        """Map uniform numbers, `size` for each point, to points `x` that follow the prior.
+
+        With `log_likelihood`, that is what a nested sampler needs. If no map is known for one of
+        the model's distributions, it raises `SkipTarget`.
+        """
+        from validation._models.pymc.cube import cube_function
+
+        rows, whole = self._read(u), self._batched
+        if not ((rows >= 0) & (rows <= 1)).all():
+            raise InputError("u", "must lie from 0 to 1")
+        try:
+            function = whole.keep(("cube", *whole.shapes.values()), lambda: cube_function(whole))
+        except NotImplementedError as reason:
+            raise SkipTarget(str(reason)) from None
+        levels = unflatten(rows.reshape(-1, self.size).clip(1e-300, 1 - 2.0**-53), whole.layout)
+        point = dict(zip(whole.names, function(*levels.values()), strict=True))
+        return whole.unconstrain(point).reshape(rows.shape)
 
     def constrain(self, x: ArrayLike) -> Named:
         """The model's variables, by name."""
@@ -78,6 +103,13 @@ class Target:
 
     def _evaluate(self, what: str, rows: Array) -> Any:
         self._single_calls += rows.ndim == 1
+        self._points[what] += rows.size // self.size
         if rows.ndim == 1 and self._single_calls > _WORTH_A_COMPILE:
             return self._batched.at_one_point(what, rows)
         return getattr(self._batched, what)(rows.reshape(-1, self.size))
+
+
+def evaluations(target: Target) -> dict[str, Any]:
+    """How often each function was called. Nothing is known of a sampler that used `model`."""
+    points = target._points
+    return {"densities": points["log_parts"], "gradients": points["gradient"]} if points else {}

@@ -10,7 +10,7 @@ from validation._checks.change import spread
 from validation._checks.posterior import read_draws
 from validation._checks.probing import Probe
 from validation._core.arrays import Array, Named, flatten, take
-from validation._core.results import Verdict
+from validation._core.readings import has_the_shape
 from validation._core.support import COVARIANCE, REAL, UNIT
 from validation._models.diagnosis.finding import Strength
 from validation._models.diagnosis.likelihood import explain_likelihood, is_reordered
@@ -20,9 +20,8 @@ from validation._models.pymc.summed import SummedOut
 from validation._references import priors
 from validation._references.cases import Cases
 
-_POINTS, _FEWEST_POINTS, _PRIOR_DRAWS = 60, 5, 2000
+_POINTS, _PRIOR_DRAWS = 60, 2000
 _MOST_SWAPS = 200
-_SAME = 1e-4  # This allows for 32 bits. Another reading would be off by far more.
 
 
 @np.errstate(all="ignore")
@@ -34,7 +33,7 @@ def is_borne_out(probe: Probe, taken: Correspondence) -> bool:
     if not any(len(case.data["y"]) for case in parts.groups.cases):
         return True  # The model is a prior alone, and its variable has no other use.
     for split in parts.splits():
-        if _has_the_shape(split.log_likelihood, parts.exact_likelihood):
+        if has_the_shape(split.log_likelihood, parts.exact_likelihood):
             return True
         if parts.offset(split.log_prior, parts.exact_prior) is None:
             continue
@@ -53,24 +52,31 @@ def has_the_likelihood(taken: Correspondence, groups: Cases) -> bool:
     """This needs no change of variables, so it serves where the density check cannot."""
     with suppress(Exception):  # Any operation of a user's graph may refuse.
         point, found = _likelihood_at_some_points(taken, groups)
-        return _has_the_shape(found, _exact_likelihood(groups, point))
+        return has_the_shape(found, _exact_likelihood(groups, point))
     return False
 
 
 @np.errstate(all="ignore")
 def has_the_prior(taken: Correspondence, groups: Cases) -> bool:
     with suppress(Exception):  # A model need not be able to draw from its prior.
-        rng, whole = np.random.default_rng(0), taken.block.as_written
-        drawn = whole.constrain(whole.draw_prior(_PRIOR_DRAWS, rng))
-        draws = {name: v[None] for name, v in _parameters(taken, groups, drawn).items()}
-        before = groups.with_data(lambda case: {key: v[:0] for key, v in case.data.items()})
-        if read_draws(draws, before, 1e-4, rng).judge(1e-4)[0] is not Verdict.FAIL:
+        if not why_not_the_prior(taken, groups, 1e-4):
             point, found = _likelihood_at_some_points(taken, groups)
             return not taken.inferred or not (
                 _fits_a_mirror_image(groups, point, found)
                 or _has_exchangeable_entries(groups, point)
             )
     return False
+
+
+@np.errstate(all="ignore")
+def why_not_the_prior(taken: Correspondence, groups: Cases, level: float) -> str | None:
+    """Say how the model's forward draws differ from the case's prior, if they are shown to."""
+    rng, whole = np.random.default_rng(0), taken.block.as_written
+    drawn = whole.constrain(whole.draw_prior(_PRIOR_DRAWS, rng))
+    draws = {name: v[None] for name, v in _parameters(taken, groups, drawn).items()}
+    before = groups.with_data(lambda case: {key: v[:0] for key, v in case.data.items()})
+    reading = read_draws(draws, before, level, rng)
+    return reading.finding if reading.p_value < level else None
 
 
 def _likelihood_at_some_points(taken: Correspondence, groups: Cases) -> tuple[Named, Array]:
@@ -111,7 +117,7 @@ def _fits_a_mirror_image(groups: Cases, point: Named, found: Array) -> bool:
     )
     return any(
         _has_the_same_prior(groups, point, image)
-        and _has_the_shape(found, _exact_likelihood(groups, point | image))
+        and has_the_shape(found, _exact_likelihood(groups, point | image))
         for image in images
     )
 
@@ -127,16 +133,3 @@ def _has_exchangeable_entries(groups: Cases, point: Named) -> bool:
                 if _has_the_same_prior(groups, point, {name: point[name].take(order, axis)}):
                     return True
     return False
-
-
-def _has_the_shape(found: Array, expected: Array) -> bool:
-    """Whether most points agree but for a constant. A flat likelihood bears nothing out."""
-    usable = np.isfinite(found) & np.isfinite(expected)
-    # The draws on a point mass are all one point, and would agree under any reading.
-    expected, firsts = np.unique(expected[usable], return_index=True)
-    found = found[usable][firsts]
-    if len(found) < _FEWEST_POINTS or np.ptp(expected) < _SAME:
-        return False
-    spreads = np.abs(expected - np.median(expected))
-    misses = np.abs(found - expected - np.median(found - expected))
-    return bool(np.mean(misses <= _SAME * (spreads + _SAME)) > 0.6 and np.ptp(found) > 0)

@@ -13,7 +13,7 @@ from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 
 from validation._core.arrays import Array
-from validation._models.pymc.triangles import cholesky, solve_lower
+from validation._models.pymc.triangles import cholesky, solve_lower, solve_upper
 
 _MANY_POINTS = 64
 
@@ -88,10 +88,11 @@ def _batched_form(node: Apply) -> Callable[..., list[Array]] | None:
     core, kind = op.core_op, type(op.core_op).__name__
     if kind == "Cholesky" and core.lower:
         return lambda matrices: [cholesky(matrices)]
-    if kind == "SolveTriangular" and core.lower and not core.unit_diagonal:
+    if kind == "SolveTriangular" and not core.unit_diagonal:
+        solve = solve_lower if core.lower else solve_upper
         if core.b_ndim == 1:
-            return lambda lower, vector: [solve_lower(lower, vector[..., None])[..., 0]]
-        return lambda lower, matrix: [solve_lower(lower, matrix)]
+            return lambda triangle, vector: [solve(triangle, vector[..., None])[..., 0]]
+        return lambda triangle, matrix: [solve(triangle, matrix)]
     if op.batch_ndim(node) != 1:
         return None
     if isinstance(op.core_op, Join):

@@ -24,6 +24,7 @@ from validation._models.pymc.model import PyMCModel
 from validation._models.pymc.widening import rebuild
 
 _MAYBE_IMPROPER = "Flat", "Custom", "Partial", "ICAR", "Simulator"
+_TAKE_A_LOG = "ParetoRV", "MixtureRV"  # Our twins give these a transform of their own.
 VALIDITY = "crosscheck_validity_"
 
 
@@ -152,6 +153,18 @@ def has_own_random(rv: Variable) -> bool:
     """Whether it is a `CustomDist` whose user wrote its density and its draws apart."""
     random = getattr(rv.owner.op, "_random_fn", None)
     return random is not None and "not_implemented" not in repr(random)
+
+
+def has_a_flat_prior(model: pm.Model) -> bool:
+    return any("Flat" in type(rv.owner.op).__name__ for rv in model.free_RVs)
+
+
+def draws_as_it_is_written(model: pm.Model, rv: Variable) -> bool:
+    """Whether the variable's forward draws are sure to follow its density in the model."""
+    transform = model.rvs_to_transforms[rv]
+    return _is_normalised(model, rv) or (
+        type(rv.owner.op).__name__ in _TAKE_A_LOG and getattr(transform, "name", "") == "log"
+    )
 
 
 def is_allowed(model: pm.Model, rv: Variable, value: Array) -> bool:

@@ -11,7 +11,9 @@ from pytensor.graph import FunctionGraph, Variable
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random.basic import CategoricalRV, DirichletRV
+from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomGeneratorType
+from pytensor.tensor.type_other import NoneTypeT
 
 from validation._core.arrays import Array
 from validation._models.pymc.graphs import AnyFunction, batch_like, inline, without_compiler
@@ -61,7 +63,15 @@ def _last_observation(model: pm.Model) -> tuple[Callable[..., Variable], list[Va
 
 def _given(rv: Variable, drawn: dict[Variable, Variable], size: Variable) -> Variable:
     """Draw the variable once for each draw of the earlier ones."""
-    if not isinstance(rv.owner.op, pm.Mixture.rv_type):
+    node, op = rv.owner, rv.owner.op
+    if isinstance(op, RandomVariable) and not isinstance(op.size_param(node).type, NoneTypeT):
+        # PyTensor's own rule loses the new axis if the first parameter does not vary.
+        old = op.dist_params(node)
+        pairs = zip(vectorize_graph(old, drawn), old, strict=True)
+        given = [new if new.ndim > was.ndim else new[None] for new, was in pairs]
+        whole = pt.concatenate([[size], op.size_param(node)])
+        return op.make_node(op.rng_param(node), whole, *given).default_output()
+    if not isinstance(op, pm.Mixture.rv_type):
         return vectorize_graph(rv, drawn)
     weights, *components = vectorize_graph(rv.owner.inputs[1:], drawn)
     return pm.Mixture.dist(weights, components if components[1:] else components[0], size=(size,))

@@ -75,6 +75,7 @@ class BatchedFunction:
         nodes = FunctionGraph(outputs=self._outputs, clone=False).toposort()
         used = [*(variable for node in nodes for variable in node.inputs), *self._outputs]
         self._constants = {v: v.data for v in used if isinstance(v, Constant)}
+        self._largest = max([1, *(v.size for v in self._constants.values() if hasattr(v, "size"))])
         self._shared = list(dict.fromkeys(v for v in used if isinstance(v, SharedVariable)))
         varying, last_use = set(self._inputs), {v: node for node in nodes for v in node.inputs}
         self._on_data: list[_Step] = []
@@ -91,7 +92,7 @@ class BatchedFunction:
 
     def __call__(self, *points: Array) -> list[Array]:
         data = [variable.get_value(borrow=True) for variable in self._shared]
-        size = max(2, _CHUNK_NUMBERS // max([1, *map(np.size, data)]))
+        size = max(2, _CHUNK_NUMBERS // max([self._largest, *map(np.size, data)]))
         is_new = self._data is None or any(map(is_not, data, self._data))
         with without_compiler(), np.errstate(all="ignore"):
             if is_new:

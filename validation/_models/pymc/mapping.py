@@ -20,8 +20,14 @@ from validation._core.support import COVARIANCE, POSITIVE, REAL, SIMPLEX, UNIT, 
 from validation._models.pymc.blocks import Block, is_allowed, shape_of
 from validation._models.pymc.summed import SummedOut
 from validation._references.cases import Cases
+from validation._references.structured import Structured
 
 _FUNCTIONS = pt.exp, pt.log, pt.sqrt, pt.sigmoid
+IF_NO_CASE_FITS = (
+    "If the model has up to three more unknowns, give the case a hyperprior for them; or fix them "
+    "with given (--given), to check one block. If it has at most three dimensions in all, it can "
+    "stand for the case in check_draws, check_evidence and check_sampler."
+)
 
 
 class _Piece(NamedTuple):
@@ -37,6 +43,9 @@ class Correspondence:
     inferred: list[str]  # The user neither named nor mapped these parameters.
     by_name: list[str]  # These were matched by their names alone.
     block: Block
+    reference: Cases | Structured  # A model may hold a structured case in one of several forms.
+    has_the_likelihood: bool | None = None  # None means that it has not been tried.
+    to_sample: tuple[Block, Structured] | None = None  # Samplers get these instead.
 
 
 def read_model(
@@ -44,7 +53,7 @@ def read_model(
 ) -> Iterator[Correspondence]:
     """The plainest comes first. There are more only if the mapping had to be inferred."""
     variables = {v.name: v for v in [*model.free_RVs, *model.deterministics]}
-    fixed = _read_given(model, given, variables)
+    fixed = read_given(model, given, variables)
     whole = Block(model, {}, fixed)
     open_ones = {name: v for name, v in variables.items() if whole.free_behind(v)}
     pieces = read_params(params, groups.parameters)
@@ -61,15 +70,15 @@ def read_model(
     } or spare
     for more in _infer(Block(model, spare, fixed), groups, inferred) if inferred else [{}]:
         chosen = {name: pieces.get(name) or [more[name]] for name in groups.parameters}
-        joined = {name: _joined(each, variables) for name, each in chosen.items()}
-        words = {name: _words(each) for name, each in chosen.items()}
-        outputs = {n: _shaped(n, words[n], variable, groups) for n, variable in joined.items()}
+        whole_ones = {name: joined(each, variables) for name, each in chosen.items()}
+        words = {name: in_words(each) for name, each in chosen.items()}
+        outputs = {n: _shaped(n, words[n], variable, groups) for n, variable in whole_ones.items()}
         block = Block(model, outputs, fixed)
-        _require_open(block, words)
-        yield Correspondence(words, inferred, [n for n in pieces if n not in mapped], block)
+        require_open(block, words)
+        yield Correspondence(words, inferred, [n for n in pieces if n not in mapped], block, groups)
 
 
-def _read_given(
+def read_given(
     model: pm.Model, given: object, variables: Mapping[str, Variable]
 ) -> dict[Variable, Array]:
     if not isinstance(given, Mapping | None):
@@ -92,7 +101,7 @@ def _read_given(
     return fixed
 
 
-def _joined(pieces: list[Any], variables: Mapping[str, Variable]) -> Variable:
+def joined(pieces: list[Any], variables: Mapping[str, Variable]) -> Variable:
     found = [
         evaluate(piece, variables, _FUNCTIONS, "the model's variables")
         if isinstance(piece, str)
@@ -102,11 +111,11 @@ def _joined(pieces: list[Any], variables: Mapping[str, Variable]) -> Variable:
         for piece in pieces
     ]
     if not all(isinstance(each, Variable) for each in found):
-        raise InputError("params", f"{_words(pieces)} is not made of the model's variables")
+        raise InputError("params", f"{in_words(pieces)} is not made of the model's variables")
     return pt.concatenate([each.ravel() for each in found]) if found[1:] else found[0]
 
 
-def _words(pieces: list[Any]) -> str:
+def in_words(pieces: list[Any]) -> str:
     texts = [str(getattr(piece, "name", piece) or "an expression") for piece in pieces]
     return f"[{', '.join(texts)}]" if texts[1:] else texts[0]
 
@@ -115,7 +124,7 @@ def _wanted(groups: Cases, name: str) -> Shape:
     return len(groups.cases), *groups.posteriors[0].parameters[name].shape
 
 
-def _fits(shape: Shape, wanted: Shape) -> bool:
+def fits(shape: Shape, wanted: Shape) -> bool:
     """Groups may lie along several axes, but a parameter's own axes come last."""
     own, last = ([side for side in each if side != 1] for each in (wanted[1:], shape))
     return prod(shape) == prod(wanted) and last[len(last) - len(own) :] == own
@@ -123,7 +132,7 @@ def _fits(shape: Shape, wanted: Shape) -> bool:
 
 def _shaped(name: str, words: str, variable: Variable, groups: Cases) -> Variable:
     shape, wanted = shape_of(variable), _wanted(groups, name)
-    if not _fits(shape, wanted):
+    if not fits(shape, wanted):
         problem = f"the model's {words} has shape {shape}, but the case's has {_shown(wanted)}"
         raise InputError(name, problem + about_groups(groups, [shape]))
     return variable
@@ -140,7 +149,7 @@ def about_groups(groups: Cases, shapes: list[Shape]) -> str:
     return ". If each observation is meant to have its own, pass groups=True (--groups)"
 
 
-def _require_open(block: Block, words: dict[str, str]) -> None:
+def require_open(block: Block, words: dict[str, str]) -> None:
     for name, output in block.outputs.items():
         if not block.free_behind(output):
             raise InputError(name, f"the model's {words[name]} depends on no free variable")
@@ -159,7 +168,7 @@ def _infer(spare: Block, groups: Cases, wanted: list[str]) -> list[dict[str, _Pi
         name: variable
         for name, variable in spare.outputs.items()
         if "int" not in variable.dtype
-        and any(_fits(shapes[name], _wanted(groups, n)) for n in wanted)
+        and any(fits(shapes[name], _wanted(groups, n)) for n in wanted)
     }
     seen = SummedOut(Block(spare.model, fitting, spare.given)).allowed_outputs() if fitting else {}
     options: list[list[_Piece]] = []
@@ -168,7 +177,7 @@ def _infer(spare: Block, groups: Cases, wanted: list[str]) -> list[dict[str, _Pi
         supports = {
             own: _support(values.reshape(-1, *shape[1:]))
             for own, values in seen.items()
-            if _fits(shapes[own], shape)
+            if fits(shapes[own], shape)
         }
         kinds = [(support, ["{}", *IN_THE_SAME_SUPPORT.get(name, [])])]
         kinds += [(REAL, FROM_THE_REAL_LINE.get(support, []))]
@@ -210,4 +219,4 @@ def _no_single_choice(
     has = ", ".join(f"{own} {shape}" for own, shape in shapes.items()) or "none that is free"
     problem = f"no variable has its shape, {_shown(_wanted(groups, name))}; the model has {has}"
     advice = ". params (--param) takes a name, an expression or a list of them"
-    return problem + advice + about_groups(groups, free)
+    return f"{problem}{advice}{about_groups(groups, free)}. {IF_NO_CASE_FITS}"

@@ -115,9 +115,17 @@ class PyMCModel(Model):
 
     def own_log_jacobian(self, x: Array) -> Array:
         """What the model's transforms add to its density."""
-        with without_compiler():
-            bare = self._function(self._values, [self.model.varlogp_nojac])
-        return self.terms(x)[0] - bare(*self._inputs(x))[0]
+        return self.terms(x)[0] - self.log_density_of(self.names, x, jacobian=False)
+
+    def log_density_of(self, names: Sequence[str], x: Array, jacobian: bool = True) -> Array:
+        """The sum over these free variables."""
+
+        def make() -> Function:
+            with without_compiler():
+                total = self.model.logp([self.model[name] for name in names], jacobian=jacobian)
+            return self._function(self._values, [total])
+
+        return self.keep(("density of", jacobian, *names), make)(*self._inputs(x))[0]
 
     def without_free_variables(self) -> tuple[float, Named]:
         """The log density and the deterministics of a model in which nothing is free."""

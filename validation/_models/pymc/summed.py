@@ -35,10 +35,10 @@ class SummedOut(Model):
     ) -> None:
         self.block, self._held, self._log_factor = block, held or {}, log_factor
         self.whole = whole = block.widened if block.as_written.is_narrow else block.as_written
-        self._owners = np.repeat(whole.names, [prod(shape) for shape in whole.layout.values()])
-        self._is_indicator = np.isin(self._owners, whole.discrete)
-        self._is_open = ~self._is_indicator & ~np.isin(self._owners, list(self._held))
-        self.size = int(self._is_open.sum())
+        self.owners = np.repeat(whole.names, [prod(shape) for shape in whole.layout.values()])
+        self.is_indicator = np.isin(self.owners, whole.discrete)
+        self.is_open = ~self.is_indicator & ~np.isin(self.owners, list(self._held))
+        self.size = int(self.is_open.sum())
 
     @property
     def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
@@ -60,15 +60,15 @@ class SummedOut(Model):
         """There is an inverse if the outputs are just the continuous free variables."""
         free = self.block.model.free_RVs
         own = {v.name: point[name] for name, v in self.block.outputs.items() if v in free}
-        if len(own) < len(point) or set(own) != set(self._owners[self._is_open]):
+        if len(own) < len(point) or set(own) != set(self.owners[self.is_open]):
             return None
         rest = {n: np.full((count(point), *s), 0.5) for n, s in self.whole.shapes.items()}
-        return self.whole.unconstrain(rest | own)[:, self._is_open]
+        return self.whole.unconstrain(rest | own)[:, self.is_open]
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
         try:
             with warnings.catch_warnings(action="ignore"):  # Any point will do as a probe.
-                return self.whole.draw_prior(count, rng)[:, self._is_open]
+                return self.whole.draw_prior(count, rng)[:, self.is_open]
         except Exception as error:  # A prior may be flat, and any operation of a graph may refuse.
             raise NotImplementedError("the model cannot draw from its prior") from error
 
@@ -78,16 +78,16 @@ class SummedOut(Model):
             gradients = self.whole.pull_back(self.with_the_rest(x), own)
         except (NullTypeGradError, NotImplementedError):
             raise NotApplicable("the map to the parameters has no derivative") from None
-        return gradients[:, self._is_open[~self._is_indicator]]
+        return gradients[:, self.is_open[~self.is_indicator]]
 
     def with_the_rest(self, x: Array, indicators: Array | None = None) -> Array:
         """The points of the whole model. An indicator that is not given has its first value."""
-        whole = np.zeros((len(x), len(self._owners)))
-        whole[:, self._is_open] = x
-        first = [each[0] if each else 0 for each in self._choices]
-        whole[:, self._is_indicator] = first if indicators is None else indicators
+        whole = np.zeros((len(x), len(self.owners)))
+        whole[:, self.is_open] = x
+        first = [each[0] if each else 0 for each in self.choices]
+        whole[:, self.is_indicator] = first if indicators is None else indicators
         for name, value in self._held.items():
-            whole[:, self._owners == name] = value
+            whole[:, self.owners == name] = value
         return whole
 
     def allowed_outputs(self) -> Named:
@@ -98,8 +98,8 @@ class SummedOut(Model):
 
     def assignments(self, most: int) -> Array | None:
         """Every value that the indicators can take together, if there are that few."""
-        known = [each for each in self._choices if each]
-        if len(known) < len(self._choices) or prod(map(len, known)) > most:
+        known = [each for each in self.choices if each]
+        if len(known) < len(self.choices) or prod(map(len, known)) > most:
             return None
         return np.array(list(product(*known)), dtype=int)
 
@@ -111,10 +111,10 @@ class SummedOut(Model):
         return [replace(self.block, observed=fixed, initvals=False) for fixed in observed]
 
     @cached_property
-    def _choices(self) -> list[range | None]:
+    def choices(self) -> list[range | None]:
         """The values of each element of each discrete variable, if they are known to be few."""
         each = {name: _values_of(self.whole, name) for name in self.whole.discrete}
-        return [each[name] for name in self._owners[self._is_indicator]]
+        return [each[name] for name in self.owners[self.is_indicator]]
 
     def _sum(self, whole: PyMCModel, x: Array, terms: list[bool] | None = None) -> Array:
         def at(indicators: Array) -> Array:
@@ -125,8 +125,8 @@ class SummedOut(Model):
         if (assignments := self.assignments(_MOST_ENUMERATED)) is not None:
             return log_sum_exp(at(assignments))
         names = " and ".join(whole.discrete)
-        choices = [each for each in self._choices if each]
-        if len(choices) < len(self._choices) or sum(map(len, choices)) > _MOST_ONE_BY_ONE:
+        choices = [each for each in self.choices if each]
+        if len(choices) < len(self.choices) or sum(map(len, choices)) > _MOST_ONE_BY_ONE:
             raise NotApplicable(f"there are too many values of {names} to sum over")
         # Independent groups' indicators can be summed one by one.
         first = np.array([each[0] for each in choices])

@@ -20,3 +20,7 @@ def solve_lower(lower: Array, right: Array) -> Array:
         known = np.einsum("...j,...jk->...k", lower[..., i, :i], solved[..., :i, :])
         solved[..., i, :] = (right[..., i, :] - known) / lower[..., i, i, None]
     return solved
+
+
+def solve_upper(upper: Array, matrix: Array) -> Array:
+    return solve_lower(upper[..., ::-1, ::-1], matrix[..., ::-1, :])[..., ::-1, :]

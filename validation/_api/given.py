@@ -1,0 +1,80 @@
+"""The values at which a block's other variables are held."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._core.arrays import Named
+from validation._core.expressions import find_name
+
+TRIES = 5
+
+
+def read_open(given: object) -> tuple[Any, list[str]]:
+    """Part the values that the user has fixed from the names of those to draw."""
+    if isinstance(given, str | list | tuple | set):
+        return {}, sorted(given) if isinstance(given, set) else [given] if isinstance(
+            given, str
+        ) else list(given)
+    if not isinstance(given, Mapping):
+        return given, []
+    return {n: v for n, v in given.items() if v is not None}, [
+        n for n, v in given.items() if v is None
+    ]
+
+
+def draw_values(model: Any, fixed: Any, names: list[str], seed: int) -> Iterator[Named]:
+    """Draw these variables from the model's prior, given the fixed ones."""
+    from validation._models.pymc.blocks import Block
+    from validation._models.pymc.mapping import read_given
+
+    variables = {v.name: v for v in [*model.free_RVs, *model.deterministics]}
+    held, outputs = read_given(model, fixed, variables), {}
+    for name in names:
+        if (own := find_name(str(name), variables)) is None:
+            raise InputError("given", f"the model has no {name!r}; it has {', '.join(variables)}")
+        outputs[name] = variables[own]
+    block = Block(model, outputs, held, initvals=False)
+    try:
+        whole = block.as_written
+        drawn = whole.constrain(
+            whole.draw_prior(20 * TRIES, np.random.default_rng([seed, *b"given"]))
+        )
+    except Exception:  # A prior may be flat, and any operation of a graph may refuse.
+        raise InputError("given", "the model cannot draw from its prior, so give values") from None
+    values = {name: drawn[own] for name, own in block.names.items()}
+    # A vague prior's draws can be too extreme to check anything by.
+    sizes = np.abs(np.hstack([v.reshape(len(v), -1) for v in values.values()]) + 0.0)
+    is_moderate = ((sizes < 1e6) & ((sizes > 1e-6) | (sizes == 0))).all(1)
+    if not is_moderate.any():
+        raise InputError(
+            "given", "the prior's draws are all below 1e-6 or above 1e6, so give values"
+        )
+    for row in np.flatnonzero(is_moderate)[:TRIES]:
+        yield {name: own[row] for name, own in values.items()}
+
+
+def case_at(case: Any, values: Mapping[str, Any]) -> Any:
+    """A function in the place of a case gets the given values that its arguments name."""
+    if not callable(case):
+        return case
+    own = inspect.signature(case).parameters.values()
+    takes_all = any(p.kind is p.VAR_KEYWORD for p in own)
+    for p in own:
+        if p.default is p.empty and p.kind is not p.VAR_KEYWORD and p.name not in values:
+            raise InputError("case", f"its function takes {p.name}, which is not in given")
+    return case(**{n: v for n, v in values.items() if takes_all or n in {p.name for p in own}})
+
+
+def about_fixed_values(fixed: Any) -> list[str]:
+    plain = [n for n, v in (fixed or {}).items() if np.isin(np.asarray(v, float), [0, 1]).all()]
+    if not plain:
+        return []
+    return [
+        f"At 0 or 1 a slip in {' or '.join(plain)} can hide, such as a square or a missing term. "
+        f"With given={list(fixed)} and a function in the place of the case, {TRIES} values are "
+        "drawn from the model's prior."
+    ]

@@ -1,0 +1,52 @@
+"""Wherever a case is taken, a small model may stand."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from analytic import InputError
+from validation._core.contracts import Reference
+from validation._models.pymc.builder import build_model
+from validation._references.case import Case, require_case
+from validation._references.cases import reference_of
+
+
+class Truth(NamedTuple):
+    reference: Reference
+    notes: tuple[str, ...] = ()  # These say what a verdict against it leaves unchecked.
+
+
+def is_a_model(given: object) -> bool:
+    """Whether it is a PyMC model, or a function that may build one."""
+    pymc = sys.modules.get("pymc")  # Whoever has a model has imported it.
+    return callable(given) or (pymc is not None and isinstance(given, pymc.Model))
+
+
+def find_truth(given: Any) -> Truth:
+    if isinstance(given, Reference):
+        return Truth(given)
+    if isinstance(given, Case) or not is_a_model(given):
+        return Truth(reference_of(require_case(given)))
+    from validation._models.pymc.small import integrate_model
+
+    reference, left_out = integrate_model(build_model(given, None))
+    scope = "The reference is the model's own density, so the model itself is unchecked."
+    return Truth(reference, (scope, *_unchecked(left_out)))
+
+
+def without_some(truth: Truth, params: Any) -> tuple[Truth, Any]:
+    """Leave out each parameter that `params` maps to None, and give the rest of `params`."""
+    if not isinstance(params, Mapping):
+        return truth, params
+    reference, own = truth.reference, truth.reference.parameters
+    if not (left_out := [name for name in own if params.get(name, "") is None]):
+        return truth, params
+    if not hasattr(reference, "only") or len(left_out) == len(own):
+        raise InputError("params", f"cannot leave out {' and '.join(left_out)} of this case")
+    part = reference.only(own.keys() - left_out)
+    rest = {name: value for name, value in params.items() if name not in left_out}
+    return Truth(part, truth.notes + _unchecked(left_out)), rest
+
+
+def _unchecked(names: list[str]) -> tuple[str, ...]:
+    return (f"Unchecked: {', '.join(names)}.",) if names else ()

@@ -1,0 +1,163 @@
+"""A small model as its own `Reference`, by quadrature of its density."""
+
+from collections.abc import Callable, Collection, Sequence
+from copy import copy
+from functools import cached_property
+from math import prod
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from validation._core.arrays import Array, Named, Shape, count, take
+from validation._core.contracts import Posterior, Probes, Reference
+from validation._core.support import Integers, Interval
+from validation._references.cloud_table import CloudTable
+from validation._references.small_density import Cubature, SmallDensity, Units
+
+_CLOUD = 2**15, 2**18, 2**19  # These are its points, by the number of axes.
+_SMALLEST_CLOUD = 2**15
+_GLANCE = 400
+_MOMENTS_AIM, _MOMENTS_AT_WORST = 1e-6, 1e-2
+
+
+class Quadrature(Reference):
+    """`log_joint` is the model's own, so it can judge draws and evidences, and never the model."""
+
+    basis = "quadrature"
+
+    def __init__(
+        self,
+        name: str,
+        density: SmallDensity,
+        cubature: Cubature,
+        log_joint: Callable[[Named], Array],
+        has_evidence: bool,
+        modes: int,
+    ) -> None:
+        self.name, self.modes, self._log_joint = name, modes, log_joint
+        self.posteriors: Sequence[_Integrated] = [_Integrated(density, cubature, log_joint)]
+        self.log_evidence = cubature.log_total if has_evidence else None
+        self.evidence_error = cubature.error
+
+    def only(self, names: Collection[str]) -> Self:
+        """The same, with the other parameters integrated out."""
+        part, posterior = copy(self), copy(self.posteriors[0])
+        posterior.parameters = {n: p for n, p in self.parameters.items() if n in names}
+        part.posteriors = [posterior]
+        return part
+
+    def log_joint(self, point: Named) -> Array:
+        return self._log_joint(point)
+
+    def error(self, point: Named, indirect: bool) -> Array:
+        return 1e-7 + 1e-12 * np.nan_to_num(np.abs(self.log_joint(point)), posinf=0)
+
+    def probes(self, rng: np.random.Generator) -> Probes:
+        typical = self.posteriors[0].sample((24,), rng)
+        return Probes(typical, take(typical, slice(0)), take(typical, slice(0)))
+
+
+class _Integrated(Posterior):
+    def __init__(
+        self, density: SmallDensity, cubature: Cubature, log_joint: Callable[[Named], Array]
+    ) -> None:
+        self._density, self._cubature, self._log_joint = density, cubature, log_joint
+        self.parameters = density.parameters
+
+    @property
+    def cdf_error(self) -> float:
+        return self._cubature.error + max(self._tables[name].error for name in self.parameters)
+
+    @np.errstate(all="ignore")
+    def logpdf(self, point: Named) -> Array:
+        """Of fewer than all the parameters, it is flat."""
+        name, own = next(iter(self.parameters.items()))
+        batch = point[name].shape[: point[name].ndim - len(own.shape)]
+        if len(self.parameters) < len(self._density.parameters):
+            return np.zeros(batch)
+        flat = {n: point[n].reshape(-1, *p.shape) for n, p in self.parameters.items()}
+        logs = self._log_joint(flat).reshape(batch) - self._cubature.log_total
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    def cdf(self, point: Named) -> Named:
+        return {name: self._tables[name].cdf(values) for name, values in point.items()}
+
+    def quantile(self, levels: Sequence[float]) -> Named:
+        return {name: self._tables[name].quantile(np.array(levels)) for name in self.parameters}
+
+    def sample(self, shape: Shape, rng: np.random.Generator) -> Named:
+        drawn = self._draw(prod(shape), rng)
+        return {n: drawn[n].reshape(shape + own.shape) for n, own in self.parameters.items()}
+
+    def mean(self) -> Named:
+        return {name: self._moments[name][0] for name in self.parameters}
+
+    def var(self) -> Named:
+        return {name: self._moments[name][1] for name in self.parameters}
+
+    @np.errstate(all="ignore")
+    def _draw(self, size: int, rng: np.random.Generator) -> Named:
+        u = self._cubature.sample(size, rng)
+        logs = self._density.each(u) if self._density.assignments[1:].size else np.zeros((1, size))
+        return self._density.point(u, _choose(logs, rng))
+
+    def _chances(self, u: Array) -> Array:
+        """The chance of each assignment at each point."""
+        if len(self._density.assignments) == 1:
+            return np.ones((1, len(u)))
+        return np.nan_to_num(softmax(self._density.each(u), axis=0))
+
+    def _average(self, function: Callable[[Array], Array]) -> Array:
+        """`function` takes points × axes, and gives points × entries. NaN means no average."""
+
+        def at_nodes(u: Sequence[Array]) -> Array:
+            points = np.stack(np.broadcast_arrays(*u), -1)
+            return function(points.reshape(-1, len(u))).reshape(*points.shape[:-1], -1)
+
+        values, errors = self._cubature.average(at_nodes, _MOMENTS_AIM)
+        return np.where(errors <= _MOMENTS_AT_WORST, values, np.nan)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _moments(self) -> dict[str, tuple[Array, Array]]:
+        density, units = self._density, Units(self._draw(_GLANCE, np.random.default_rng(0)))
+
+        def entries(u: Array) -> Array:
+            point, chances = density.point(*density.every_pair(u)), self._chances(u)[..., None]
+            given = {name: (values, np.zeros(())) for name, values in point.items()}
+            each = units.to_average(given, (count(point),)).reshape(*chances.shape[:2], -1)
+            return np.where(chances > 0, chances * each, 0.0).sum(0)
+
+        is_bounded = {
+            name: isinstance(support, Interval | Integers) and support.low > -np.inf
+            for name, (support, _) in density.parameters.items()
+        }
+        return units.moments(self._average(entries), is_bounded)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _tables(self) -> dict[str, CloudTable]:
+        """Continuous CDFs come from a cloud of even points, and discrete ones from averages."""
+        density, rng, kinds = (
+            self._density,
+            np.random.default_rng(0),
+            len(self._density.assignments),
+        )
+        size = max(_SMALLEST_CLOUD, _CLOUD[density.axes - 1] // kinds)
+        u, log_volumes, halves = self._cubature.cloud(size, rng)
+        logs = np.nan_to_num(density.each(u), nan=-np.inf, neginf=-np.inf)
+        weights = np.exp(logs + log_volumes - self._cubature.log_total).sum(0)
+        point = density.point(u, _choose(logs, rng))
+        tables = {name: CloudTable(values, weights, halves) for name, values in point.items()}
+        whole = [n for n, own in density.parameters.items() if isinstance(own.support, Integers)]
+        if whole:
+            chances = self._average(lambda u: self._chances(u).T).clip(0)
+            values = density.point(*density.every_pair(u[:1]))
+            tables |= {name: CloudTable(values[name], chances) for name in whole}
+        return tables
+
+
+def _choose(logs: Array, rng: np.random.Generator) -> Array:
+    """Draw one assignment for each point, by Gumbel's trick."""
+    return np.asarray((np.nan_to_num(logs, nan=-np.inf) + rng.gumbel(size=logs.shape)).argmax(0))

@@ -1,0 +1,148 @@
+"""The density of a model with few continuous dimensions, on axes that suit quadrature."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from analytic._integrals import Cubature, Mode, NoIntegral, Units, find_modes, find_plateau
+from validation._core.arrays import Array, Named, flatten, log_sum_exp
+from validation._core.contracts import Model
+from validation._core.support import Parameter
+
+__all__ = ["Cubature", "NoIntegral", "Units"]
+
+_CANDIDATES, _SEARCHES = 1500, 16  # There are this many for each axis.
+_ROWS_AT_ONCE = 20_000
+_THIN = 0.1  # A ridge is straightened if the correlations have an eigenvalue below this.
+_AIMS = 1e-8, 3e-7, 1e-6  # These are by the number of axes.
+_AT_WORST = 1e-3
+
+
+@dataclass(frozen=True)
+class SmallDensity:
+    """Its axes are u, and the model's continuous coordinates are `centre + u @ turn`.
+
+    `assignments` has a row for each value that the columns of x in `is_discrete` can take together.
+    A model with no continuous variable gets a standard normal axis, which changes nothing.
+    """
+
+    model: Model
+    parameters: dict[str, Parameter]
+    is_discrete: Array
+    assignments: Array
+    centre: Array | float = 0.0
+    turn: Array = field(default_factory=lambda: np.eye(3))
+
+    @cached_property
+    def axes(self) -> int:
+        return max(1, int(np.count_nonzero(~self.is_discrete)))
+
+    def __call__(self, u: Sequence[Array]) -> Array:
+        points = np.stack(np.broadcast_arrays(*u), -1)
+        return log_sum_exp(self.each(points.reshape(-1, self.axes))).reshape(points.shape[:-1])
+
+    def each(self, u: Array) -> Array:
+        """The log density of every assignment at every point, as assignments × points."""
+        step = max(1, _ROWS_AT_ONCE // len(self.assignments))
+        logs = np.hstack([self._each(part) for part in np.split(u, range(step, len(u), step))])
+        spare = -(u[:, 0] ** 2 + np.log(2 * np.pi)) / 2 if self.is_discrete.all() else 0.0
+        return np.asarray(logs + spare + np.linalg.slogdet(self._turn)[1])
+
+    def point(self, u: Array, chosen: Array) -> Named:
+        """`chosen` is the place of each point's assignment."""
+        return self._values(self._x(u, chosen))
+
+    def every_pair(self, u: Array) -> tuple[Array, Array]:
+        """The arguments of `point` that give each point under each assignment."""
+        count = len(self.assignments)
+        return np.tile(u, (count, 1)), np.arange(count).repeat(len(u))
+
+    @property
+    def _turn(self) -> Array:
+        return self.turn[: self.axes, : self.axes]
+
+    def _x(self, u: Array, chosen: Array) -> Array:
+        x = np.empty((len(u), self.is_discrete.size))
+        x[:, self.is_discrete] = self.assignments[chosen]
+        x[:, ~self.is_discrete] = self.centre + u @ self._turn
+        return x
+
+    def _values(self, x: Array) -> Named:
+        values = self.model.constrain(x)
+        return {name: np.asarray(values[name], float) for name in self.parameters}
+
+    def _each(self, u: Array) -> Array:
+        x = self._x(*self.every_pair(u))
+        logs = np.array(self.model.log_density(x), float)
+        if (broken := ~np.isfinite(logs)).any():
+            # A value that has rounded onto its boundary has a density that cannot be worked out.
+            point = self._values(x[broken])
+            clear = {n: p.support.is_resolved(point[n]) for n, p in self.parameters.items()}
+            is_ruled_out = flatten(clear).all(1) & (logs[broken] != np.inf)
+            logs[broken] = np.where(is_ruled_out, -np.inf, np.nan)
+        return logs.reshape(len(self.assignments), len(u))
+
+
+@np.errstate(all="ignore")
+def integrate(
+    density: SmallDensity, landmarks: Array, may_be_improper: bool
+) -> tuple[SmallDensity, Cubature, int]:
+    """Give the density on its final axes, its integral, and the number of modes that matter.
+
+    `landmarks` are numbers near which a mode may lie, such as the data.
+    """
+    candidates = _candidates(density, landmarks)
+    modes = find_modes(density, candidates, _SEARCHES * density.axes)
+    if modes and may_be_improper and _never_falls_off(density, modes[0]):
+        raise NoIntegral("is improper: its mass does not fall off")
+    if modes and (turn := _straightening(density, modes[0])) is not None:
+        density = replace(density, centre=modes[0].place, turn=turn)
+        known = np.vstack([[mode.place for mode in modes], candidates]) - modes[0].place
+        modes = find_modes(density, known @ np.linalg.inv(turn), _SEARCHES * density.axes)
+    cubature = Cubature(density, modes, _AIMS[density.axes - 1], _AT_WORST)
+    masses = np.array([mode.height + np.log(mode.widths).sum() for mode in modes])
+    return density, cubature, int(np.count_nonzero(masses > masses.max() - 10))
+
+
+def _candidates(density: SmallDensity, landmarks: Array) -> Array:
+    rng = np.random.default_rng(0)
+    shape = max(200, _CANDIDATES // len(density.assignments)) * density.axes, density.axes
+    pools = [rng.normal(0, 3, shape), np.sinh(rng.normal(0, 5, shape))]
+    if landmarks.size:
+        pools.append(rng.choice(landmarks, shape) * (1 + 1e-9 * rng.normal(size=shape)))
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # A prior may be flat.
+        drawn = density.model.draw_prior(shape[0], rng)[:, ~density.is_discrete].reshape(shape)
+        pools.append(np.where(np.abs(drawn) < 1e50, drawn, pools[0]))
+    mixed = np.take_along_axis(np.array(pools), rng.integers(len(pools), size=(1, *shape)), 0)
+    return np.vstack([mixed[0], pools[-1]])
+
+
+def _never_falls_off(density: SmallDensity, mode: Mode) -> bool:
+    """An axis is a log or a log-odds if a step along it changes a value by another amount."""
+    u = np.vstack([np.zeros(density.axes), 3 * np.eye(density.axes)])
+    values = flatten(density.point(u, np.zeros(len(u), int)))
+    is_log = ~np.isclose(values[1:] - values[0], 3).any(1)
+    return find_plateau(density, mode, is_log) is not None
+
+
+def _straightening(density: SmallDensity, mode: Mode) -> Array | None:
+    """Give axes along which a thin, slanting ridge is round. They would slant any edge."""
+    axes, turn = density.axes, np.diag(mode.widths)
+    if axes == 1:
+        return None
+    for attempt in range(3):
+        steps = [a * turn[:, None] + b * turn[None] for a in (1, -1) for b in (1, -1)]
+        same, mixed, other, back = density(list((mode.place + 0.25 * np.array(steps)).T)).T
+        curvature = 4 * (mixed + other - same - back)
+        if not np.isfinite(curvature).all() or np.diag(curvature).min() <= 0:
+            return turn if attempt else None
+        sizes = np.sqrt(np.diag(curvature))
+        values, vectors = np.linalg.eigh(curvature / np.outer(sizes, sizes))
+        if values[0] > _THIN:
+            return turn if attempt else None
+        turn = (vectors / np.sqrt(np.abs(values).clip(1e-6))).T / sizes @ turn
+    return turn
