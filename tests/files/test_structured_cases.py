@@ -67,6 +67,17 @@ def test_a_slip_is_named(old, new, words):
         read(SCHOOLS.replace(old, new))
 
 
+@pytest.mark.parametrize("other", ["pine", "Pine.", "\uff30ine"])
+def test_labels_that_may_be_one_group_are_refused(other, tmp_path):
+    (tmp_path / "d.csv").write_text(f"county,y\nPine,1\n{other},2\n", "utf-8")
+    (tmp_path / "c.toml").write_text(
+        'family = "normal-normal"\nprior = { mu0 = 0, sigma0 = 1 }\ngroups = "county"\n'
+        'data = { file = "d.csv", y = "y", sigma = 1 }'
+    )
+    with pytest.raises(InputError, match="may be one group or two"):
+        load_case(tmp_path / "c.toml")
+
+
 def test_stans_reference_draws_of_eight_schools_pass(real_data):
     with zipfile.ZipFile(real_data / "ports/draws/eight_schools_noncentered.json.zip") as archive:
         chains = json.loads(archive.read(archive.namelist()[0]))

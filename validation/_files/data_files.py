@@ -2,6 +2,7 @@
 
 import json
 import reprlib
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -92,6 +93,14 @@ def _labels(texts_of: Callable[[str], list[str]], layout: Layout) -> dict[str, A
         numbers = texts.astype(float)
         if np.isfinite(numbers).all() and len(np.unique(numbers)) == len(np.unique(texts)):
             return {LABELS: numbers}
+    seen: dict[str, str] = {}
+    for label in np.unique(texts).tolist():
+        plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+        if (other := seen.setdefault(plain, label)) != label:
+            raise ValueError(
+                f"column {layout.labels!r} has {other!r} and {label!r}, which may be one group or "
+                "two. Spell them alike, or rename one"
+            )
     return {LABELS: texts}
 
 
