@@ -4,6 +4,7 @@ from analytic import InputError
 from validation._api.choice import choose_model
 from validation._api.draws import check_draws
 from validation._api.evidence import check_evidence
+from validation._api.languages import from_function, from_numpyro, from_stan
 from validation._api.model import check_model
 from validation._api.sampler import check_sampler
 from validation._api.testing import (
@@ -55,6 +56,9 @@ __all__ = [
     "check_sampler",
     "choose_model",
     "for_cases",
+    "from_function",
+    "from_numpyro",
+    "from_stan",
     "load_case",
     "load_motif",
     "suite_cases",

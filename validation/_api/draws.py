@@ -42,7 +42,7 @@ def check_draws(
     are an array, or the name of one among the draws. `discard` drops that many draws from the
     start of each chain. `seed` is for the exact side's draws.
 
-    A PyMC model with up to three continuous dimensions may stand for the case. Of such a model,
+    A model with up to three continuous dimensions may stand for the case. Of such a model,
     or of a case with a `JointPosterior`, `params={"name": None}` leaves a parameter unchecked.
     """
     inputs.require_settings(seed, false_alarm=false_alarm)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from validation._core.arrays import Named
+from validation._core.arrays import Named, flatten
+from validation._core.contracts import NamedModel
 from validation._core.expressions import find_name
 
 TRIES = 5
@@ -15,19 +16,20 @@ TRIES = 5
 
 def read_open(given: object) -> tuple[Any, list[str]]:
     """Part the values that the user has fixed from the names of those to draw."""
-    if isinstance(given, str | list | tuple | set):
-        return {}, sorted(given) if isinstance(given, set) else [given] if isinstance(
-            given, str
-        ) else list(given)
+    if isinstance(given, str):
+        return {}, [given]
+    if isinstance(given, list | tuple | set):
+        return {}, sorted(given) if isinstance(given, set) else list(given)
     if not isinstance(given, Mapping):
         return given, []
-    return {n: v for n, v in given.items() if v is not None}, [
-        n for n, v in given.items() if v is None
-    ]
+    fixed = {name: value for name, value in given.items() if value is not None}
+    return fixed, [name for name in given if name not in fixed]
 
 
 def draw_values(model: Any, fixed: Any, names: list[str], seed: int) -> Iterator[Named]:
     """Draw these variables from the model's prior, given the fixed ones."""
+    if isinstance(model, NamedModel):
+        raise InputError("given", "needs a value for each variable, unless the model is PyMC's")
     from validation._models.pymc.blocks import Block
     from validation._models.pymc.mapping import read_given
 
@@ -47,7 +49,7 @@ def draw_values(model: Any, fixed: Any, names: list[str], seed: int) -> Iterator
         raise InputError("given", "the model cannot draw from its prior, so give values") from None
     values = {name: drawn[own] for name, own in block.names.items()}
     # A vague prior's draws can be too extreme to check anything by.
-    sizes = np.abs(np.hstack([v.reshape(len(v), -1) for v in values.values()]) + 0.0)
+    sizes = np.abs(flatten(values) + 0.0)
     is_moderate = ((sizes < 1e6) & ((sizes > 1e-6) | (sizes == 0))).all(1)
     if not is_moderate.any():
         raise InputError(
@@ -65,7 +67,8 @@ def case_at(case: Any, values: Mapping[str, Any]) -> Any:
     takes_all = any(p.kind is p.VAR_KEYWORD for p in own)
     for p in own:
         if p.default is p.empty and p.kind is not p.VAR_KEYWORD and p.name not in values:
-            raise InputError("case", f"its function takes {p.name}, which is not in given")
+            problem = f"its function takes {p.name}, which is not in given"
+            raise InputError("case", f"{problem}. If it builds a model, pass data (--data)")
     return case(**{n: v for n, v in values.items() if takes_all or n in {p.name for p in own}})
 
 

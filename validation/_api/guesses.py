@@ -30,7 +30,7 @@ def require_borne_out(taken: Correspondence, probe: Probe | None, checks: list[R
     if not (taken.inferred or taken.by_name):
         return
     if isinstance(groups := taken.reference, Cases):
-        if is_borne_out(probe, taken) if probe else _has_either_part(taken, groups):
+        if is_borne_out(probe, bool(taken.inferred)) if probe else _has_either_part(taken, groups):
             return
         # A variable's name is good evidence, so it takes a rival that fits to put that in doubt.
         meant = taken.words if taken.inferred else _rival_of_the_names(taken, groups)

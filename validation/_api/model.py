@@ -1,19 +1,24 @@
 """`check_model`: the density check, and the samplers where it is asked for or cannot serve."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from analytic import InputError
 from validation._api import given as held
+from validation._api.builder import build_model, is_built_model
+from validation._api.languages import is_stan_file
+from validation._api.other_languages import CaseCheck
 from validation._api.sampling import Sampling
+from validation._api.two_models import PairCheck
 from validation._core import inputs
-from validation._core.contracts import NotApplicable
+from validation._core.contracts import NamedModel, NotApplicable
 from validation._core.results import Assessment, Result, Verdict, worst
 from validation._core.verdicts import FALSE_ALARM, conclude
 from validation._core.wording import show
-from validation._models.pymc.builder import build_model
-from validation._references.case import Case
 from validation._references.cases import Cases, read_groups
 from validation._samplers.hazards import known_causes
 
@@ -22,24 +27,35 @@ if TYPE_CHECKING:
     from validation._models.pymc.blocks import Block
     from validation._models.pymc.mapping import Correspondence
 
+_ONLY_FOR_A_CASE = {
+    "groups": "splits a case, and the reference is a model",
+    "sample": "needs a case; two models are compared without sampling",
+    "given": "needs a value for each variable, when the reference is a model",
+}
+
 
 def check_model(
     model: Any,
-    case: Case | Sequence[Case] | Callable[..., Case | Sequence[Case]],
+    case: Any,
     *,
+    data: Any = None,
     params: Mapping[str, Any] | None = None,
     given: Mapping[str, Any] | Sequence[str] | None = None,
     groups: Any = None,
     sample: bool = False,
-    accept_constant: bool = False,
+    accept_constant: bool | None = None,
     tolerance: float = 0.0,
     seed: int = 0,
     effort: int = 1,
     false_alarm: float = FALSE_ALARM,
 ) -> Assessment:
-    """Judge a PyMC model, or a function that builds one, and say what is wrong with it.
+    """Judge a model against a case or against another model, and say what is wrong with it.
 
-    params           What each of the case's parameters is in the model: a name, an expression
+    Either model may be PyMC's or Bambi's; what `from_numpyro`, `from_stan` or `from_function`
+    gives; the path of a Stan file; or a function that builds one of these.
+
+    data             What a Stan file or a function that builds a model is given.
+    params           What each of the reference's parameters is in the model: a name, an expression
                      such as "sd**2", or a list of them.
     given            The model's other variables, which are held still. One that has no value, or
                      None, is tried at several draws from the model's prior. `case` may then be
@@ -47,7 +63,8 @@ def check_model(
     groups           True if each observation has parameters of its own, or a label for each.
                      A list of cases is a list of groups too.
     sample           Also run the posterior and evidence checks.
-    accept_constant  Pass a model whose posterior is right, though its evidence is not.
+    accept_constant  Pass a model whose posterior is right, though its evidence is not. That
+                     is the default against a model, and not against a case.
     tolerance        Accept a log density this many nats off, as from a prior that was rounded.
 
     A parameter that is not in `params` is guessed. If the model fails, and does not bear
@@ -57,12 +74,27 @@ def check_model(
         inputs.positive("tolerance", tolerance)
     inputs.require_settings(seed, effort, false_alarm)
     fixed, open_ones = held.read_open(given)
+    if not isinstance(fixed, Mapping | None):
+        raise InputError("given", 'must be a mapping, such as {"tau": 1.0}')
     check = _ModelCheck(
-        params, groups, sample, accept_constant, tolerance, seed, effort, false_alarm
+        params, groups, sample, bool(accept_constant), tolerance, seed, effort, false_alarm, data
     )
+    if (
+        is_stan_file(case)
+        or is_built_model(case)
+        or (callable(case) and data is not None and not given)
+    ):
+        case = build_model(case, None, data)
+    elif not open_ones:
+        case = held.case_at(case, fixed or {})
+    if is_built_model(case):
+        for field, value in {"groups": groups, "sample": sample, "given": open_ones}.items():
+            if value is not None and np.any(value):
+                raise InputError(field, _ONLY_FOR_A_CASE[field])
+        pair = PairCheck(params, fixed or {}, accept_constant is not False, tolerance, seed)
+        return pair.assess(build_model(model, None, data), build_model(case, None))
     if open_ones:
         return check.at_several_values(model, case, fixed, open_ones)
-    case = held.case_at(case, fixed if isinstance(fixed, Mapping) else {})
     found = check.once(model, case, fixed)
     return _with_notes(found, held.about_fixed_values(fixed) if found else [])
 
@@ -77,10 +109,11 @@ class _ModelCheck:
     seed: int
     effort: int
     false_alarm: float
+    data: Any
 
     def at_several_values(self, model: Any, case: Any, fixed: Any, names: list[str]) -> Assessment:
         """The first value that does not pass decides. If `sample` is asked for, the last has it."""
-        built = build_model(model, None if callable(case) else case)
+        built = build_model(model, None if callable(case) else case, self.data)
         each = list(held.draw_values(built, fixed, names, self.seed))
         for drawn in each:
             check = replace(
@@ -97,7 +130,12 @@ class _ModelCheck:
         return _with_notes(found, [tried])
 
     def once(self, model: Any, case: Any, given: Any) -> Assessment:
-        reference, built = read_groups(case, self.groups), build_model(model, case)
+        reference, built = read_groups(case, self.groups), build_model(model, case, self.data)
+        if isinstance(built, NamedModel):
+            settings = self.accept_constant, self.tolerance, self.sample, self.seed, self.effort
+            return CaseCheck(self.params, *settings, self.false_alarm).assess(
+                built, reference, given or {}
+            )
 
         from validation._api import guesses, misfits, readings
         from validation._models.pymc.mapping import read_model

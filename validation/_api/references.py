@@ -1,13 +1,15 @@
 """Wherever a case is taken, a small model may stand."""
 
-import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from analytic import InputError
-from validation._core.contracts import Reference
-from validation._models.pymc.builder import build_model
-from validation._references.case import Case, require_case
+from validation._api.builder import build_model, is_built_model
+from validation._api.languages import is_stan_file
+from validation._core.contracts import NamedModel, NotApplicable, Reference
+from validation._models.small import integrate_named
+from validation._models.views import continuous_part
+from validation._references.case import require_case
 from validation._references.cases import reference_of
 
 
@@ -17,19 +19,28 @@ class Truth(NamedTuple):
 
 
 def is_a_model(given: object) -> bool:
-    """Whether it is a PyMC model, or a function that may build one."""
-    pymc = sys.modules.get("pymc")  # Whoever has a model has imported it.
-    return callable(given) or (pymc is not None and isinstance(given, pymc.Model))
+    """Whether it is a model, or a function that may build one."""
+    return callable(given) or is_built_model(given) or is_stan_file(given)
+
+
+def summed_or_refused(model: NamedModel) -> NamedModel:
+    try:
+        return continuous_part(model, {})
+    except NotApplicable as reason:
+        raise InputError("model", str(reason)) from None
 
 
 def find_truth(given: Any) -> Truth:
     if isinstance(given, Reference):
         return Truth(given)
-    if isinstance(given, Case) or not is_a_model(given):
+    if not is_a_model(given):
         return Truth(reference_of(require_case(given)))
-    from validation._models.pymc.small import integrate_model
+    if isinstance(model := build_model(given, None), NamedModel):
+        reference, left_out = integrate_named(summed_or_refused(model)), list(model.discrete)
+    else:
+        from validation._models.pymc.small import integrate_model
 
-    reference, left_out = integrate_model(build_model(given, None))
+        reference, left_out = integrate_model(model)
     scope = "The reference is the model's own density, so the model itself is unchecked."
     return Truth(reference, (scope, *_unchecked(left_out)))
 

@@ -5,18 +5,18 @@ from functools import partial
 from typing import Any
 
 from analytic import InputError
-from validation._api.references import find_truth, is_a_model
-from validation._api.sampler_choice import choose_sampler, find_sampler
+from validation._api.builder import build_model
+from validation._api.references import find_truth, is_a_model, summed_or_refused
+from validation._api.sampler_choice import choose_sampler, find_sampler, for_any_language
 from validation._api.sampling import Sampling, Subject
 from validation._api.twins import check_twin, could_not_run, summarise
 from validation._api.workers import Job, run_jobs
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.twins import require_spelling, require_within_reach, usual_spelling
 from validation._core import inputs
-from validation._core.contracts import Reference
+from validation._core.contracts import NamedModel, Reference
 from validation._core.results import Assessment, CaseResult
 from validation._core.verdicts import FALSE_ALARM
-from validation._models.pymc.builder import build_model
 from validation._references.case import Case, basis_of, require_case
 from validation._references.entry import Spelling
 from validation._samplers import Sampler, from_function
@@ -36,7 +36,7 @@ def check_sampler(
 
     It returns draws, a pair of draws and a log evidence, or a `SamplerRun`. With `time_limit`,
     in seconds for the whole check, it runs in a process of its own. `spelling` says how the twin
-    is written. A PyMC model with up to three continuous dimensions may stand for the case.
+    is written. A model with up to three continuous dimensions may stand for the case.
     """
     inputs.require_settings(seed, effort, false_alarm)
     if not (callable(sampler) or isinstance(sampler, str)):
@@ -47,9 +47,15 @@ def check_sampler(
         model = build_model(case, None)
         reference, notes = find_truth(model)
         # NUTS moves neither between modes nor over a cliff, which a Potential may make.
-        is_smooth = getattr(reference, "modes", 1) == 1 and not model.potentials
-        auto = "pymc" if model.discrete_value_vars else "nutpie" if is_smooth else "smc"
-        chosen, name, basis = _chosen(sampler, auto), reference.name, reference.basis
+        has_one_mode = getattr(reference, "modes", 1) == 1
+        if isinstance(model, NamedModel):
+            model = summed_or_refused(model)
+            chosen = for_any_language(_chosen(sampler, "nutpie" if has_one_mode else "smc"), model)
+        else:
+            is_smooth = has_one_mode and not model.potentials
+            auto = "pymc" if model.discrete_value_vars else "nutpie" if is_smooth else "smc"
+            chosen = _chosen(sampler, auto)
+        name, basis = reference.name, reference.basis
         run = partial(_check_on, model, reference, chosen, seed, false_alarm, effort)
     else:
         require_within_reach(require_case(case))
@@ -93,8 +99,9 @@ def _read_spelling(case: Case, given: str | None) -> Spelling:
 def _check_on(
     model: Any, reference: Reference, sampler: Sampler, seed: int, false_alarm: float, effort: int
 ) -> CaseResult:
-    from validation._models.pymc.model import PyMCModel
+    if not isinstance(model, NamedModel):
+        from validation._models.pymc.model import PyMCModel
 
-    whole = PyMCModel(model)
-    sampling = Sampling(Subject(lambda: whole), reference, seed, false_alarm, effort)
+        model = PyMCModel(model)
+    sampling = Sampling(Subject(lambda: model), reference, seed, false_alarm, effort)
     return summarise(reference.name, sampling.checks(sampler))

@@ -66,9 +66,15 @@ def for_cases(
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Run a test's argument `case` over `cases(family, **options)`: seeded, with no deadline."""
     import pymc  # noqa: F401  (Hypothesis objects if PyTensor raises the recursion limit mid-test)
-    from hypothesis import HealthCheck, Phase, given, settings
+    from hypothesis import given
 
-    fitting = settings(
+    return lambda test: _seeded(examples)(given(case=cases(family, **options))(test))
+
+
+def _seeded(examples: int) -> Any:
+    from hypothesis import HealthCheck, Phase, settings
+
+    return settings(
         max_examples=examples,
         deadline=None,
         derandomize=True,
@@ -77,18 +83,30 @@ def for_cases(
         report_multiple_bugs=False,
         suppress_health_check=[HealthCheck.too_slow],
     )
-    return lambda test: fitting(given(case=cases(family, **options))(test))
 
 
-def assert_model(model: Any, case: Any, *, save_to: Folder = _FAILURES, **options: Any) -> None:
-    """`check_model` must pass. A case that does not is saved in the folder `save_to`."""
+def assert_model(
+    model: Any, case: Any, *, save_to: Folder = _FAILURES, examples: int = 25, **options: Any
+) -> None:
+    """`check_model` must pass. A case that does not is saved in the folder `save_to`.
+
+    If `data` is a Hypothesis strategy, both models are built from each of `examples` of its draws.
+    """
     __tracebackhide__ = True
+    if hasattr(options.get("data"), "flatmap"):  # Hypothesis is slow to import.
+        from hypothesis import given
+
+        def on_generated(data: Any) -> None:
+            assert_model(model, case, save_to=save_to, **options | {"data": data})
+
+        return _seeded(examples)(given(data=options["data"])(on_generated))()
     if options.get("groups") is True and isinstance(case, Case) and not len(case.data["y"]):
         _skip_if_generated()
     found = check_model(model, case, **options)
     if found.verdict is Verdict.INCONCLUSIVE and found.checks[-1].check == "density":
         _skip_if_generated()  # Rounding hides the answer.
     _require(found, case, save_to, _command("model {} FILE", model, options))
+    return None
 
 
 def assert_sampler(sampler: Any, case: Any, *, save_to: Folder = _FAILURES, **options: Any) -> None:
@@ -168,6 +186,8 @@ def _command(pattern: str, subject: Any, options: dict[str, Any]) -> list[str] |
     words = ["crosscheck", *(word.format(name) for word in pattern.split())]
     for key, value in options.items():
         flag = "--" + key.replace("_", "-")
+        if key == "data":
+            return None
         if key == "params":
             for name, own in (value or {}).items():
                 pieces = [own] if not isinstance(own, list | tuple) else own

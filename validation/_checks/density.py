@@ -15,7 +15,7 @@ from validation._core.contracts import Model, Reference
 from validation._core.verdicts import Reading
 from validation._core.wording import digits_between
 
-_FEWEST_SHARP_POINTS = 9
+FEWEST_SHARP_POINTS = 9
 _LIKE_ROUNDING = 0.01  # A difference of up to this many nats may come of copying a printout.
 _LITERALS = (
     "PyMC holds small literals in 8 or 32 bits, where these overflow or lose their digits. "
@@ -130,6 +130,19 @@ def passed(assurance: str, resolution: float, tolerance: float = 0.0) -> Reading
     return Reading(shortfall=f"At these magnitudes rounding could hide {size}. {advice}")
 
 
+def as_it_runs(
+    model: Model, x: Array, heights: Array, resolution: float, tolerance: float
+) -> tuple[Reading | None, float]:
+    """A failure if the model's own bits spoil its density; and the resolution that they leave."""
+    if not len(x) or (as_run := model.log_density_as_run(x)) is None:
+        return None, resolution
+    error = float(np.median(np.abs(as_run - heights)))
+    if not error <= max(TOLERANCE, resolution, tolerance):
+        start = f"The model is right on paper, but its log density is off by {error:.3g}."
+        return failed(f"{start}\n{_LITERALS}", _LITERALS), resolution
+    return None, max(resolution, min(resolution + error, TOLERANCE))
+
+
 def _drift(residual: Array, slack: Array) -> Array:
     """By how much more than rounding each point differs from the sharpest one."""
     beyond = np.abs(residual - residual[slack.argmin()]) - slack - slack.min()
@@ -141,15 +154,13 @@ def _agreement(found: Probe, slack: Array, tolerance: float = 0.0) -> Reading:
     if resolution > TOLERANCE:
         # The typical draws may have rounded onto the boundary, where nothing can be compared.
         within_support = np.where(np.isfinite(found.expected), slack, np.inf)
-        resolution = float(np.sort(within_support)[_FEWEST_SHARP_POINTS - 1])
+        resolution = float(np.sort(within_support)[FEWEST_SHARP_POINTS - 1])
     usable = np.isfinite(slack) & np.isfinite(found.log_density)
     usable[found.typical :] &= not usable[: found.typical].any()
-    if usable.any() and (as_run := found.model.log_density_as_run(found.x[usable])) is not None:
-        error = float(np.median(np.abs(as_run - found.log_density[usable])))
-        if not error <= max(TOLERANCE, resolution, tolerance):
-            start = f"The model is right on paper, but its log density is off by {error:.3g}."
-            return failed(f"{start}\n{_LITERALS}", _LITERALS)
-        resolution = max(resolution, min(resolution + error, TOLERANCE))
+    x, heights = found.x[usable], found.log_density[usable]
+    broken, resolution = as_it_runs(found.model, x, heights, resolution, tolerance)
+    if broken:
+        return broken
     points = np.isfinite(slack).sum()
     truth = found.reference.adjective
     verb = "is near" if tolerance else "is"

@@ -1,5 +1,6 @@
 """`crosscheck model`"""
 
+import inspect
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,25 +8,37 @@ from typing import Annotated, Any
 import typer
 
 from analytic import InputError
+from validation._api.builder import is_builder
+from validation._api.languages import is_stan_file
 from validation._api.model import check_model
+from validation._api.references import is_a_model
 from validation._cli.shared import AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
-from validation._cli.sources import DataFile, load_model, names_code, out_of_the_way
+from validation._cli.sources import (
+    DataFile,
+    load_case_or_model,
+    load_models,
+    load_source,
+    names_code,
+    out_of_the_way,
+    running,
+)
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
-from validation._files.case_file import load_case
-from validation._files.user_code import load_object
 
 
 def model(
     source: Annotated[
         str,
-        typer.Argument(metavar="FILE.py:NAME", help="A PyMC model, or a function that builds one."),
+        typer.Argument(
+            metavar="MODEL",
+            help="FILE.stan, or FILE.py:NAME of a model or of a function that builds one.",
+        ),
     ],
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="CASE...",
-            help="A case file, one for each group, or FILE.py:NAME of a function of --given.",
+            metavar="REFERENCE...",
+            help="Another model; or a case file, one for each group; or a function of --given.",
         ),
     ],
     param: Params = None,
@@ -44,9 +57,13 @@ def model(
         bool, typer.Option("--sample", help="Also run the posterior and evidence checks.")
     ] = False,
     accept_constant: Annotated[
-        bool,
-        typer.Option("--accept-constant", help="Pass a right posterior with a wrong evidence."),
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--accept-constant/--no-accept-constant",
+            help="Pass a right posterior with a wrong evidence. The default against a model.",
+            show_default=False,
+        ),
+    ] = None,
     tolerance: Annotated[
         float,
         typer.Option(help="Accept a log density this many nats off, as from a rounded prior."),
@@ -56,15 +73,13 @@ def model(
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
 ) -> None:
-    """Check your own PyMC model, and say what is wrong with it."""
+    """Check a model against a case or another model, and say what is wrong with it."""
     require_rate(false_alarm, "--false-alarm")
-    cases = [load_object(str(file)) if names_code(str(file)) else load_case(file) for file in files]
-    case = cases if cases[1:] else cases[0]
-    params = pairs("--param", param)
+    params = {k: None if v == "None" else v for k, v in pairs("--param", param).items()}
     fixed = pairs("--given", [text for text in given or () if "=" in text])
     values = {text.strip(): None for text in given or () if "=" not in text}
     values |= {name: _value(name, text) for name, text in fixed.items()}
-    built = load_model(source, None if callable(case) else case, data)
+    built, case = _load(source, [str(file) for file in files], data, set(values))
     with out_of_the_way():  # The warnings are printed with the result.
         found = check_model(
             built,
@@ -80,6 +95,37 @@ def model(
             false_alarm=false_alarm,
         )
     conclude(found, as_json)
+
+
+def _load(source: str, references: list[str], data: Path | None, given: set[str]) -> list[Any]:
+    """The model, and what it is held against."""
+    each = [_reference(text) for text in references]
+    if not any(is_a_model(one) and not _takes_any(one, given) for one in each):
+        case = each if each[1:] else each[0]
+        return [
+            *load_models([(source, load_source(source))], None if callable(case) else case, data),
+            case,
+        ]
+    if each[1:]:
+        raise InputError(references[1], "is one too many: a model is held against one other")
+    return load_models([(source, load_source(source)), (references[0], each[0])], None, data)
+
+
+def _reference(text: str) -> Any:
+    """A function with no arguments is called, to see whether it makes a case or a model."""
+    if not (names_code(text) or is_stan_file(text)):
+        return load_case_or_model(text, None)
+    found = load_source(text)
+    if is_builder(found) and not inspect.signature(found).parameters:
+        with running(text):
+            return found()
+    return found
+
+
+def _takes_any(reference: Any, given: set[str]) -> bool:
+    """A function of the given variables makes a case."""
+    own = inspect.signature(reference).parameters.values() if is_builder(reference) else ()
+    return bool(given) and any(p.name in given or p.kind is p.VAR_KEYWORD for p in own)
 
 
 def _value(name: str, text: str) -> Any:

@@ -1,6 +1,5 @@
 """Read the argument that names a case file, or a small model in its place."""
 
-import json
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,18 +10,21 @@ from typing import Annotated, Any
 import typer
 
 from analytic import InputError
-from validation._files.case_file import MOST_BYTES, load_case
-from validation._files.text import read_document
+from validation._api.builder import build_model, takes_data
+from validation._api.languages import is_stan_file
+from validation._files.case_file import load_case
+from validation._files.model_data import read_json
 from validation._files.user_code import describe, load_object
-from validation._models.pymc.builder import build_model
 
 CaseOrModel = Annotated[
     str,
-    typer.Argument(metavar="CASE", help="A case file, or a small PyMC model as FILE.py:NAME."),
+    typer.Argument(
+        metavar="CASE", help="A case file, or a small model as FILE.py:NAME or FILE.stan."
+    ),
 ]
 DataFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE.json", help="For the argument `data` of the model's function."),
+    typer.Option(metavar="FILE.json", help="For Stan, and for a function's argument `data`."),
 ]
 
 
@@ -31,8 +33,8 @@ def names_code(text: str) -> bool:
 
 
 def load_case_or_model(text: str, data: Path | None) -> Any:
-    if names_code(text):
-        return load_model(text, None, data)
+    if names_code(text) or is_stan_file(text):
+        return load_models([(text, load_source(text))], None, data)[0]
     if text.endswith(".py"):
         raise InputError(text, "must name its model too, as FILE.py:NAME")
     if data:
@@ -40,12 +42,28 @@ def load_case_or_model(text: str, data: Path | None) -> Any:
     return load_case(text)
 
 
-def load_model(source: str, case: Any, data: Path | None) -> Any:
-    contents = None if data is None else _read_json(data)
+def load_source(text: str) -> Any:
     with out_of_the_way():
-        subject = load_object(source)
+        return text if is_stan_file(text) else load_object(text)
+
+
+def load_models(sources: list[tuple[str, Any]], case: Any, data: Path | None) -> list[Any]:
+    """Each source is an argument's text, and what `load_source` made of it."""
+    contents, models = None if data is None else read_json(data), []
+    if data and not any(takes_data(subject) for _, subject in sources):
+        raise InputError("--data", "needs a function with an argument named data, or a Stan file")
+    for text, subject in sources:
+        with running(text):
+            models.append(build_model(subject, case, contents))
+    return models
+
+
+@contextmanager
+def running(source: str) -> Iterator[None]:
+    """Lay what the user's code raises on its source."""
+    with out_of_the_way():
         try:
-            return build_model(subject, case, contents)
+            yield
         except InputError:
             raise
         except (Exception, SystemExit) as error:
@@ -57,12 +75,3 @@ def out_of_the_way() -> Iterator[None]:
     """What the user's code prints must not break the JSON."""
     with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
         yield
-
-
-def _read_json(file: Path) -> Any:
-    try:
-        return json.loads(read_document(file, MOST_BYTES))
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(str(file), f"is not valid JSON: {error}") from None

@@ -1,5 +1,6 @@
 """Arrays by name. A set of points holds, for each name, an array with the points along axis 0."""
 
+from collections.abc import Callable
 from math import prod
 from typing import Any, TypeAlias
 
@@ -47,3 +48,14 @@ def log_sum_exp(logs: Array) -> Array:
     top = logs.max(0)
     top = np.where(np.isfinite(top), top, 0.0)
     return np.asarray(top + np.log(np.exp(logs - top).sum(0)))
+
+
+def differenced(function: Callable[[Array], Array], x: Array) -> Array:
+    """The gradient at each of the points `x`, by central differences."""
+    size, steps, slopes = x.shape[1], 1e-6 * (1 + np.abs(x)), np.empty(x.shape)
+    for some in np.array_split(np.arange(size), min(size, 1 + x.size * size // 2_000_000)):
+        moves = steps[:, None] * (some[:, None] == np.arange(size))
+        points = np.array([x[:, None] + moves, x[:, None] - moves])
+        up, down = function(points.reshape(-1, size)).reshape(2, len(x), -1)
+        slopes[:, some] = (up - down) / (2 * steps[:, some])
+    return slopes

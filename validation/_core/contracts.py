@@ -5,13 +5,14 @@ abstract is an optional extra.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
-from validation._core.arrays import Array, Named, Shape, count
+from validation._core.arrays import Array, Named, Shape, count, differenced
 from validation._core.results import Basis
 from validation._core.support import Parameter
 
@@ -154,6 +155,7 @@ class Model(ABC):
 
     size: int
     holds_32_bit_numbers = False
+    has_gradient = False  # It has one that is worth calling in the place of differences.
     # It takes each whole number to fill a step of width 1 in `x`, so that it has a density.
     steps_through_integers = False
 
@@ -189,3 +191,70 @@ class Model(ABC):
     def log_density_as_run(self, x: Array) -> Array | None:
         """What a sampler gets, if it works in fewer bits than `log_density`; otherwise None."""
         return None
+
+
+class Term(NamedTuple):
+    """One summand of a log density. After the points, `values` has the axes of its entries."""
+
+    variable: str  # It is the density of this variable, or else a free-standing term of this name.
+    kind: Literal["prior", "likelihood", "either"]
+    values: Array
+    place: str = ""  # This says where it stands in the program.
+
+    @property
+    def total(self) -> Array:
+        return np.asarray(self.values.reshape(len(self.values), -1).sum(1))
+
+
+class NamedModel(Model):
+    """A model that lists its variables. Each modelling language implements this."""
+
+    name: str
+    shapes: Mapping[str, Shape]  # These are the free variables, in the order that `x` has them.
+    widths: Mapping[str, int]  # Each takes this many columns of `x`.
+    derived: Mapping[str, Shape] = {}  # These variables are worked out from the free ones.
+    discrete: Mapping[str, range | None] = {}  # The entries of each take these values, if few.
+    left_out: Sequence[str] = ()  # The program has these too, and they are no part of the density.
+
+    @abstractmethod
+    def values(self, x: Array, names: Collection[str]) -> Named:
+        """These variables at each point. They are NaN where the model refuses the point."""
+
+    @abstractmethod
+    def unconstrain(self, point: Named) -> Array:
+        """The point holds every free variable."""
+
+    @abstractmethod
+    def log_terms(self, x: Array) -> list[Term]:
+        """With the Jacobian they add up to `log_density`."""
+
+    def refusal(self, x: Array) -> str:
+        """What the model says when it refuses the single point `x`."""
+        return ""
+
+    @property
+    def size(self) -> int:  # type: ignore[override]
+        return sum(self.widths.values())
+
+    @property
+    def variables(self) -> dict[str, Shape]:
+        return {**self.shapes, **self.derived}
+
+    @cached_property
+    def owners(self) -> Array:
+        """The variable to which each column of `x` belongs."""
+        return np.repeat(list(self.widths), list(self.widths.values()))
+
+    def constrain(self, x: Array) -> Named:
+        return self.values(x, self.variables)
+
+    def gradient(self, x: Array) -> Array:
+        return differenced(self.log_density, x)
+
+    def log_parts(self, x: Array) -> Sequence[Array]:
+        """A free-standing term counts as likelihood, as a Potential does in SMC."""
+        terms, total = self.log_terms(x), self.log_density(x)
+        likelihood = sum((term.total for term in terms if term.kind != "prior"), np.zeros(len(x)))
+        prior = sum((term.total for term in terms if term.kind == "prior"), np.zeros(len(x)))
+        with np.errstate(invalid="ignore"):
+            return np.where(np.isfinite(likelihood), total - likelihood, prior), likelihood

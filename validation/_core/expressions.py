@@ -21,14 +21,16 @@ _OUTER_COMMA = re.compile(r",(?![^\[\]]*\])")
 _FUNCTIONS = "exp", "log", "sqrt", "expit"
 
 
-def read_params(params: object, parameters: Collection[str]) -> dict[str, list[Any]]:
+def read_params(
+    params: object, parameters: Collection[str], owner: str = "the case"
+) -> dict[str, list[Any]]:
     """For each parameter that is given, the pieces that make it up."""
     if not isinstance(params, Mapping | None):
         raise InputError("params", 'must be a mapping, such as {"theta": "p"}')
     for name in params or ():
         if name not in parameters:
             known = ", ".join(parameters)
-            raise InputError("params", f"the case has no parameter {name!r}; its own are {known}")
+            raise InputError("params", f"{owner} has no parameter {name!r}; its own are {known}")
     return {name: _pieces(given) for name, given in (params or {}).items()}
 
 

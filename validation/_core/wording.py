@@ -1,9 +1,11 @@
-"""Numbers in messages."""
+"""Numbers and lists in messages."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_MOST_SHOWN = 12
+_MOST_SHOWN, _MOST_LISTED = 12, 6
 
 
 def show(values: ArrayLike, digits: int = 6) -> str:
@@ -38,3 +40,11 @@ def apart(first: ArrayLike, second: ArrayLike, fewest: int = 3) -> tuple[str, st
     place = int(np.argmax(a != b))  # The difference lies among the values that were left out.
     one, other = apart(a[place], b[place], fewest)
     return f"{texts[0]}, with {one} at index {place}", f"{other} there"
+
+
+def listed(items: Sequence[object], conjunction: str = "and") -> str:
+    """Join the first few, as in "a, b and 12 more"."""
+    texts = [str(item) for item in items]
+    if len(texts) > _MOST_LISTED + 1:
+        texts[_MOST_LISTED:] = [f"{len(texts) - _MOST_LISTED:,} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))

@@ -10,6 +10,8 @@ import numpy as np
 
 from validation._core.draws import Draws
 
+TUNE = 1000
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -28,6 +30,7 @@ class Sampler:
     faults_of: Literal["smc", "nuts"] | None = None  # It has the known faults of that one.
     extra: bool = False  # It needs the package, and the extra, of its own name.
     compiles_once: bool = False  # The others that compile do so again for every run.
+    takes_any_model: bool = False  # The others need a PyMC model.
     first_runs: int = 16  # This counts only with `particles`.
 
     def effort(self, attempt: int, factor: int = 1) -> Effort:
@@ -53,7 +56,7 @@ def _call(path: str, *arguments: Any) -> Any:
 def from_function(name: str, function: Callable[..., Any], about: str = "") -> Sampler:
     """Make a sampler of a function that takes a `Target` and a seed."""
     sample = _late("protocol.sample_with", function)
-    return Sampler(name, about, sample, particles=True, extra=bool(about))
+    return Sampler(name, about, sample, particles=True, extra=bool(about), takes_any_model=True)
 
 
 SAMPLERS = {

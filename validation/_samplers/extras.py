@@ -1,22 +1,23 @@
 """Samplers from other packages. emcee and dynesty are written as a user's would be."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from validation._core.arrays import Array, Named, unflatten
 from validation._core.draws import Draws
-from validation._models.pymc.model import PyMCModel
-from validation._samplers import Effort
-from validation._samplers.nuts import TUNE
+from validation._samplers import TUNE, Effort
 from validation._samplers.protocol import SamplerRun
 from validation._samplers.target import SkipTarget, Target
+
+if TYPE_CHECKING:
+    from validation._models.pymc.model import PyMCModel
 
 _START_CANDIDATES = 100
 
 
-def numpyro(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
+def numpyro(model: "PyMCModel", effort: Effort, rng: np.random.Generator) -> Draws:
     from numpyro.infer import MCMC, NUTS
 
     def chains(log_density: Callable[..., Any], keys: Any, starts: Array) -> Any:
@@ -38,7 +39,7 @@ def numpyro(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws
     return _with_jax(model, effort, rng, chains)
 
 
-def blackjax(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
+def blackjax(model: "PyMCModel", effort: Effort, rng: np.random.Generator) -> Draws:
     import jax
     from blackjax import nuts, window_adaptation
 
@@ -60,7 +61,7 @@ def blackjax(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draw
 
 
 def _with_jax(
-    model: PyMCModel, effort: Effort, rng: np.random.Generator, chains: Callable[..., Any]
+    model: "PyMCModel", effort: Effort, rng: np.random.Generator, chains: Callable[..., Any]
 ) -> Draws:
     import jax
     from pymc.sampling.jax import get_jaxified_graph
@@ -76,7 +77,10 @@ def _with_jax(
 
 def _starts(target: Target, count: int, rng: np.random.Generator) -> Array:
     """Draw from the prior, but leave out the points that the data all but rule out."""
-    rows = target.draw_prior(count * _START_CANDIDATES, rng).reshape(count, -1, target.size)
+    try:
+        rows = target.draw_prior(count * _START_CANDIDATES, rng).reshape(count, -1, target.size)
+    except SkipTarget:
+        rows = rng.uniform(-2, 2, (count, _START_CANDIDATES, target.size))
     best = np.nan_to_num(target.log_likelihood(rows), nan=-np.inf).argmax(1)
     return rows[np.arange(count), best]
 

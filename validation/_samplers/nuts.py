@@ -11,9 +11,7 @@ from validation._core.arrays import Array
 from validation._core.draws import Draws
 from validation._models.pymc.graphs import without_compiler
 from validation._models.pymc.model import PyMCModel
-from validation._samplers import Effort
-
-TUNE = 1000
+from validation._samplers import TUNE, Effort
 
 
 def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:

@@ -12,8 +12,8 @@ import pymc as pm
 from validation._core.draws import Draws
 from validation._models.pymc.graphs import without_compiler
 from validation._models.pymc.model import PyMCModel
-from validation._samplers import Effort
-from validation._samplers.nuts import TUNE, from_trace
+from validation._samplers import TUNE, Effort
+from validation._samplers.nuts import from_trace
 
 _COMPILED = {"mode": "NUMBA"}
 _DENSITIES = {"Metropolis": "delta_logp", "Slice": "logp"}  # Each method calls this function.

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from analytic import InputError
 from validation._core import inputs
 from validation._core.arrays import Array, Named, unflatten
+from validation._core.contracts import NamedModel
 
 if TYPE_CHECKING:
     from validation._models.pymc.model import PyMCModel
@@ -26,13 +27,13 @@ class Target:
     """A PyMC `model`, and NumPy functions of its unconstrained space, which has `size` dimensions.
 
     Each function takes one point `x`, or an array with the points along its first axes. `draws`
-    is the length of chain that would serve.
+    is the length of chain that would serve. For a model in another language, `model` is None.
     """
 
-    def __init__(self, batched: "PyMCModel", draws: int) -> None:
+    def __init__(self, batched: "PyMCModel | NamedModel", draws: int) -> None:
         self._batched, self._single_calls = batched, 0
         self._points: Counter[str] = Counter()
-        self.model: Any = batched.model
+        self.model: Any = None if isinstance(batched, NamedModel) else batched.model
         self.size, self.draws = batched.size, draws
 
     def log_prior(self, x: ArrayLike) -> Any:
@@ -53,7 +54,12 @@ class Target:
 
     def draw_prior(self, count: int, seed: int | np.random.Generator) -> Array:
         """The result is an array of count × size."""
-        return self._batched.draw_prior(count, np.random.default_rng(seed))
+        try:
+            return self._batched.draw_prior(count, np.random.default_rng(seed))
+        except NotImplementedError as reason:
+            if self.model is None:
+                raise SkipTarget(str(reason)) from None
+            raise
 
     def from_unit_cube(self, u: ArrayLike) -> Array:
         """Map uniform numbers, `size` for each point, to points `x` that follow the prior.
@@ -61,9 +67,11 @@ class Target:
         With `log_likelihood`, that is what a nested sampler needs. If no map is known for one of
         the model's distributions, it raises `SkipTarget`.
         """
+        rows, whole = self._read(u), self._batched
+        if isinstance(whole, NamedModel):
+            raise SkipTarget("only a PyMC model has a map from the unit cube")
         from validation._models.pymc.cube import cube_function
 
-        rows, whole = self._read(u), self._batched
         if not ((rows >= 0) & (rows <= 1)).all():
             raise InputError("u", "must lie from 0 to 1")
         try:
@@ -82,7 +90,7 @@ class Target:
 
     def unconstrain(self, point: Mapping[str, ArrayLike]) -> Array:
         shapes = self._batched.shapes
-        inputs.require_keys(point, shapes, self._batched.reported, of="the model")
+        inputs.require_keys(point, shapes, self.constrain(np.zeros(self.size)), of="the model")
         name, first = next((name, np.shape(point[name])) for name in shapes)
         x = self._batched.unconstrain(
             {n: np.reshape(point[n], (-1, *s)) for n, s in shapes.items()}
@@ -104,8 +112,8 @@ class Target:
     def _evaluate(self, what: str, rows: Array) -> Any:
         self._single_calls += rows.ndim == 1
         self._points[what] += rows.size // self.size
-        if rows.ndim == 1 and self._single_calls > _WORTH_A_COMPILE:
-            return self._batched.at_one_point(what, rows)
+        if rows.ndim == 1 and self._single_calls > _WORTH_A_COMPILE and self.model is not None:
+            return self._batched.at_one_point(what, rows)  # type: ignore[union-attr]
         return getattr(self._batched, what)(rows.reshape(-1, self.size))
 
 

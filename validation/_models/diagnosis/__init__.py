@@ -10,7 +10,8 @@ from validation._models.diagnosis.finding import Finding, Strength
 from validation._models.diagnosis.likelihood import explain_likelihood
 from validation._models.diagnosis.parts import Parts, Split
 from validation._models.diagnosis.prior import explain_prior
-from validation._models.pymc.blocks import VALIDITY
+
+_ASSUMED = "The model does not tell its prior from its likelihood, so this is one reading of it."
 
 
 def diagnose(probe: Probe) -> Diagnosis:
@@ -40,9 +41,10 @@ def _is_whole(findings: list[Finding]) -> bool:
 
 
 def _counted(parts: Parts, split: Split) -> list[str]:
+    if split.is_assumed:
+        return [_ASSUMED]
     return [
         f"The Potential {name} is counted with the "
         f"{'prior' if name in split.potentials else 'likelihood'}."
-        for name in parts.model.whole.potentials
-        if not name.startswith(VALIDITY)
+        for name in parts.model.potentials
     ]

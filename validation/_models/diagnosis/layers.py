@@ -21,7 +21,7 @@ class Layers:
     def __init__(self, probe: Probe) -> None:
         self._parts, self._probe = Parts(probe), probe
         self._reference: Any = probe.reference
-        self._model, self._x = self._parts.model, self._parts.model.with_the_rest(probe.x)
+        self._model: Any = probe.model
         each = (self._offsets(split) for split in self._parts.splits())
         self.offsets = max(each, key=_strength)
 
@@ -85,6 +85,7 @@ class Layers:
     def _log_density_of(self, unknowns: list[str], split: Split | None = None) -> Array | None:
         """The model's prior of these unknowns, if as many of its coordinates make them."""
         model, block, x = self._model, self._model.block, self._probe.x
+        whole_x = model.with_the_rest(x)
         behind = block.free_behind(*(block.outputs[name] for name in unknowns))
         names = [name for name in model.whole.names if block.model[name] in behind]
         columns = np.isin(model.owners[model.is_open], names)
@@ -92,9 +93,9 @@ class Layers:
             return None
         slopes = [model.pull_back(x, {name: np.ones(len(x))})[:, columns] for name in unknowns]
         logs = (
-            model.whole.log_density_of(names, self._x) - np.linalg.slogdet(np.stack(slopes, 1))[1]
+            model.whole.log_density_of(names, whole_x) - np.linalg.slogdet(np.stack(slopes, 1))[1]
         )
-        for name, term in zip(model.whole.potentials, model.whole.terms(self._x)[2:], strict=True):
+        for name, term in zip(model.whole.potentials, model.whole.terms(whole_x)[2:], strict=True):
             own = block.model.named_vars.get(name)
             if (
                 split
@@ -113,7 +114,7 @@ class Layers:
         if layer == "prior":
             given = ", given the unknowns," if "hyperprior" in self.offsets else ""
             return f"The prior{given} differs; the case says {self._reference.case.prior}."
-        y, seen = self._reference.case.data["y"], self._model.whole.observations()
+        y, seen = self._reference.case.data["y"], self._model.observations()
         if (
             len(seen) == 1
             and seen[0].size == y.size
@@ -133,6 +134,24 @@ class Layers:
             ):
                 found.append(f"That of {name} differs; the case says {own}.")
         return " ".join(found)
+
+
+class NamedLayers(Layers):
+    """The same for a model in another language, which has terms and no graph."""
+
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis() if self._parts.splits()[0].is_assumed else super().diagnosis()
+
+    def bear_out(self, is_order_guessed: bool) -> bool:
+        """With no graph to show that the order is harmless, the likelihood itself must agree."""
+        return not self._parts.splits()[0].is_assumed and self.offsets["likelihood"] is not None
+
+    def _log_density_of(self, unknowns: list[str], split: Split | None = None) -> Array | None:
+        model, quantities = self._model.named, [self._model.quantities[name] for name in unknowns]
+        if not all(quantity.is_free(model) for quantity in quantities):
+            return None
+        own, x = {quantity.pieces[0] for quantity in quantities}, self._probe.x
+        return sum((t.total for t in model.log_terms(x) if t.variable in own), np.zeros(len(x)))
 
 
 def _strength(offsets: Offsets) -> int:

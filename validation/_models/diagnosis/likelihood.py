@@ -116,14 +116,14 @@ def _counted(power: float) -> str:
 
 def is_reordered(parts: Parts) -> bool:
     """Whether the model observes the case's numbers, in another order."""
-    y, observed = _all(parts.groups, "y").ravel(), parts.model.whole.observations()
+    y, observed = _all(parts.groups, "y").ravel(), parts.model.observations()
     own = np.concatenate(observed, axis=None) if observed else y
     return not np.array_equal(own, y) and np.array_equal(np.sort(own), np.sort(y))
 
 
 def _own_data(parts: Parts) -> Iterator[Candidate]:
     """The model may observe other numbers than it was meant to."""
-    groups, observed = parts.groups, parts.model.whole.observations()
+    groups, observed = parts.groups, parts.model.observations()
     y = _all(groups, "y")
     if len(observed) != 1 or not y.size or observed[0].size % y[0].size:
         return

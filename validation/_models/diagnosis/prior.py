@@ -54,7 +54,7 @@ def explain_prior(parts: Parts, found: Array) -> Finding:
 
 def _jacobian_slip(parts: Parts, found: Array) -> tuple[str, bool]:
     """Try the Jacobian of the whole change, of PyMC's transforms, and of the user's own step."""
-    transforms = parts.model.whole.own_log_jacobian(parts.model.with_the_rest(parts.probe.x))
+    transforms = parts.model.own_log_jacobian(parts.probe.x)
     near = "", False
     for jacobian in [parts.probe.log_jacobian, parts.probe.log_jacobian - transforms, transforms]:
         for sign, slip in [(-1, "missing"), (1, "counted twice")]:

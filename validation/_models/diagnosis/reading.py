@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import combinations, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,17 +16,18 @@ from validation._core.support import COVARIANCE, REAL, UNIT
 from validation._models.diagnosis.finding import Strength
 from validation._models.diagnosis.likelihood import explain_likelihood, is_reordered
 from validation._models.diagnosis.parts import Parts
-from validation._models.pymc.mapping import Correspondence
-from validation._models.pymc.summed import SummedOut
 from validation._references import priors
 from validation._references.cases import Cases
+
+if TYPE_CHECKING:
+    from validation._models.pymc.mapping import Correspondence
 
 _POINTS, _PRIOR_DRAWS = 60, 2000
 _MOST_SWAPS = 200
 
 
 @np.errstate(all="ignore")
-def is_borne_out(probe: Probe, taken: Correspondence) -> bool:
+def is_borne_out(probe: Probe, is_inferred: bool) -> bool:
     """Whether the prior or the likelihood has the case's shape, so that only the other is wrong."""
     parts = Parts(probe)
     if parts.offset(probe.residual, np.zeros(len(probe.x))) is not None:
@@ -33,11 +35,13 @@ def is_borne_out(probe: Probe, taken: Correspondence) -> bool:
     if not any(len(case.data["y"]) for case in parts.groups.cases):
         return True  # The model is a prior alone, and its variable has no other use.
     for split in parts.splits():
+        if split.is_assumed:  # The part that was taken to be right bears nothing out.
+            return False
         if has_the_shape(split.log_likelihood, parts.exact_likelihood):
             return True
         if parts.offset(split.log_prior, parts.exact_prior) is None:
             continue
-        if not taken.inferred:
+        if not is_inferred:
             return True
         if _fits_a_mirror_image(parts.groups, parts.point, split.log_likelihood):
             return False
@@ -48,7 +52,7 @@ def is_borne_out(probe: Probe, taken: Correspondence) -> bool:
 
 
 @np.errstate(all="ignore")
-def has_the_likelihood(taken: Correspondence, groups: Cases) -> bool:
+def has_the_likelihood(taken: "Correspondence", groups: Cases) -> bool:
     """This needs no change of variables, so it serves where the density check cannot."""
     with suppress(Exception):  # Any operation of a user's graph may refuse.
         point, found = _likelihood_at_some_points(taken, groups)
@@ -57,7 +61,7 @@ def has_the_likelihood(taken: Correspondence, groups: Cases) -> bool:
 
 
 @np.errstate(all="ignore")
-def has_the_prior(taken: Correspondence, groups: Cases) -> bool:
+def has_the_prior(taken: "Correspondence", groups: Cases) -> bool:
     with suppress(Exception):  # A model need not be able to draw from its prior.
         if not why_not_the_prior(taken, groups, 1e-4):
             point, found = _likelihood_at_some_points(taken, groups)
@@ -69,7 +73,7 @@ def has_the_prior(taken: Correspondence, groups: Cases) -> bool:
 
 
 @np.errstate(all="ignore")
-def why_not_the_prior(taken: Correspondence, groups: Cases, level: float) -> str | None:
+def why_not_the_prior(taken: "Correspondence", groups: Cases, level: float) -> str | None:
     """Say how the model's forward draws differ from the case's prior, if they are shown to."""
     rng, whole = np.random.default_rng(0), taken.block.as_written
     drawn = whole.constrain(whole.draw_prior(_PRIOR_DRAWS, rng))
@@ -79,7 +83,9 @@ def why_not_the_prior(taken: Correspondence, groups: Cases, level: float) -> str
     return reading.finding if reading.p_value < level else None
 
 
-def _likelihood_at_some_points(taken: Correspondence, groups: Cases) -> tuple[Named, Array]:
+def _likelihood_at_some_points(taken: "Correspondence", groups: Cases) -> tuple[Named, Array]:
+    from validation._models.pymc.summed import SummedOut  # Other languages need no PyMC.
+
     space, rng = SummedOut(taken.block), np.random.default_rng(0)
     try:
         x = space.whole.draw_prior(_POINTS, rng)
@@ -88,7 +94,7 @@ def _likelihood_at_some_points(taken: Correspondence, groups: Cases) -> tuple[Na
     return _parameters(taken, groups, space.whole.constrain(x)), space.whole.log_parts(x)[1]
 
 
-def _parameters(taken: Correspondence, groups: Cases, values: Named) -> Named:
+def _parameters(taken: "Correspondence", groups: Cases, values: Named) -> Named:
     own = taken.block.names
     return {name: values[own[name]].reshape(-1, *p.shape) for name, p in groups.parameters.items()}
 

@@ -22,6 +22,8 @@ from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewrit
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import toposort
+from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Split
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.shape import SpecifyShape
@@ -121,13 +123,21 @@ class BatchedFunction:
 
 
 class AnyFunction:
-    """A `BatchedFunction` that goes point by point if an operation cannot be batched."""
+    """A `BatchedFunction` that goes point by point if an operation cannot be batched.
 
-    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
+    Python runs a `scan` one step at a time. With `compile_loops`, Numba takes such a graph.
+    """
+
+    def __init__(
+        self, inputs: Sequence[Variable], outputs: Sequence[Variable], compile_loops: bool = False
+    ) -> None:
         self._inputs, self._outputs = inputs, outputs
         self._batched: BatchedFunction | None = None
         with suppress(Exception):
-            self._batched = BatchedFunction(inputs, outputs)
+            if compile_loops and _has_a_loop(outputs):
+                self._single = self._compile("NUMBA")
+            else:
+                self._batched = BatchedFunction(inputs, outputs)
 
     def __call__(self, *points: Array) -> list[Array]:
         if self._batched:
@@ -140,14 +150,27 @@ class AnyFunction:
         return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
 
     def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
-        with suppress(np.linalg.LinAlgError):  # Far out, a matrix can round to a singular one.
+        # Far out, a matrix can round to a singular one, and Numba refuses to divide by 0.
+        with suppress(np.linalg.LinAlgError, ZeroDivisionError):
             return self._single(*point)
         return None
 
     @cached_property
     def _single(self) -> Callable[..., list[Array]]:
+        return self._compile("FAST_COMPILE")
+
+    def _compile(self, mode: str) -> Callable[..., list[Array]]:
         options = {"on_unused_input": "ignore", "allow_input_downcast": True}
-        return pm.compile(list(self._inputs), list(self._outputs), mode="FAST_COMPILE", **options)
+        with without_compiler():
+            return pm.compile(list(self._inputs), list(self._outputs), mode=mode, **options)
+
+
+def _has_a_loop(outputs: Sequence[Variable]) -> bool:
+    ops = (node.op for node in toposort(outputs))
+    return any(
+        isinstance(op, Scan) or (isinstance(op, OpFromGraph) and _has_a_loop(op.inner_outputs))
+        for op in ops
+    )
 
 
 class _Step(NamedTuple):

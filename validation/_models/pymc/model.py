@@ -16,7 +16,7 @@ from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorType
 
 from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
-from validation._core.contracts import Model
+from validation._core.contracts import Model, Term
 from validation._models.pymc import forward, widening
 from validation._models.pymc.graphs import AnyFunction, shape_graph, value_of, without_compiler
 
@@ -29,6 +29,8 @@ class PyMCModel(Model):
     Graphs are built on first use, and follow the model's `pm.Data`. With `widen`, their arithmetic
     is redone in 64 bits.
     """
+
+    compile_loops = False  # It pays if the model is evaluated at thousands of points.
 
     def __init__(self, model: pm.Model, widen: bool = False) -> None:
         self.model, self._widen = model, widen
@@ -80,6 +82,33 @@ class PyMCModel(Model):
     def constrain(self, x: Array) -> Named:
         """The result has the free variables, and each `Deterministic` too."""
         return dict(zip(self.reported, self._constrain(*self._inputs(x)), strict=True))
+
+    def values(self, x: Array, names: Sequence[str]) -> Named:
+        """The free variables and these others, without the cost of the rest."""
+        wanted = list(dict.fromkeys([*self.names, *names]))
+
+        def make() -> Function:
+            graphs = [self._constrained[self.reported.index(name)] for name in wanted]
+            return self._function(self._values, graphs)
+
+        return dict(
+            zip(wanted, self.keep(("values", *wanted), make)(*self._inputs(x)), strict=True)
+        )
+
+    def log_terms(self, x: Array) -> list[Term]:
+        """Each variable's and each potential's, entry by entry and without the Jacobian."""
+        model = self.model
+        kinds: dict[Variable, Any] = dict.fromkeys(model.free_RVs, "prior")
+        kinds |= dict.fromkeys(model.observed_RVs, "likelihood")
+        kinds |= dict.fromkeys(model.potentials, "either")
+
+        def make() -> Function:
+            with without_compiler():
+                graphs = model.logp(list(kinds), jacobian=False, sum=False)
+            return self._function(self._values, graphs)
+
+        each = zip(kinds.items(), self.keep("terms", make)(*self._inputs(x)), strict=True)
+        return [Term(variable.name, kind, values) for (variable, kind), values in each]
 
     def unconstrain(self, point: Named) -> Array:
         own = (point[name].reshape(count(point), *shape) for name, shape in self.shapes.items())
@@ -141,7 +170,8 @@ class PyMCModel(Model):
         return widening.is_narrow([*self._term_graphs, *self._constrained])
 
     def _function(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Function:
-        return AnyFunction(inputs, widening.rebuild(outputs, {}, True) if self._widen else outputs)
+        graphs = widening.rebuild(outputs, {}, True) if self._widen else outputs
+        return AnyFunction(inputs, graphs, self.compile_loops)
 
     def _inputs(self, x: Array) -> list[Array]:
         parts = unflatten(x, self.layout).items()

@@ -1,10 +1,10 @@
 """A block as a density of its continuous variables alone, with its indicators summed out."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 from math import prod
 from typing import Any
 
@@ -16,9 +16,10 @@ from validation._checks.change import spread
 from validation._core.arrays import Array, Named, count, log_sum_exp, unflatten
 from validation._core.contracts import Model, NotApplicable
 from validation._models.pymc import widening
-from validation._models.pymc.blocks import Block
+from validation._models.pymc.blocks import VALIDITY, Block
 from validation._models.pymc.graphs import shape_graph, value_of
 from validation._models.pymc.model import PyMCModel
+from validation._models.splits import ways_to_count
 
 _MOST_ENUMERATED = 256
 _MOST_ONE_BY_ONE = 1000
@@ -80,6 +81,26 @@ class SummedOut(Model):
             raise NotApplicable("the map to the parameters has no derivative") from None
         return gradients[:, self.is_open[~self.is_indicator]]
 
+    @property
+    def potentials(self) -> list[str]:
+        return [name for name in self.whole.potentials if not name.startswith(VALIDITY)]
+
+    def observations(self) -> list[Array]:
+        return self.whole.observations()
+
+    def own_log_jacobian(self, x: Array) -> Array:
+        return self.whole.own_log_jacobian(self.with_the_rest(x))
+
+    def splits(self, x: Array) -> Iterator[tuple[tuple[str, ...], Array, Array]]:
+        """A potential may belong to either part."""
+        for in_prior in ways_to_count(len(self.whole.potentials)):
+            prior = self.log_density(x, [True, False, *in_prior])
+            if self.whole.discrete:
+                likelihood = self.log_density(x) - prior
+            else:
+                likelihood = self.log_density(x, [False, True, *(not p for p in in_prior)])
+            yield tuple(compress(self.whole.potentials, in_prior)), prior, likelihood
+
     def with_the_rest(self, x: Array, indicators: Array | None = None) -> Array:
         """The points of the whole model. An indicator that is not given has its first value."""
         whole = np.zeros((len(x), len(self.owners)))
@@ -113,7 +134,7 @@ class SummedOut(Model):
     @cached_property
     def choices(self) -> list[range | None]:
         """The values of each element of each discrete variable, if they are known to be few."""
-        each = {name: _values_of(self.whole, name) for name in self.whole.discrete}
+        each = {name: values_of(self.whole, name) for name in self.whole.discrete}
         return [each[name] for name in self.owners[self.is_indicator]]
 
     def _sum(self, whole: PyMCModel, x: Array, terms: list[bool] | None = None) -> Array:
@@ -153,7 +174,7 @@ def by_name(model: PyMCModel, names: Mapping[str, str], **options: Any) -> Summe
     )
 
 
-def _values_of(whole: PyMCModel, name: str) -> range | None:
+def values_of(whole: PyMCModel, name: str) -> range | None:
     node = whole.model[name].owner
     given = node.op.dist_params(node) if hasattr(node.op, "dist_params") else []
     is_fixed = [set(ancestors([each])).isdisjoint(whole.model.free_RVs) for each in given]

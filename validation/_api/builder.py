@@ -1,12 +1,15 @@
-"""Call a user's function that builds a model, with what its arguments name."""
+"""Get the model that an argument stands for. A function is called with what its arguments name."""
 
 import inspect
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from analytic import InputError
+from validation._api.languages import from_stan, is_stan_file
+from validation._core.contracts import NamedModel
 from validation._references import structures
 from validation._references.case import Case, is_structured
 from validation._references.entry import Quantity
@@ -14,20 +17,49 @@ from validation._references.families import FAMILIES
 from validation._references.numbers import plain_numbers, point_masses
 
 
+def is_built_model(given: object) -> bool:
+    """Whoever has a PyMC or a Bambi model has imported its package."""
+    kinds = (getattr(sys.modules.get(package), "Model", ()) for package in ("pymc", "bambi"))
+    return isinstance(given, (NamedModel, *kinds))
+
+
+def is_builder(given: object) -> bool:
+    return callable(given) and not is_built_model(given)
+
+
+def takes_data(model: Any) -> bool:
+    return is_stan_file(model) or (
+        is_builder(model) and "data" in inspect.signature(model).parameters
+    )
+
+
 def build_model(model: Any, case: Case | Sequence[Case] | None, data: Any = None) -> Any:
-    """`data` goes to a function's argument of that name."""
-    import pymc as pm
+    """Give a PyMC model or a `NamedModel`.
+
+    `data` goes to a Stan file, or to a function's argument of that name. Its keys serve as the
+    function's other arguments.
+    """
+    if is_stan_file(model):
+        return from_stan(model, _numbers_for_stan(case) if data is None else data)
+    built = _call(model, case, data) if is_builder(model) else model
+    if not is_built_model(built):
+        kinds = "a pm.Model, a Bambi model, what from_numpyro, from_stan or from_function gives"
+        got = type(built).__name__
+        raise InputError("model", f"must be {kinds}, or a function that returns one; got {got}")
+    if isinstance(built, NamedModel):
+        return built
+    if hasattr(built, "formula"):
+        from validation._models.pymc.bambi import from_bambi
+
+        built = from_bambi(built)
+    return _checked(built)
+
+
+def _checked(built: Any) -> Any:
     from pytensor.graph.traversal import ancestors
     from pytensor.tensor import TensorVariable
     from pytensor.tensor.random.type import RandomGeneratorType
 
-    is_function = callable(model) and not isinstance(model, pm.Model)
-    if data is not None and not (is_function and "data" in inspect.signature(model).parameters):
-        raise InputError("--data", "needs a function with an argument named data")
-    built = _call(model, case, data) if is_function else model
-    if not isinstance(built, pm.Model):
-        problem = f"must be a pm.Model, or a function that returns one; got {type(built).__name__}"
-        raise InputError("model", problem)
     for name, variable in built.named_vars.items():
         if variable not in built.data_vars and not isinstance(variable, TensorVariable):
             raise InputError("model", f"{name} is from pymc.dims, which cannot be checked")
@@ -43,20 +75,28 @@ def build_model(model: Any, case: Case | Sequence[Case] | None, data: Any = None
 def _call(build: Callable[..., Any], case: Case | Sequence[Case] | None, data: Any) -> Any:
     numbers = _numbers(case) if isinstance(case, Case) else {}
     others = {"case": case, "prior": getattr(case, "prior", None), "data": data}
-    offered = numbers | {key: value for key, value in others.items() if value is not None}
+    offered = (dict(data) if isinstance(data, Mapping) else {}) | numbers
+    offered |= {key: value for key, value in others.items() if value is not None}
     own = inspect.signature(build).parameters.values()
     named = [p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
     arguments = {p.name: offered[p.name] for p in named if p.name in offered}
     missing = [p.name for p in named if p.default is p.empty and p.name not in offered]
+    if len(missing) == 1 and not arguments and case is None and data is not None:
+        return build(data)
     if missing and case is None:
-        advice = "give it with --data, or " if missing == ["data"] else ""
-        raise InputError("model", f"takes {missing[0]}; {advice}pass the model that it builds")
+        advice = "give it with data (--data), or pass the model that it builds"
+        raise InputError("model", f"takes {missing[0]}; {advice}")
     if len(missing) == 1 and not arguments:
         return build(case)
     if missing:
         has = f"a case has {', '.join(offered)}" if numbers else "several cases come as one list"
         raise InputError("model", f"takes {missing[0]}, but {has}")
     return build(**(numbers if any(p.kind is p.VAR_KEYWORD for p in own) else {}) | arguments)
+
+
+def _numbers_for_stan(case: object) -> dict[str, Any]:
+    """With no data of its own, a program gets the case's keys, and N for their length."""
+    return _numbers(case) | {"N": len(case.data["y"])} if isinstance(case, Case) else {}
 
 
 def _numbers(case: Case) -> dict[str, Any]:

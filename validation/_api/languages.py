@@ -1,0 +1,79 @@
+"""Models in other languages than PyMC, and any model as a `NamedModel`."""
+
+import os
+from collections.abc import Callable, Collection
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from analytic import InputError
+from validation._core.contracts import NamedModel
+from validation._files.model_data import read_json
+from validation._files.text import read_text
+from validation._files.user_code import describe
+from validation._models.function import FunctionModel
+
+_MOST_PROGRAM_BYTES = 1_000_000
+
+
+def from_numpyro(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> NamedModel:
+    """A NumPyro model, with the arguments that `MCMC.run` would pass to it."""
+    if find_spec("numpyro") is None:
+        advice = 'pip install numpyro, or in a clone of this project, pip install ".[numpyro]"'
+        raise InputError("model", f"NumPyro is not installed. Run {advice}")
+    from validation._models.numpyro import NumPyroModel
+
+    try:
+        return NumPyroModel(function, args, kwargs)
+    except InputError:
+        raise
+    except Exception as error:
+        name = getattr(function, "__name__", "model")
+        raise InputError(name, f"raised {describe(error)}") from None
+
+
+def from_stan(path: str | os.PathLike[str], data: Any = None) -> NamedModel:
+    """A Stan program, with a mapping or a JSON file for its data block.
+
+    The first call for each program compiles it, which takes about half a minute.
+    """
+    from validation._models.stan.model import StanModel
+
+    if not isinstance(path, str | os.PathLike) or "{" in str(path):
+        raise InputError("path", "must be the name of a .stan file, not the program's text")
+    text = read_text(Path(path), _MOST_PROGRAM_BYTES)
+    if isinstance(data, str | os.PathLike):
+        data = read_json(Path(data))
+    return StanModel(Path(path), text, {} if data is None else data)
+
+
+def from_function(log_density: Callable[..., Any], /, **parameters: Any) -> NamedModel:
+    """A function that takes one point by name, and returns its log density, with no Jacobian.
+
+    Each parameter is "real", "positive", "unit" or a pair (low, high). With a shape, as in
+    ("real", 5), it may also be "simplex", "ordered", "positive_ordered" or "covariance".
+    """
+    if not callable(log_density):
+        raise InputError("log_density", f"must be a function; got {type(log_density).__name__}")
+    return FunctionModel(log_density, parameters, describe)
+
+
+def is_stan_file(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() == ".stan"
+
+
+def names_in_model(model: Any) -> list[str]:
+    if isinstance(model, NamedModel):
+        return list(model.variables)
+    return [
+        v.name.removeprefix(f"{model.name}::") for v in [*model.free_RVs, *model.deterministics]
+    ]
+
+
+def as_named(model: Any, wanted: Collection[str]) -> NamedModel:
+    """Of a PyMC model's predictions and imputed values, only those that are `wanted` stay."""
+    if isinstance(model, NamedModel):
+        return model
+    from validation._models.pymc.named import NamedPyMC
+
+    return NamedPyMC(model, wanted)

@@ -1,0 +1,155 @@
+"""Find where a model's posterior has its mass: climb to a mode, and fit a normal there."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import minimize
+
+from validation._core.arrays import Array, differenced
+from validation._core.contracts import Model, NamedModel, NotApplicable
+
+DRAWS = 24
+_ITERATIONS, _ROUNDS = 60, 3
+_MOST_DIFFERENCES = 20_000  # One climb without a gradient takes about this many densities.
+_MOST_WITH_A_HESSIAN = {True: 1000, False: 40}  # The key says whether there is a gradient.
+_LARGE = 100
+_PRIOR_DRAWS = 12
+
+Gradient = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Bulk:
+    centre: Array
+    draws: Array
+    path: Array  # The climb passed through these points.
+    level: float  # The log density is at least about this high in the bulk.
+    is_sound: bool  # The normal fits. It does not at the neck of a funnel, or on a plateau.
+
+
+def ordinary_points(model: NamedModel, rng: np.random.Generator) -> Array:
+    """Points such as samplers start from, and draws from the prior if it has any."""
+    parts = [
+        rng.uniform(low, high, (4, model.size)) for low, high in [(-2, 2), (-0.5, 0.5), (0, 1)]
+    ]
+    parts.append(np.sort(parts[-1][:2]))
+    with suppress(NotImplementedError):
+        parts.append(model.draw_prior(_PRIOR_DRAWS, rng))
+    points = np.vstack(parts)
+    return points[np.isfinite(points).all(1)]
+
+
+def find_bulk(model: NamedModel, starts: Array, rng: np.random.Generator) -> Bulk:
+    """It climbs from the highest of `starts`."""
+    heights = _heights(model, starts)
+    if not np.isfinite(heights).any():
+        reason = f"; it says: {said}" if (said := model.refusal(starts[0])) else ""
+        raise NotApplicable(f"{model.name} has no finite density at any starting point{reason}")
+    path, top, root, is_a_peak = _ascend(model, starts[heights.argmax()], rng)
+    normal = rng.normal(size=(DRAWS // 2, model.size))
+    draws = top + _times(root, np.vstack([normal, -normal]))
+    level = float(np.median(_heights(model, draws)))
+    drop = (_heights(model, top[None])[0] - level) / np.median((normal**2).sum(1) / 2)
+    passed = path[np.geomspace(1, len(path), DRAWS).astype(int) - 1]
+    if is_a_peak and 1 / 3 < drop < 3:
+        return Bulk(top, draws, np.unique(passed[::3], axis=0), level, is_sound=True)
+    # The climb may have gone far down a funnel, so its first part is the better guide.
+    shaken = passed + 0.05 * rng.normal(size=passed.shape)
+    last = np.vstack([top, draws[:8]])
+    return Bulk(passed[DRAWS * 2 // 3], shaken, last, float(heights.max()), is_sound=False)
+
+
+def _ascend(
+    model: NamedModel, start: Array, rng: np.random.Generator
+) -> tuple[Array, Array, Array, bool]:
+    """Give the first climb's path, the top, a root of the covariance there, and if it is a peak."""
+    gradient, has_gradient = gradient_of(model, start)
+    most = (
+        _ITERATIONS if has_gradient else min(_ITERATIONS, 1 + _MOST_DIFFERENCES // (2 * model.size))
+    )
+    paths, root = [[start]], np.ones(model.size)
+    for attempt in range(_ROUNDS):
+        paths.append(_climb(model, gradient, paths[-1][-1], root, most))
+        top, is_a_peak = paths[-1][-1], False
+        # The Hessian of a large model is worth its cost only once, at the end.
+        is_due = model.size <= _LARGE or attempt == _ROUNDS - 1
+        if is_due and model.size <= _MOST_WITH_A_HESSIAN[has_gradient]:
+            root, is_a_peak = _with_the_hessian(gradient, top, root)
+        else:
+            root = _with_the_diagonal(model, top, root, rng)
+        slope = np.abs(_times(root.T, gradient(top[None]))).max()
+        if is_a_peak and slope < 0.01:
+            break
+    return np.array(paths[1]), top, root, is_a_peak and bool(slope < 1)
+
+
+def _heights(model: NamedModel, x: Array) -> Array:
+    logs = model.log_density(x)
+    return np.where(np.isfinite(logs), logs, -np.inf)
+
+
+def _times(root: Array, rows: Array) -> Array:
+    """`root` is a matrix, or the diagonal of one."""
+    return np.asarray(rows @ root.T if root.ndim == 2 else rows * root)
+
+
+def gradient_of(model: Model, x: Array) -> tuple[Gradient, bool]:
+    """The model's own gradient and True if it works at `x`, or else differences and False."""
+    if model.has_gradient:
+        with suppress(Exception):  # Any operation of a user's model may lack a derivative.
+            model.gradient(x[None])
+            return model.gradient, True
+    return partial(differenced, model.log_density), False
+
+
+def _climb(
+    model: NamedModel, gradient: Gradient, start: Array, root: Array, most: int
+) -> list[Array]:
+    """L-BFGS, along axes on which the posterior should be round."""
+    floor, path = _heights(model, start[None])[0], [start]
+
+    def loss(u: Array) -> tuple[float, Array]:
+        x = start + _times(root, u[None])
+        height = _heights(model, x)[0]
+        if height == -np.inf or not np.isfinite(slope := gradient(x)).all():
+            return 1 + abs(floor) * 1e-3 + u @ u, 2 * u  # The line search then steps back.
+        return floor - height, -_times(root.T, slope)[0]
+
+    options = {"maxiter": most, "maxfun": 2 * most, "ftol": 1e-13, "gtol": 1e-4}
+    minimize(
+        loss,
+        np.zeros(model.size),
+        jac=True,
+        method="L-BFGS-B",
+        options=options,
+        callback=lambda u: path.append(start + _times(root, u[None])[0]),
+    )
+    return path
+
+
+def _with_the_hessian(gradient: Gradient, x: Array, root: Array) -> tuple[Array, bool]:
+    """New axes, each as long as the sd along it; and whether the density falls along all."""
+    axes, step = root if root.ndim == 2 else np.diag(root), 1e-3
+    if len(x) <= _LARGE:
+        up, down = np.split(gradient(x + step * np.vstack([axes.T, -axes.T])), 2)
+    else:
+        up, down = gradient(x + 2 * step * axes.T), gradient(x[None])
+    curvature = np.nan_to_num((down - up) @ axes / (2 * step), posinf=0, neginf=0)
+    scales = np.sqrt(np.abs(np.diag(curvature))).clip(1e-4)
+    values, vectors = np.linalg.eigh((curvature + curvature.T) / 2 / np.outer(scales, scales))
+    return axes / scales @ vectors / np.sqrt(np.abs(values).clip(1e-8)), bool(values[0] > 1e-8)
+
+
+def _with_the_diagonal(model: NamedModel, x: Array, root: Array, rng: np.random.Generator) -> Array:
+    """One width for each variable, from the curvature along a few random directions in it."""
+    widths = root.copy()
+    for name in model.widths:
+        if (own := model.owners == name).any():
+            moves = 1e-3 * root * own * rng.choice([-1, 1], (3, model.size))
+            here, *others = model.log_density(np.vstack([x, x + moves, x - moves]))
+            curvature = abs(2 * (here - np.mean(others))) / 1e-6 / own.sum()
+            widths[own] /= np.sqrt(np.clip(curvature, 1e-4, 1e12)) if np.isfinite(curvature) else 1
+    return widths

@@ -1,0 +1,61 @@
+"""Quote a point at which two models differ."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from validation._checks.two_models.link import ROLES
+from validation._checks.two_models.residuals import Region, Residuals, compare_at
+from validation._checks.two_models.survey import Survey
+from validation._core.arrays import Array, describe_point
+
+_MOST_QUOTED = 4
+
+
+def quote_difference(survey: Survey) -> str:
+    """Of each kind, that of the supports and that of the densities, the nearest to the bulk."""
+    found, depth, sentences = survey.found, survey.depth(survey.found), []
+    off = survey.differs & found.is_compared
+    cut = survey.differs & ~found.is_compared
+    in_the_bulk = found.is_compared & (found.region == Region.BULK)
+    if (off & in_the_bulk).any():
+        own = found.residual[in_the_bulk & (found.origin == found.origin[off & in_the_bulk].max())]
+        sentences.append(f"The gap between their log densities varies by {np.ptp(own):.3g} nats.")
+        # Where the densities differ anyway, one that ends far out may just have underflowed.
+        cut &= found.is_beyond | (found.region == Region.BULK)
+    elif off.any():
+        index = int(np.flatnonzero(off)[depth[off].argmin()])
+        gap = abs(found.residual[index] - survey.constant)
+        place = quote_point(survey, index, survey.is_suspect)
+        sentences.append(f"They agree in the bulk, and are {gap:.3g} nats apart where {place}.")
+    if cut.any():
+        index = int(np.flatnonzero(cut)[depth[cut].argmin()])
+        empty = int(found.has_mass[index].argmin())
+        place = quote_point(survey, index, lambda there: there.has_mass.sum(1) == 1)
+        sentences.append(
+            f"The supports differ: {ROLES[empty]} has no mass where {place}, and "
+            f"{ROLES[1 - empty]} has."
+        )
+        x = found.x[index, empty]
+        if np.isfinite(x).all() and (reason := survey.link.models[empty].refusal(x)):
+            sentences.append(f"There {ROLES[empty]} stops: {reason}.")
+    return " ".join(sentences)
+
+
+def quote_point(
+    survey: Survey, index: int, shows: Callable[[Residuals], Array] | None = None
+) -> str:
+    """Quote only the variables that must lie there for the test `shows` to hold."""
+    origin = int(survey.found.origin[index])
+    model, x = survey.link.models[origin], survey.found.x[index, origin]
+    names = list(model.shapes)
+    if shows and survey.anchor is not None:
+        start = survey.found.x[survey.anchor, origin]
+        for name in model.shapes:
+            tried = np.where(model.owners == name, start, x)
+            if shows(compare_at(survey.link, tried[None], origin, Region.FAR, survey.precision))[0]:
+                x = tried
+                names.remove(name)
+    names = sorted(names or model.shapes, key=lambda name: model.widths[name])
+    text = describe_point(model.values(survey.found.x[[index], origin], names[:_MOST_QUOTED]), 0, 4)
+    return f"{text}, …" if names[_MOST_QUOTED:] else text

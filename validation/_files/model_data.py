@@ -1,0 +1,18 @@
+"""The JSON file that holds a model's data."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from analytic import InputError
+from validation._files.case_file import MOST_BYTES
+from validation._files.text import read_document
+
+
+def read_json(file: Path) -> Any:
+    try:
+        return json.loads(read_document(file, MOST_BYTES))
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(str(file), f"is not valid JSON: {error}") from None

@@ -1,0 +1,240 @@
+"""Known slips. One is named only if it gives the residual at every point of the `Place`."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from validation._checks.two_models.link import ROLES
+from validation._core.arrays import Array, Named, flatten
+from validation._core.contracts import Term
+from validation._core.wording import listed, show
+from validation._models.diagnosis.finding import hint
+from validation._models.diagnosis.two_models.place import Place, Suspect, terms_by_variable
+
+# The model would be right with this power of a variable, which is to say:
+_POWERS = {
+    0.5: ("√{}", "a variance used as an sd?"),
+    2.0: ("{}²", "an sd used as a variance?"),
+    -0.5: ("1/√{}", "a precision used as an sd?"),
+    -2.0: ("1/{}²", "an sd used as a precision?"),
+    -1.0: ("1/{}", "a scale used as a rate, or a variance as a precision, or the other way round?"),
+}
+_MOST_SUSPECTS = 4
+_HALF_LOG_TAU = np.log(2 * np.pi) / 2
+
+# A family's log density is a·f(v) + b·g(v), and its parameters follow from a and b.
+_FAMILIES: dict[str, tuple[Callable[[Array], list[Array]], Callable[..., dict[str, float]]]] = {
+    "Normal": (lambda v: [v**2, v], lambda a, b: {"mu": -b / (2 * a), "sigma": (-2 * a) ** -0.5}),
+    "Gamma": (lambda v: [np.log(v), v], lambda a, b: {"shape": a + 1, "rate": -b}),
+    "InverseGamma": (lambda v: [np.log(v), 1 / v], lambda a, b: {"shape": -a - 1, "scale": -b}),
+    "Beta": (lambda v: [np.log(v), np.log1p(-v)], lambda a, b: {"alpha": a + 1, "beta": b + 1}),
+    "LogNormal": (
+        lambda v: [np.log(v) ** 2, np.log(v)],
+        lambda a, b: {"mu": -(b + 1) / (2 * a), "sigma": (-2 * a) ** -0.5},
+    ),
+}
+
+
+def name_slip(place: Place) -> str:
+    suspects = place.suspects[:_MOST_SUSPECTS]
+    tests = _repeated, _other_use, _one_entry, _other_prior, _other_known_sd, _weighted
+    each = (test(place, suspect) for test in tests for suspect in suspects)
+    return next(chain(*each, _log_scale(place)), "")
+
+
+def _as_the_other_has_it(place: Place, suspect: Suspect) -> Array:
+    """The suspect's term as the other model has it, but for a constant."""
+    return suspect.term.total + (place.residual if suspect.side else -place.residual)
+
+
+def _counterpart(place: Place, suspect: Suspect) -> Term | None:
+    is_pair = place.is_exact and [each.side for each in place.suspects] == [0, 1]
+    return place.suspects[1 - suspect.side].term if is_pair else None
+
+
+def jacobian_slips(place: Place) -> Iterator[str]:
+    if place.is_constant(place.residual - place.jacobian):
+        yield (
+            "Term by term the two agree, but their variables differ: a Jacobian is missing "
+            "or wrong."
+        )
+    for side, terms in enumerate(place.terms):
+        own = place.found.heights[:, side] - sum(term.total for term in terms.values())
+        if place.is_constant(place.residual + (own if side else -own)):
+            yield (
+                f"It is the log Jacobian of {ROLES[side]}'s own transforms: is that counted twice?"
+            )
+
+
+def _log_scale(place: Place) -> Iterator[str]:
+    """A density of log(v) that is taken for one of v lacks the Jacobian 1/v."""
+    for side, model in enumerate(place.models):
+        names = {n for pair in place.survey.link.matches.values() for n in pair[side].needs(model)}
+        for name, v in model.values(
+            place.found.x[:, side], sorted({*model.shapes, *names})
+        ).items():
+            for form, logs in [("log", np.log(v + 0.0)), ("logit", np.log(v * (1.0 - v)))]:
+                total = flatten({"": logs}).sum(1)
+                if any(place.is_constant(place.residual + sign * total) for sign in (1, -1)):
+                    yield (
+                        f"It is the log Jacobian between {name} and {form}({name}): is that "
+                        "missing?"
+                    )
+
+
+def _factor(place: Place, suspect: Suspect) -> float | None:
+    """How many times the model has the term, for each time that the reference has it."""
+    own, other = suspect.term.total, _as_the_other_has_it(place, suspect)
+    ours, theirs = (other, own) if suspect.side else (own, other)
+    if place.is_constant(theirs) or not np.isfinite(ours + theirs).all():
+        return None
+    factor = float(np.polyfit(theirs - theirs[0], ours - ours[0], 1, w=1 / place.slack)[0])
+    is_exact = place.is_constant((ours - factor * theirs) / max(1, abs(factor)))
+    return factor if is_exact and factor > 1e-9 else None
+
+
+def _repeated(place: Place, suspect: Suspect) -> Iterator[str]:
+    values, role = suspect.term.values, ROLES[suspect.side]
+    if values.ndim == 3 and values.shape[1] == values.shape[2] > 1:
+        diagonal = np.trace(values, axis1=1, axis2=2)
+        if place.is_constant(diagonal - _as_the_other_has_it(place, suspect)):
+            size = values.shape[1]
+            yield (
+                f"In {role}, each of the {size:,} values of {suspect.term.variable} is "
+                f"counted {size:,} "
+                f"times, once with every row's parameters: was a column broadcast against a row?"
+            )
+    if (factor := _factor(place, suspect)) is None:
+        return
+    times = 1 / factor if suspect.side else factor
+    other = _counterpart(place, suspect)
+    # Another sd scales a normal's log density too, but not its constant.
+    is_whole = other is None or np.allclose(suspect.term.total, times * other.total, 1e-9)
+    if is_whole and round(times) > 1 and abs(times - round(times)) < 1e-6 * times:
+        question = (
+            "was it repeated by broadcasting?"
+            if values[0].size % round(times) == 0
+            else "is it in twice?"
+        )
+        yield f"In {role}, {suspect.term.variable} is counted {round(times):,} times: {question}"
+
+
+def _weighted(place: Place, suspect: Suspect) -> Iterator[str]:
+    if (factor := _factor(place, suspect)) is not None:
+        yield f"But for a constant, the model's term is {factor:.6g} times the reference's."
+
+
+def _other_known_sd(place: Place, suspect: Suspect) -> Iterator[str]:
+    """Two normals that differ in a fixed sd: the factor and the constant give both sds."""
+    other, factor = _counterpart(place, suspect), _factor(place, suspect)
+    if other and factor and not suspect.side:
+        size = max(suspect.term.values[0].size, other.values[0].size)
+        constant = (suspect.term.total - factor * other.total)[place.slack.argmin()] / size
+        sd = np.exp((constant - np.log(factor) / 2) / (factor - 1) - _HALF_LOG_TAU)
+        if np.isfinite(sd) and (question := hint("sigma", sd / np.sqrt(factor), sd)):
+            yield (
+                f"The model's sd is {show(sd / np.sqrt(factor))}, and the reference's "
+                f"{show(sd)}.{question}"
+            )
+
+
+def _other_use(place: Place, suspect: Suspect) -> Iterator[str]:
+    """The term may use a variable in another form, or take its entries in another order."""
+    side, link = suspect.side, place.survey.link
+    key = next(key for key, term in place.terms[side].items() if term is suspect.term)
+    wanted = _as_the_other_has_it(place, suspect)
+    for origin in (side, 1 - side):
+        model = place.models[origin]
+        point = model.values(place.found.x[:, origin], model.shapes)
+        is_own = {name for name in point if origin == side or name not in place.models[side].shapes}
+        for text, change in _changes({n: v for n, v in point.items() if n in is_own}, side):
+            x = model.unconstrain(point | change)
+            x = x if origin == side else link.carry(x, origin)
+            if not (usable := np.isfinite(x).all(1)).sum() > len(x) / 3:
+                continue
+            term = terms_by_variable(place.models[side], np.nan_to_num(x)).get(key)
+            if term and place.is_constant(term.total - wanted, usable):
+                yield text
+
+
+def _changes(point: Named, side: int) -> Iterator[tuple[str, Named]]:
+    for name, values in point.items():
+        for power, (form, question) in _POWERS.items():
+            if (values > 0).all():
+                text = (
+                    f"The model has {name} where the reference has {form.format(name)}: {question}"
+                )
+                yield text, {name: values ** (1 / power if side else power)}
+    vectors = {
+        name: values for name, values in point.items() if values.ndim > 1 and values.shape[1] > 1
+    }
+    alike = [
+        [n for n, v in vectors.items() if v.shape[1] == own.shape[1]] for own in vectors.values()
+    ]
+    for names in dict.fromkeys(map(tuple, [*([name] for name in vectors), *alike])):
+        for step in (1, -1):
+            text = (
+                f"The model takes each entry of {listed(names)} from its neighbour's place: "
+                "an index off by one?"
+            )
+            yield text, {name: np.roll(vectors[name], step, 1) for name in names}
+
+
+def _one_entry(place: Place, suspect: Suspect) -> Iterator[str]:
+    entries = flatten({"": suspect.term.values})
+    signed = place.residual * (-1 if suspect.side else 1)
+    for sign, words in [(1, "lacks"), (-1, "counts twice")]:
+        gaps = entries * sign - signed[:, None]
+        likeliest = int(
+            np.nan_to_num(np.ptp(gaps / (1 + np.abs(gaps).min(0)), axis=0), nan=np.inf).argmin()
+        )
+        if entries.shape[1] > 1 and place.is_constant(gaps[:, likeliest]):
+            yield (
+                f"{ROLES[1 - suspect.side].capitalize()} {words} entry {likeliest} of "
+                f"{suspect.term.variable}, counted from 0: a range off by one?"
+            )
+
+
+def _other_prior(place: Place, suspect: Suspect) -> Iterator[str]:
+    model, name = place.models[suspect.side], suspect.term.variable
+    if suspect.term.kind != "prior" or name not in model.variables:
+        return
+    values = flatten(model.values(place.found.x[:, suspect.side], [name]))
+    other = _counterpart(place, suspect)
+    logs = [suspect.term.total, other.total if other else _as_the_other_has_it(place, suspect)]
+    ours, theirs = (_fit(place, values, each) for each in (logs[::-1] if suspect.side else logs))
+    if ours and theirs:
+        questions = "".join(
+            hint(key, np.array(value), np.array(theirs[1][key]))
+            for key, value in ours[1].items()
+            if ours[0] == theirs[0] and not np.isclose(value, theirs[1][key])
+        )
+        yield (
+            f"The model's prior of {name} is {_shown(*ours)}, and the reference's "
+            f"{_shown(*theirs)}.{questions}"
+        )
+
+
+def _fit(place: Place, values: Array, logs: Array) -> tuple[str, dict[str, float]] | None:
+    """The family and the parameters of a density with this shape, if it is one that is known."""
+    if place.is_constant(logs):
+        return "flat", {}
+    for family, (features, parameters) in _FAMILIES.items():
+        design = np.column_stack([*(f.sum(1) for f in features(values)), np.ones(len(logs))])
+        if np.isfinite(design).all():
+            weighted = design / place.slack[:, None]
+            sizes = np.abs(weighted).max(0)
+            slopes = np.linalg.lstsq(weighted / sizes, logs / place.slack)[0] / sizes
+            # A slope that rounding accounts for is 0.
+            slopes[np.abs(slopes * design).max(0) < place.slack.min()] = 0
+            found = parameters(*slopes[:2])
+            is_proper = all(np.isfinite(v) and (v > 0 or key == "mu") for key, v in found.items())
+            if is_proper and place.is_constant(logs - design @ slopes):
+                return family, found
+    return None
+
+
+def _shown(family: str, parameters: dict[str, float]) -> str:
+    listing = ", ".join(f"{key}={value + 0.0:.5g}" for key, value in parameters.items())
+    return f"{family}({listing})" if parameters else family

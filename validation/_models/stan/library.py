@@ -1,0 +1,101 @@
+"""A compiled Stan program with its data, called through the interface of bridge.cpp."""
+
+import ctypes
+import re
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._core.arrays import Array
+
+_POINTER, _LONG, _INT = ctypes.c_void_p, ctypes.c_long, ctypes.c_int
+_AT_A_POINT = "log_density", "gradient", "constrain", "unconstrain"
+_SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
+    "last_numbers": (_POINTER, []),
+    "last_text": (ctypes.c_char_p, []),
+    "construct": (_POINTER, [ctypes.c_char_p, _POINTER]),
+    "destroy": (None, [_POINTER]),
+    "entries": (ctypes.c_char_p, [_POINTER, _INT]),
+    **dict.fromkeys(_AT_A_POINT, (_LONG, [_POINTER, _POINTER, _LONG, _INT])),
+}
+_LARGEST_INT = 2**31 - 1
+
+
+class Library:
+    def __init__(self, file: Path, data: Mapping[str, Array]) -> None:
+        self._file, self._data = file, data
+        self._c = ctypes.CDLL(str(file))
+        for name, (result, arguments) in _SIGNATURES.items():
+            getattr(self._c, name).restype, getattr(self._c, name).argtypes = result, arguments
+        pieces = ([v.dtype.kind == "i", v.ndim, *v.shape, *v.ravel("F")] for v in data.values())
+        packed = np.concatenate([[0.0], *pieces])[1:]
+        self._model = self._c.construct(" ".join(data).encode(), packed.ctypes.data)
+        if not self._model:
+            raise InputError("data", _plainer(self.last_text()))
+        weakref.finalize(self, self._c.destroy, self._model)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Library, (self._file, self._data)
+
+    def entries(self, level: int) -> list[str]:
+        return str(self._c.entries(self._model, level).decode()).split()
+
+    def last_text(self) -> str:
+        text = self._c.last_text().decode(errors="replace").replace("'program', ", "")
+        return " ".join(
+            re.sub(r"Exception: |checked_namespace::\w+: |, column[^)]*", "", text).split()
+        )
+
+    def at(self, function: str, x: Array, option: int = 0) -> Array | None:
+        """What the function gives at one point, or None if Stan refuses it."""
+        point = np.ascontiguousarray(x, float)
+        size = getattr(self._c, function)(self._model, point.ctypes.data, point.size, option)
+        if size < 0:
+            return None
+        return np.frombuffer(ctypes.string_at(self._c.last_numbers(), 8 * size))
+
+    def at_each(self, function: str, x: Array, width: int, option: int = 0) -> Array:
+        """The row of a point that Stan refuses is NaN."""
+        points, found = np.ascontiguousarray(x, float), np.full((len(x), width), np.nan)
+        call, source, target = getattr(self._c, function), points.ctypes.data, found.ctypes.data
+        size = points.shape[1]
+        for row in range(len(x)):
+            if call(self._model, source + 8 * size * row, size, option) == width:
+                ctypes.memmove(target + 8 * width * row, self._c.last_numbers(), 8 * width)
+        return found
+
+
+def read_data(data: Any, inputs: Mapping[str, Any]) -> dict[str, Array]:
+    """`inputs` is stanc's list of the data block. Other keys are ignored, as Stan ignores them."""
+    if not hasattr(data, "keys"):
+        raise InputError("data", f"must map names to values; got {type(data).__name__}")
+    if missing := [name for name in inputs if name not in data.keys()]:  # noqa: SIM118
+        raise InputError("data", f"lacks {', '.join(missing)}, which the Stan program declares")
+    found = {}
+    for name, declared in inputs.items():
+        if declared["type"] not in ("int", "real"):
+            raise InputError(f"data.{name}", "is a tuple or is complex, which cannot be read")
+        try:
+            values = np.array(data[name], dtype=float)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"data.{name}", "must be a number, or a rectangular array") from None
+        if declared["type"] == "int":
+            if not ((np.abs(values) <= _LARGEST_INT) & (values == values.round())).all():
+                raise InputError(f"data.{name}", "must be whole numbers that fit in 32 bits")
+            values = values.astype(int)
+        elif np.isnan(values).any() and None in np.array(data[name], dtype=object):
+            raise InputError(f"data.{name}", "has a missing value")
+        found[name] = values
+    return found
+
+
+def _plainer(text: str) -> str:
+    pattern = r"variable name=(\w+);.*dims declared=(\(.*?\)); dims found=(\(.*?\))"
+    if found := re.search(pattern, text):
+        name, declared, given = found.groups()
+        return f"{name} has shape {given}, but the Stan program declares {declared}"
+    return f"Stan refuses it: {text}"

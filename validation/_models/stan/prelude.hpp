@@ -1,0 +1,39 @@
+// What the translation of every model starts with.
+#include <stan/model/model_header.hpp>
+#include <stan/io/array_var_context.hpp>
+#include <stan/model/log_prob_grad.hpp>
+
+namespace crosscheck {
+
+// While this is set, it collects each statement's number and what that statement adds to target.
+inline thread_local std::vector<double>* increments = nullptr;
+
+template <typename T>
+struct Recorder {
+  stan::math::accumulator<T>& target;
+  int statement;
+
+  template <typename S>
+  void add(const S& increment) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (increments) {
+        stan::math::accumulator<double> alone;
+        alone.add(increment);
+        increments->insert(increments->end(), {double(statement), alone.sum()});
+      }
+    }
+    target.add(increment);
+  }
+};
+
+template <typename T>
+Recorder<T> at(stan::math::accumulator<T>& target, int statement) {
+  return {target, statement};
+}
+
+// Stan's own base class would compile the density sixteen times, for samplers that are not used.
+struct Base : stan::model::prob_grad {
+  using prob_grad::prob_grad;
+};
+
+}  // namespace crosscheck

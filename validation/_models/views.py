@@ -1,0 +1,199 @@
+"""A model with some of its variables held still, or summed out."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from analytic import InputError
+from validation._core import inputs
+from validation._core.arrays import Array, Named, count, log_sum_exp
+from validation._core.contracts import NamedModel, NotApplicable, Term
+
+_MOST_ENUMERATED = 256
+_TRIALS = 6
+
+
+class _Without(NamedModel):
+    """The columns of the variables `gone` are no part of `x`."""
+
+    def __init__(self, whole: NamedModel, gone: Collection[str]) -> None:
+        self.whole, self.name, self.left_out = whole, whole.name, [*whole.left_out, *gone]
+        self.shapes = {name: shape for name, shape in whole.shapes.items() if name not in gone}
+        self.widths = {name: whole.widths[name] for name in self.shapes}
+        self.discrete = {name: v for name, v in whole.discrete.items() if name not in gone}
+        self.derived = whole.derived
+        self._is_open = ~np.isin(whole.owners, list(gone))
+
+    @property
+    def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
+        return self.whole.holds_32_bit_numbers
+
+    @abstractmethod
+    def _complete(self, x: Array) -> Array:
+        """The points of the whole model."""
+
+    def _with(self, x: Array, rest: Array | float) -> Array:
+        whole = np.empty((len(x), self.whole.size))
+        whole[:, self._is_open], whole[:, ~self._is_open] = x, rest
+        return whole
+
+    def values(self, x: Array, names: Collection[str]) -> Named:
+        return self.whole.values(self._complete(x), names)
+
+    def unconstrain(self, point: Named) -> Array:
+        rest = self.whole.values(
+            self._complete(np.zeros((count(point), self.size))), self.whole.shapes
+        )
+        return self.whole.unconstrain(rest | point)[:, self._is_open]
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
+        return self.whole.draw_prior(count, rng)[:, self._is_open]
+
+    def refusal(self, x: Array) -> str:
+        return self.whole.refusal(self._complete(x[None])[0])
+
+
+class Held(_Without):
+    """Its density is right but for a constant, which the held variables' terms add."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, whole: NamedModel, given: Mapping[str, object]) -> None:
+        super().__init__(whole, given)
+        fixed = {}
+        for name, value in given.items():
+            values, shape = inputs.numbers(f"given.{name}", value), whole.shapes[name]
+            if values.shape not in ((), shape):
+                problem = f"has shape {values.shape}, but the model's has {shape}"
+                raise InputError(f"given.{name}", problem)
+            fixed[name] = np.broadcast_to(values, (2, *shape))
+        others = whole.values(np.random.default_rng(0).normal(size=(2, whole.size)), whole.shapes)
+        self._rest, elsewhere = whole.unconstrain(others | fixed)[:, ~self._is_open]
+        if not (np.isfinite(self._rest).all() and np.allclose(self._rest, elsewhere, 1e-12)):
+            problem = "must lie within a support that does not depend on the other variables"
+            raise InputError("given", f"{' and '.join(given)} {problem}")
+        self.has_gradient = whole.has_gradient
+
+    def _complete(self, x: Array) -> Array:
+        return self._with(x, self._rest)
+
+    def log_density(self, x: Array) -> Array:
+        return self.whole.log_density(self._complete(x))
+
+    def gradient(self, x: Array) -> Array:
+        return self.whole.gradient(self._complete(x))[:, self._is_open]
+
+    def log_terms(self, x: Array) -> list[Term]:
+        return self.whole.log_terms(self._complete(x))
+
+
+class Summed(_Without):
+    """The sum is over every assignment if they are few, and otherwise entry by entry."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, whole: NamedModel) -> None:
+        super().__init__(whole, whole.discrete)
+        self._names = " and ".join(whole.discrete)
+        choices = {name: each for name, each in whole.discrete.items() if each}
+        columns = [choices.get(name, range(0)) for name in whole.owners[~self._is_open]]
+        widths = {whole.widths[name] for name in whole.discrete}
+        self._is_enumerated = 0 < prod(map(len, columns)) <= _MOST_ENUMERATED
+        if self._is_enumerated:
+            self._assignments = np.array(list(product(*columns)))
+        elif (
+            all(columns)
+            and len(widths) == 1
+            and prod(map(len, choices.values())) <= _MOST_ENUMERATED
+        ):
+            (self._entries,) = widths
+            self._assignments = np.repeat(list(product(*choices.values())), self._entries, 1)
+            self._require_independent_entries()
+        else:
+            raise NotApplicable(f"{self._names} can take too many values to be summed out")
+        moves = self._moves_with_them(whole.values(self._trials, whole.derived))
+        self.derived = {name: shape for name, shape in whole.derived.items() if name not in moves}
+        self.left_out = [*self.left_out, *moves]
+
+    def _complete(self, x: Array) -> Array:
+        return self._with(x, self._assignments[0])
+
+    def log_density(self, x: Array) -> Array:
+        best, gain = self._likeliest(x)
+        return self.whole.log_density(best) + gain
+
+    def log_terms(self, x: Array) -> list[Term]:
+        """The terms that hold the summed variables become one."""
+        best, gain = self._likeliest(x)
+        terms, tried = self.whole.log_terms(best), self.whole.log_terms(self._trials)
+        moves = {
+            *self.whole.discrete,
+            *self._moves_with_them({t.variable: t.values for t in tried}),
+        }
+        summed = [term for term in terms if term.variable in moves]
+        name = next((t.variable for t in summed if t.kind != "prior"), summed[0].variable)
+        total = gain + sum(term.total for term in summed)
+        kind = "prior" if all(term.kind == "prior" for term in summed) else "likelihood"
+        whole = Term(name, kind, total, f"summed over {self._names}")  # type: ignore[arg-type]
+        return [*(term for term in terms if term.variable not in moves), whole]
+
+    @cached_property
+    def _trials(self) -> Array:
+        """One point under several assignments."""
+        rows = np.unique(np.linspace(0, len(self._assignments) - 1, 64).astype(int))
+        x = np.random.default_rng(0).uniform(-1, 1, (1, self.size))
+        return self._with(x.repeat(len(rows), 0), self._assignments[rows])
+
+    @staticmethod
+    def _moves_with_them(tried: Named) -> list[str]:
+        return [name for name, values in tried.items() if (values != values[0]).any()]
+
+    @np.errstate(all="ignore")
+    def _likeliest(self, x: Array) -> tuple[Array, Array]:
+        """The whole points with their likeliest assignment, and what the others add to its log."""
+        logs = self._by_assignment(x)
+        gains = np.nan_to_num(log_sum_exp(logs) - logs.max(0), posinf=0).sum(-1)
+        return self._assigned(x, logs.argmax(0)), gains
+
+    def _by_assignment(self, x: Array) -> Array:
+        """Assignments × points × the entries that are summed apart."""
+        count = len(self._assignments)
+        whole = self._with(np.tile(x, (count, 1)), self._assignments.repeat(len(x), 0))
+        if self._is_enumerated:
+            logs = self.whole.log_density(whole)
+        else:
+            each = (term.values for term in self.whole.log_terms(whole))
+            logs = sum(
+                values.reshape(len(whole), self._entries, -1).sum(-1)
+                for values in each
+                if self._entries in (values[0].size, *values.shape[1:2])
+            )  # type: ignore[assignment]
+        return np.where(np.isnan(logs), -np.inf, logs).reshape(count, len(x), -1)
+
+    def _assigned(self, x: Array, chosen: Array) -> Array:
+        places = np.tile(chosen, self._assignments.shape[1] // chosen.shape[1])
+        return self._with(x, self._assignments[places, np.arange(places.shape[1])])
+
+    def _require_independent_entries(self) -> None:
+        """Changing many entries at once must add up to changing each alone."""
+        rng = np.random.default_rng(0)
+        logs = self._by_assignment(x := rng.uniform(-1, 1, (_TRIALS, self.size)))
+        chosen = np.where(np.isfinite(logs), rng.random(logs.shape), -1).argmax(0)
+        expected = (np.take_along_axis(logs, chosen[None], 0)[0] - logs.max(0)).sum(-1)
+        best, other = (
+            self.whole.log_density(self._assigned(x, k)) for k in (logs.argmax(0), chosen)
+        )
+        usable = np.isfinite(best)
+        if not (usable.any() and np.allclose((other - best)[usable], expected[usable], 1e-9, 1e-8)):
+            raise NotApplicable(
+                f"the values of {self._names} are too many, and depend on each other"
+            )
+
+
+def continuous_part(model: NamedModel, given: Mapping[str, object]) -> NamedModel:
+    """Hold those of the `given` variables that the model has, and sum out its discrete ones."""
+    if held := {name: value for name, value in given.items() if name in model.shapes}:
+        model = Held(model, held)
+    return Summed(model) if model.discrete else model

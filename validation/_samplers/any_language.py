@@ -1,0 +1,40 @@
+"""nutpie's NUTS on any `Model`, through Python functions. It imports no PyMC."""
+
+from typing import Any
+
+import numpy as np
+
+from validation._checks.two_models.bulk import gradient_of
+from validation._core.arrays import Array
+from validation._core.contracts import Model
+from validation._core.draws import Draws
+from validation._samplers import TUNE, Effort
+
+
+def sample_nutpie(model: Model, effort: Effort, rng: np.random.Generator) -> Draws:
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    gradient = gradient_of(model, np.zeros(model.size))[0]
+
+    @np.errstate(all="ignore")
+    def with_gradient(x: Array) -> tuple[float, Array]:
+        return float(model.log_density(x[None])[0]), np.array(gradient(x[None])[0])
+
+    def keep_x(*_: Any) -> Any:
+        return lambda x: {"x": np.array(x)}
+
+    compiled = from_pyfunc(
+        model.size, lambda: with_gradient, keep_x, [np.dtype(float)], [(model.size,)], ["x"]
+    )
+    trace = nutpie.sample(
+        compiled,
+        chains=effort.chains,
+        draws=effort.draws,
+        tune=TUNE,
+        cores=1,
+        seed=int(rng.integers(2**62)),
+        progress_bar=False,
+    )
+    point = model.constrain(np.asarray(trace.posterior["x"]).reshape(-1, model.size))
+    return Draws({name: v.reshape(effort.chains, -1, *v.shape[1:]) for name, v in point.items()})
