@@ -22,6 +22,15 @@ from importlib.resources import files
 import sys
 for name in "analytic", "pp_models", "validation":
     assert (files(name) / "py.typed").is_file() and str(files(name)).startswith(sys.prefix), name
+assert (files("validation") / "_models/stan/bridge.cpp").is_file()
+"""
+_NUMPYRO = """
+import analytic, numpyro, numpyro.distributions as dist, validation
+def coin():
+    numpyro.sample("y", dist.Bernoulli(numpyro.sample("theta", dist.Beta(2.0, 3.0))), obs=1)
+case = validation.Case(analytic.BetaBernoulli(2, 3), [1])
+assert validation.check_model(model := validation.from_numpyro(coin), case)
+assert validation.check_model(model, model)
 """
 _ON_DASK = """
 import subprocess, sys
@@ -96,6 +105,7 @@ def with_lowest(environment: Environment) -> None:
     samplers = (f"--sampler={name}" for name in _SAMPLER_EXTRAS)
     run = str(environment.programs / "crosscheck"), "run", str(_CASE), "--out=extras", *samplers
     environment.run("python", "-c", _ON_DASK, *run)
+    environment.run("python", "-c", _NUMPYRO)
 
 
 def use(environment: Environment) -> None:

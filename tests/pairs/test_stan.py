@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,11 @@ ROOT = Path(__file__).parents[2]
 SCHOOLS, DATA_FILE = ROOT / "examples/schools.stan", ROOT / "examples/schools.json"
 DATA = json.loads(DATA_FILE.read_text())
 PORT = ROOT / "examples/schools_port.py"
+
+
+pytestmark = pytest.mark.skipif(
+    not (find_spec("httpstan") and shutil.which("c++")), reason="it needs Stan and a C++ compiler"
+)
 
 
 def program(folder, text):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from functools import cached_property, partial
 from math import prod
 from typing import Any
+from unittest.mock import patch
 
 import jax
 import jax.experimental
@@ -118,7 +119,9 @@ class NumPyroModel(NamedModel):
         total = len(jax.tree.leaves(points)[0])
         size = _LARGE_BATCH if total > 2 * _LARGE_BATCH else _SMALL_BATCH
         batches = np.arange(-(-max(1, total) // size) * size).clip(max=total - 1).reshape(-1, size)
-        with _in_64_bits(True):
+        # NumPyro keeps a probability from rounding to 0 or 1. That guard is no part of the model,
+        # and far out it would look like a difference from any other library.
+        with _in_64_bits(True), patch.object(distributions.discrete, "clamp_probs", jnp.asarray):
             parts = [
                 self._compiled[key](jax.tree.map(partial(np.take, indices=rows, axis=0), points))
                 for rows in batches

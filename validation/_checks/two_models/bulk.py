@@ -16,6 +16,7 @@ _ITERATIONS, _ROUNDS = 60, 3
 _MOST_DIFFERENCES = 20_000  # One climb without a gradient takes about this many densities.
 _MOST_WITH_A_HESSIAN = {True: 1000, False: 40}  # The key says whether there is a gradient.
 _LARGE = 100
+_PULLS = 6
 _PRIOR_DRAWS = 12
 
 Gradient = Callable[[Array], Array]
@@ -55,6 +56,11 @@ def find_bulk(model: NamedModel, starts: Array, rng: np.random.Generator) -> Bul
     drop = (_heights(model, top[None])[0] - level) / np.median((normal**2).sum(1) / 2)
     passed = path[np.geomspace(1, len(path), DRAWS).astype(int) - 1]
     if is_a_peak and 1 / 3 < drop < 3:
+        for _ in range(_PULLS):  # A normal's draw may lie far up the wall of a curved valley.
+            is_astray = _heights(model, draws) < level - 5 - 3 * np.sqrt(model.size)
+            if not is_astray.any():
+                break
+            draws[is_astray] = (draws[is_astray] + top) / 2
         return Bulk(top, draws, np.unique(passed[::3], axis=0), level, is_sound=True)
     # The climb may have gone far down a funnel, so its first part is the better guide.
     shaken = passed + 0.05 * rng.normal(size=passed.shape)

@@ -57,4 +57,6 @@ def _largest_move(survey: Survey, bulk: Residuals) -> tuple[str, float] | None:
     which = int(np.searchsorted(np.cumsum(sizes), entry, "right"))
     label = link.used[which] if sizes[which] == 1 else f"an entry of {link.used[which]}"
     about = float(f"{moves[entry]:.1g}" if moves[entry] < 10 else f"{moves[entry]:.2g}")
-    return f"It moves {label} by about {about:g} posterior sds.", float(moves[entry])
+    return f"It moves {label} by about {about:g} posterior sd{'s' * (about != 1)}.", float(
+        moves[entry]
+    )

@@ -90,7 +90,9 @@ def _read_density(
 
 def _resolution(survey: Survey) -> float:
     found = survey.found
-    slack = np.where(found.is_compared, survey.allowance(found), np.inf)
+    # A gap that was put down to rounding shows how coarse that is.
+    excused = np.where(survey.differs, 0, np.abs(found.residual - survey.constant))
+    slack = np.where(found.is_compared, np.maximum(survey.allowance(found), excused), np.inf)
     in_the_bulk = slack[(found.region == Region.BULK) & found.has_mass.any(1)]
     resolution = float(np.median(in_the_bulk)) if in_the_bulk.size else np.inf
     if resolution > TOLERANCE and not all(bulk.is_sound for bulk in survey.bulks):

@@ -16,8 +16,13 @@ from validation._core.contracts import NotApplicable
 UNDERFLOW = 600
 _MOST_SEARCHED_TWICE = 50
 _PLAIN = 1e-3  # In the bulk, no rounding that escaped measurement comes to this.
-_HALVINGS, _WINDOW = 16, 1 + np.arange(16) / 3000
-_TRACED_AT_ONCE = 8
+_CLEAR = 30  # A difference is traced to where it is this many times what rounding can explain.
+_SECTIONINGS = 4
+# These are shares of the way to that place.
+_BEFORE, _AFTER = np.linspace(0.9, 0.995, 64), 1 + np.arange(16) / 3000
+_STAIR = 0.01
+_LAST_DIGIT = 15  # A point is far deeper than this before a probability has lost all its digits.
+_JITTER = 1e-4  # This is in posterior sds.
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,9 @@ class Survey:
     def anchor(self) -> int | None:
         """The sharpest point of the bulk, from which the residual's constant is taken."""
         found = self.found
-        rank = np.lexsort([found.slack, found.region, ~found.is_sharp, ~found.is_compared])
+        # Among points that are about as sharp, the highest is the least likely to have lost digits.
+        bluntness, height = np.round(np.log10(found.slack)), found.heights.sum(1)
+        rank = np.lexsort([-height, bluntness, found.region, ~found.is_sharp, ~found.is_compared])
         return int(rank[0]) if found.is_compared.any() else None
 
     @property
@@ -48,9 +55,9 @@ class Survey:
         own = 0.0 if self.anchor is None else self.found.slack[self.anchor]
         return np.asarray(found.slack + own + 1e-9 * self.depth(found))
 
-    def is_suspect(self, found: Residuals) -> Array:
+    def is_suspect(self, found: Residuals, margin: float = 1.0) -> Array:
         is_off = found.is_compared & (
-            np.abs(found.residual - self.constant) > self.allowance(found)
+            np.abs(found.residual - self.constant) > margin * self.allowance(found)
         )
         is_one_sided = (found.has_mass.sum(1) == 1) & np.isfinite(found.slack)
         is_cut_off = found.is_beyond & found.has_mass.any(1)
@@ -61,45 +68,60 @@ class Survey:
         """Mark the points that show a real difference. It is empty of marks if none does."""
         found, suspects = self.found, self.is_suspect(self.found)
         gaps = np.abs(found.residual - self.constant)
-        is_plain = (found.region == Region.BULK) & ~(gaps < _PLAIN + 10 * found.slack)
+        is_typical = (found.region == Region.BULK) & np.array([b.is_sound for b in self.bulks])[
+            found.origin
+        ]
+        is_plain = is_typical & ~(gaps < _PLAIN + 10 * found.slack)
         if self.anchor is None or (suspects & is_plain).any():
             return suspects
-        order = np.flatnonzero(suspects)[np.argsort(self.depth(found)[suspects])]
-        for start in range(0, len(order), _TRACED_AT_ONCE):
-            some = order[start : start + _TRACED_AT_ONCE]
-            for origin in np.unique(found.origin[some]):
-                own = some[found.origin[some] == origin]
-                suspects[own] = self._is_real(found.x[own, origin], origin)
-            if suspects[some].any():
+        for index in np.flatnonzero(suspects)[np.argsort(self.depth(found)[suspects])]:
+            if self._is_real(found.x[index, found.origin[index]], found.origin[index]):
                 break
+            suspects[index] = False
         return suspects
 
-    def _is_real(self, x: Array, origin: int) -> Array:
-        """Trace each difference back to where it sets in.
+    def _is_real(self, x: Array, origin: int) -> bool:
+        """Trace a difference back to where it sets in, and see whether rounding is behind it.
 
         A formula such as log(1 - p) loses its digits in steps, which a move of the last digit
-        does not show. Where that begins, the residual has either sign. A real one has one sign.
+        need not show. Where that begins, the residual is jagged. A real one is smooth.
         """
         start = self.found.x[self.anchor, origin]
 
-        def at(way: Array, shares: Array) -> Residuals:
-            along = start + np.multiply.outer(shares, way)
+        def at(shares: Array, moves: Array | float = 0.0) -> Residuals:
+            along = start + np.multiply.outer(shares, x - start) + moves
             return compare_at(self.link, along, origin, Region.FAR, self.precision)
 
-        verdicts = []
-        for way in x - start:
-            low, high = -40.0, 0.0  # These are powers of 2.
-            for _ in range(_HALVINGS // 4):
-                powers = np.linspace(low, high, 17)
-                first = np.append(self.is_suspect(at(way, 2 ** powers[1:-1])), True).argmax()
-                low, high = powers[first : first + 2]
-            before, after = at(way, 2**low * (2 - _WINDOW)), at(way, 2**high * _WINDOW)
-            gaps = (after.residual - self.constant)[after.is_compared]
-            is_noise = min(np.sum(gaps > 0), np.sum(gaps < 0)) >= 2
-            # A density that ends abruptly must have been sharp up to there.
-            ends_blurred = not gaps.size and not (before.slack < _PLAIN).any()
-            verdicts.append(self.is_suspect(after).any() and not (is_noise or ends_blurred))
-        return np.array(verdicts)
+        low, high = -40.0, 0.0  # These are powers of 2.
+        for _ in range(_SECTIONINGS):
+            powers = np.linspace(low, high, 17)
+            first = np.append(self.is_suspect(at(2 ** powers[1:-1]), _CLEAR), True).argmax()
+            low, high = powers[first : first + 2]
+        before = at(2**low * _BEFORE)
+        is_blunt = (before.slack > _PLAIN + 100 * self.found.slack[self.anchor]).any()
+        is_deep = self.depth(before).max() > _LAST_DIGIT
+        if is_blunt or (is_deep and _is_a_staircase(before.heights[:, origin])):
+            return False  # The digits were gone before the difference began.
+        shares, bulk = 2**high * _AFTER, self.bulks[origin]
+        moves = _JITTER * (bulk.draws[: len(shares)] - bulk.centre)
+        after, up, down = (at(shares, sign * moves) for sign in (0, 1, -1))
+        gaps = np.abs(after.residual - self.constant)
+        bends = np.abs((up.residual + down.residual) / 2 - after.residual)
+        # Over so short a move, a smooth residual is far more slope than bend.
+        is_bent = (bends > gaps / 10) & (bends > np.abs(up.residual - down.residual) / 20)
+        is_jagged = is_bent.mean() > 0.25 or _has_both_signs(after.residual - self.constant)
+        return bool(self.is_suspect(after).any() and not is_jagged)
+
+
+def _is_a_staircase(heights: Array) -> bool:
+    """Both models may round alike, and so agree, until a probability's last digit is gone."""
+    bumps = np.abs(np.diff(heights, 3))
+    return bool(np.sum(bumps > max(_STAIR, 100 * np.median(bumps))) > 3)  # One jump makes three.
+
+
+def _has_both_signs(gaps: Array) -> bool:
+    gaps = gaps[np.isfinite(gaps)]
+    return bool(min(np.sum(gaps > 0), np.sum(gaps < 0)) >= 2)
 
 
 @np.errstate(all="ignore")

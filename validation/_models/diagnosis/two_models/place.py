@@ -195,8 +195,9 @@ class Place:
             return
         ours, theirs = (flatten({"": each.term.values}) for each in self.suspects)
         what = "observations" if self.suspects[0].term.kind == "likelihood" else "entries"
-        if min(ours.shape[1], theirs.shape[1]) == 1:  # A vectorised Stan statement gives its sum.
-            return
+        fewer, more = sorted([ours.shape[1], theirs.shape[1]])
+        if fewer == 1 or (fewer < more and not more % fewer):
+            return  # A vectorised Stan statement gives just its sum, each time that it runs.
         if ours.shape != theirs.shape:
             yield (
                 f"The model's has {ours.shape[1]:,} {what}, and the reference's "

@@ -226,8 +226,6 @@ def _fit(place: Place, values: Array, logs: Array) -> tuple[str, dict[str, float
             weighted = design / place.slack[:, None]
             sizes = np.abs(weighted).max(0)
             slopes = np.linalg.lstsq(weighted / sizes, logs / place.slack)[0] / sizes
-            # A slope that rounding accounts for is 0.
-            slopes[np.abs(slopes * design).max(0) < place.slack.min()] = 0
             found = parameters(*slopes[:2])
             is_proper = all(np.isfinite(v) and (v > 0 or key == "mu") for key, v in found.items())
             if is_proper and place.is_constant(logs - design @ slopes):
@@ -236,5 +234,7 @@ def _fit(place: Place, values: Array, logs: Array) -> tuple[str, dict[str, float
 
 
 def _shown(family: str, parameters: dict[str, float]) -> str:
-    listing = ", ".join(f"{key}={value + 0.0:.5g}" for key, value in parameters.items())
+    # A fitted 0 comes out as a speck.
+    least = 1e-7 * max(map(abs, parameters.values()), default=0)
+    listing = ", ".join(f"{k}={v if abs(v) > least else 0:.5g}" for k, v in parameters.items())
     return f"{family}({listing})" if parameters else family
