@@ -139,7 +139,7 @@ class PairCheck:
             meant = {name: str(rival.link.matches[name][0]) for name in rival.guessed}
             raise InputError(
                 "params",
-                f"is needed. The two differ if the model's {listed(loose[0])} is the reference's, "
+                f"is needed. The two differ with {listed(loose[0])} matched by name, "
                 f"and agree with params={meant} (--param). Say which is meant",
             )
 

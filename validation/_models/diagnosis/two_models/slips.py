@@ -228,7 +228,11 @@ def _fit(place: Place, values: Array, logs: Array) -> tuple[str, dict[str, float
             slopes = np.linalg.lstsq(weighted / sizes, logs / place.slack)[0] / sizes
             found = parameters(*slopes[:2])
             is_proper = all(np.isfinite(v) and (v > 0 or key == "mu") for key, v in found.items())
-            if is_proper and place.is_constant(logs - design @ slopes):
+            # A straight line would pass for the flank of a very wide normal.
+            is_line = "sigma" in found and place.is_constant(
+                logs - np.polyval(np.polyfit(design[:, 1], logs, 1), design[:, 1])
+            )
+            if is_proper and not is_line and place.is_constant(logs - design @ slopes):
                 return family, found
     return None
 
