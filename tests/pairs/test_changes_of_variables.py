@@ -144,6 +144,7 @@ def test_indicators_that_depend_on_each_other_are_not_summed_as_if_they_did_not(
     assert check_model(model, model, given={"z": 1}).unchecked == ["z"]
 
 
+@pytest.mark.slow
 def test_thousands_of_parameters():
     y = np.random.default_rng(0).normal(size=3000)
 
@@ -236,3 +237,49 @@ def test_a_prediction_is_left_out_and_other_extra_variables_are_named():
     found = check_model(model, schools(False))
     assert found.verdict == "inconclusive"
     assert "Nothing matches the model's next" in found.message
+
+
+def test_an_indicator_that_both_models_have_is_compared_too():
+    def build(swapped):
+        with pm.Model() as model:
+            w = pm.Beta("w", 2, 3)
+            z = pm.Bernoulli("z", 1 - w if swapped else w, shape=8)
+            pm.Normal("y", 10 * (1 - z if swapped else z), SE, observed=Y)
+        return model
+
+    assert (found := check_model(build(False), build(False)))
+    assert found.unchecked == []
+    assert "labels swapped" in check_model(build(True), build(False)).cause
+
+
+def test_a_prediction_of_a_count_in_both_models_is_left_out():
+    with pm.Model() as model:
+        pm.Poisson("y", rate := pm.Gamma("rate", 3, 2), observed=[1, 2])
+        pm.Poisson("next", rate)
+    found = check_model(model, model)
+    assert (found.verdict, found.unchecked) == ("pass", ["next"])
+
+
+def test_entries_are_matched_by_their_labels():
+    def build(labels, index):
+        with pm.Model(coords={"arm": labels}) as model:
+            pm.Normal("y", pm.Normal("a", dims="arm")[index], observed=[1.0, 2, 5])
+        return model
+
+    reference = build(["A", "B", "C"], [0, 1, 2])
+    assert check_model(build(["C", "A", "B"], [1, 2, 0]), reference)
+    assert check_model(build(["C", "A", "B"], [0, 1, 2]), reference).verdict == "fail"
+
+
+def test_no_guess_goes_against_the_names():
+    def arms(names, y):
+        with pm.Model() as model:
+            pm.Binomial("y", 20, pt.stack([pm.Beta(name, 1, 1) for name in names]), observed=y)
+        return model
+
+    reference = arms(["control", "treated"], [3, 9])
+    assert check_model(arms(["p_control", "p_treated"], [3, 9]), reference)
+    with pytest.raises(InputError, match="no guess"):
+        check_model(arms(["p_control", "p_treated"], [9, 3]), reference)
+    with pytest.raises(InputError, match="no guess"):
+        check_model(arms(["logit_control", "treated"], [3, 9]), reference)

@@ -1,5 +1,7 @@
 """What a comparison of two models finds, where it lays it, and how much it says that it matters."""
 
+import re
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -192,6 +194,48 @@ def test_a_tolerance_accepts_a_harmless_prior_and_no_other():
     assert check_model(mean_model(lambda: pm.Normal("mu", 0, 100)), flat, tolerance=0.01)
     found = check_model(mean_model(lambda: pm.Normal("mu", 0, 3)), flat, tolerance=0.01)
     assert found.verdict == "fail"
+
+
+def centred(prior):
+    y, se = [28.0, 8, -3, 7, -1, 1, 18, 12], [15.0, 10, 16, 11, 9, 11, 10, 18]
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("theta", pm.Normal("mu", 0, 5), prior(), shape=8), se, observed=y)
+    return model
+
+
+@pytest.mark.slow
+def test_a_tolerance_is_held_to_a_funnels_mass_and_not_to_its_neck():
+    """By quadrature, 20.4% of the posterior lies above tau = 10."""
+    wide = centred(lambda: pm.Uniform("tau", 0, 100))
+    found = check_model(centred(lambda: pm.Uniform("tau", 0, 10)), wide, tolerance=1e-3)
+    assert found.verdict == "fail"
+    assert 10 < int(re.search(r"rules out about (\d+)%", found.message)[1]) < 30
+    assert "cannot be told" in check_model(centred(lambda: pm.Uniform("tau", 0, 10)), wide).message
+    flat = centred(lambda: pm.HalfFlat("tau"))
+    assert check_model(centred(lambda: pm.HalfNormal("tau", 10_000)), flat, tolerance=1e-3)
+
+
+def test_a_difference_between_two_modes_is_not_called_harmless():
+    def build(weight):
+        with pm.Model() as model:
+            pm.NormalMixture("mu", [weight, 1 - weight], [-5, 5], 0.5)
+        return model
+
+    found = check_model(build(0.5), build(0.9))
+    assert (found.verdict, found.checks[0].error) == ("fail", None) or found.checks[0].error > 0.5
+    assert not check_model(build(0.5), build(0.9), tolerance=0.01)
+
+
+def test_one_more_count_is_not_taken_for_a_jacobian():
+    assert "Jacobian" not in check_model(counts([1, 0, 2]), counts([1, 0, 3])).message
+
+
+def test_a_derived_variable_that_cannot_be_compared_is_not_passed_over():
+    found = check_model(trial(lambda a, b: pt.stack([a, b])), trial(lambda a, b: b - a))
+    assert found.unchecked == ["uplift"]
+    assert "uplift has shape (2,), and the reference's ()" in found.message
+    found = check_model(trial(lambda a, b: pt.log(-a)), trial(lambda a, b: b - a))
+    assert "The model's uplift is never a finite number" in found.cause
 
 
 def trial(uplift):

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import bambi
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -63,6 +64,7 @@ def test_a_constant_still_fails_against_a_case():
     assert check_model(model, CASE, accept_constant=True)
 
 
+@pytest.mark.slow
 def test_a_guess_passes_or_is_borne_out_or_is_asked_about():
     assert "Took lam to be the model's speed" in check_model(in_numpyro(name="speed"), CASE).message
     assert check_model(in_numpyro(0.5, name="speed"), CASE).verdict == "fail"
@@ -91,12 +93,14 @@ def schools(scale=5.0):
         numpyro.sample("y", dist.Normal(numpyro.sample("mu", dist.Normal(mu, tau)), SE), obs=Y)
 
 
+@pytest.mark.slow
 def test_a_numpyro_hierarchy_against_its_case():
     case = load_case(ROOT / "examples/schools.toml")
     assert check_model(from_numpyro(schools), case)
     assert "That of sigma0 differs" in check_model(from_numpyro(schools, 25.0), case).cause
 
 
+@pytest.mark.slow
 def test_numpyro_against_pymc_with_an_indicator_a_factor_and_a_flat_prior():
     y = np.linspace(-3, 3, 40)
 
@@ -138,7 +142,37 @@ def test_a_bambi_model_is_held_to_the_intercept_that_it_reports():
     assert check_model(by_hand(0), plain, accept_constant=False)
 
 
-@pytest.mark.parametrize("build", [in_numpyro, as_a_function])
+@pytest.mark.slow
+def test_the_guards_that_libraries_put_on_a_probability_are_no_difference():
+    table = pd.DataFrame({"x": np.linspace(1, 5, 30), "y": np.arange(30) % 3 // 2})
+    priors = {name: bambi.Prior("Normal", mu=0, sigma=2) for name in ("Intercept", "x")}
+    options = {"family": "bernoulli", "priors": priors, "center_predictors": False}
+
+    def logistic(x, by_logits):
+        a, b = (numpyro.sample(name, dist.Normal(0, 2)) for name in priors)
+        chance = {"logits": a + b * x} if by_logits else {"probs": jax.nn.sigmoid(a + b * x)}
+        numpyro.sample("y", dist.Bernoulli(**chance), obs=table.y.values)
+
+    stable = from_numpyro(logistic, table.x.values, True)
+    assert check_model(from_numpyro(logistic, table.x.values, False), stable)
+    assert check_model(model := bambi.Model("y ~ x", table, **options), stable)
+    assert check_model(model, from_numpyro(logistic, table.x.values.astype("float32"), True))
+
+
+def test_a_check_leaves_the_users_arrays_in_their_own_bits():
+    x = np.linspace(0.1, 1, 7)
+
+    def line():
+        numpyro.sample("y", dist.Normal(numpyro.sample("b", dist.Normal()) * x), obs=1.0)
+
+    with jax.enable_x64(False):
+        held = jax.jit(lambda b: b * x)
+        held(1.0)
+        assert check_model(model := from_numpyro(line), model).checks[0].would_catch < 1e-6
+        assert (jnp.float32(2) * x).dtype == held(1.0).dtype == "float32"
+
+
+@pytest.mark.parametrize("build", [in_numpyro, pytest.param(as_a_function, marks=pytest.mark.slow)])
 def test_as_a_reference_for_draws_and_evidences(build):
     draws = np.random.default_rng(0).gamma(3 + COUNTS.sum(), 1 / 6, (4, 1000))
     assert check_draws({"lam": draws}, model := build()).basis == "quadrature"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from typing import Any
 
@@ -11,11 +11,12 @@ import numpy as np
 from analytic import InputError
 from validation._api.languages import as_named, names_in_model
 from validation._checks.density import offset
+from validation._checks.two_models.derived import compare_derived
 from validation._checks.two_models.link import ROLES, Link, Unlinked
 from validation._checks.two_models.quantities import Quantity
 from validation._checks.two_models.reading import POSTERIORS_AGREE, read_survey
 from validation._checks.two_models.residuals import SINGLE, Region, compare_at
-from validation._checks.two_models.survey import survey
+from validation._checks.two_models.search import search
 from validation._core.contracts import NamedModel, NotApplicable
 from validation._core.expressions import names_in
 from validation._core.results import Assessment, Verdict
@@ -24,6 +25,7 @@ from validation._core.wording import listed
 from validation._files.user_code import describe
 from validation._models import matching
 from validation._models.diagnosis.two_models import diagnose_pair
+from validation._models.indicators import compare_indicators
 from validation._models.views import continuous_part
 
 _MOST_GUESSES, _MOST_SURVEYED = 150, 3
@@ -38,7 +40,8 @@ class _Outcome:
     reading: Reading
     link: Link | None = None
     guessed: tuple[str, ...] = ()
-    not_compared: tuple[str, ...] = ()
+    # For each derived or discrete variable: what is wrong, "", or None if it was not compared.
+    others: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -73,21 +76,28 @@ class PairCheck:
             notes=[*_notes(outcome, result.verdict)],
             params={name: str(ours) for name, (ours, _) in matches.items()},
             basis="model",
-            unchecked=list(dict.fromkeys([*left_out, *outcome.not_compared])),
+            unchecked=[
+                n
+                for n in dict.fromkeys([*left_out, *outcome.others])
+                if outcome.others.get(n) is None
+            ],
         )
 
     def _read(self, model: Any, reference: Any) -> list[NamedModel]:
         mapped = self.params if isinstance(self.params, Mapping) else {}
         used = [name for text in mapped.values() for name in names_in(str(text).strip("[]"))]
         ours, theirs = names_in_model(model), names_in_model(reference)
-        whole = [
-            as_named(model, {*theirs, *used, *self.given}),
-            as_named(reference, {*ours, *mapped, *self.given}),
-        ]
+        wanted = [{*theirs, *used, *self.given}, {*ours, *mapped, *self.given}]
+        whole = [*map(as_named, [model, reference], wanted)]
         for name in self.given:
             if all(name not in each.shapes for each in whole):
                 raise InputError("given", f"neither model has a free variable {name!r}")
-        models = [continuous_part(each, self.given) for each in whole]
+        try:
+            models = [continuous_part(each, self.given) for each in whole]
+        except NotApplicable:  # Predictions of counts need not be summed, and can be left out.
+            discrete = {name for each in whole for name in each.discrete} - set(self.given)
+            whole = [*map(as_named, [model, reference], [names - discrete for names in wanted])]
+            models = [continuous_part(each, self.given) for each in whole]
         for role, each in zip(ROLES, models, strict=True):
             if not each.size:
                 raise NotApplicable(f"{role} has no continuous variable that is free")
@@ -96,7 +106,13 @@ class PairCheck:
     @np.errstate(all="ignore")
     def _compare(self, models: list[NamedModel]) -> _Outcome:
         named = matching.by_name(models[0], models[1].variables, self.params, ROLES[1])
-        matches = {name: (ours, Quantity((name,))) for name, ours in named.items()}
+        matches = {
+            name: (
+                matching.by_their_labels(models[0], ours, models[1].labels.get(name, ())),
+                Quantity((name,)),
+            )
+            for name, ours in named.items()
+        }
         try:
             link = Link(models, matches)
         except Unlinked as unlinked:
@@ -144,11 +160,16 @@ class PairCheck:
             )
 
     def _survey(self, link: Link, guessed: tuple[str, ...] = ()) -> _Outcome:
-        found = survey(link, np.random.default_rng([self.seed, *b"two models"]))
-        reading, not_compared = read_survey(
-            found, self.accept_constant, self.tolerance, diagnose_pair
+        rng = np.random.default_rng([self.seed, *b"two models"])
+        found = search(link, rng, may_run_chains=self.tolerance > 0)
+        model, reference = link.models
+        unmatched = [n for n in model.derived if n in reference.derived and n not in link.matches]
+        others = dict.fromkeys(unmatched) | dict(
+            [*compare_derived(found), *compare_indicators(found)]
         )
-        return _Outcome(reading, link, guessed, tuple(not_compared))
+        slips = [text for text in others.values() if text]
+        reading = read_survey(found, slips, self.accept_constant, self.tolerance, diagnose_pair)
+        return _Outcome(reading, link, guessed, others)
 
     def _may_agree(self, link: Link) -> bool:
         """A quick look, which lets through what 32 bits or the tolerance may explain."""
@@ -175,11 +196,10 @@ def _guessed_links(models: Sequence[NamedModel], matches: Matches, loose: Loose)
         }
         for chosen in matching.plainest_first(options, _MOST_GUESSES):
             pairs = {name: (quantity, Quantity((name,))) for name, quantity in chosen.items()}
-            more = (
-                pairs if side else {f"{theirs}": (ours, theirs) for theirs, ours in pairs.values()}
-            )
+            if not side:
+                pairs = {str(theirs): (ours, theirs) for theirs, ours in pairs.values()}
             with suppress(NotApplicable, InputError):
-                yield Link(models, {**matches, **more})
+                yield Link(models, {**matches, **pairs})
 
     return filter(None, chain.from_iterable(zip_longest(making(1), making(0))))
 
@@ -202,10 +222,9 @@ def _other_dimension(models: list[NamedModel], loose: Loose) -> str:
 def _question(loose: Loose) -> str:
     example = {loose[1][0]: loose[0][0]} if all(loose) else {"theirs": "yours"}
     return (
-        f"is needed. {_own_variables(loose)}, and no guess makes the two agree. Say what "
-        "each of the "
-        f"reference's is in the model, as in params={example} (--param), which takes expressions "
-        "too. Or give the model a Deterministic of that name"
+        f"is needed. {_own_variables(loose)}, and no guess makes the two agree. Say what each "
+        f"of the reference's is in the model, as in params={example} (--param), which takes "
+        "expressions too. Or give the model a Deterministic of that name"
     )
 
 
@@ -216,10 +235,14 @@ def _notes(outcome: _Outcome, verdict: Verdict) -> Iterator[str]:
         yield f"Took the reference's {name} to be the model's {link.matches[name][0]}."
     if verdict is not Verdict.PASS:
         return
-    if alike := [n for n in link.matches if n not in [*link.used, *outcome.not_compared]]:
+    if alike := [name for name, slip in outcome.others.items() if slip == ""]:
         yield f"These agree too: {listed(alike)}."
+    for name in (name for name, slip in outcome.others.items() if slip is None):
+        shapes = [model.variables.get(name) for model in link.models]
+        if None not in shapes and shapes[0] != shapes[1]:
+            yield f"The model's {name} has shape {shapes[0]}, and the reference's {shapes[1]}."
     for k, (role, model) in enumerate(zip(ROLES, link.models, strict=True)):
         matched = {name for pair in link.matches.values() for name in pair[k].needs(model)}
-        if alone := [name for name in model.derived if name not in matched]:
+        if alone := [name for name in model.derived if name not in {*matched, *outcome.others}]:
             yield f"Nothing matches {role}'s {listed(alone)}, so no value of that was compared."
     yield "A mistake that both models make cannot be seen."

@@ -214,6 +214,7 @@ class NamedModel(Model):
     widths: Mapping[str, int]  # Each takes this many columns of `x`.
     derived: Mapping[str, Shape] = {}  # These variables are worked out from the free ones.
     discrete: Mapping[str, range | None] = {}  # The entries of each take these values, if few.
+    labels: Mapping[str, Sequence[Sequence[object]]] = {}  # A variable may have some for each axis.
     left_out: Sequence[str] = ()  # The program has these too, and they are no part of the density.
 
     @abstractmethod

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from math import prod
 from typing import Literal
 
@@ -13,7 +13,7 @@ import numpy as np
 from analytic import InputError
 from validation._checks.change import spread
 from validation._checks.two_models.quantities import Quantity
-from validation._core.arrays import Array, Shape
+from validation._core.arrays import Shape
 from validation._core.contracts import NamedModel
 from validation._core.expressions import read_params
 
@@ -28,7 +28,8 @@ _FORMS: dict[tuple[Kind, Kind], list[str]] = {
     ("positive", "real"): ["log({})", "log({})/2"],
     ("unit", "real"): [_LOGIT],
 }
-_MOST_JOINED = 200
+_MOST_JOINED, _MOST_CUT = 200, 8
+_RESCALED = r"(log|logit|inv)_?{0}|{0}_?(log|logit|2|sq|squared)"
 
 
 def by_name(
@@ -39,33 +40,54 @@ def by_name(
     A name that `params` maps to None is left out.
     """
     skipped = [n for n, v in params.items() if v is None] if isinstance(params, Mapping) else []
-    given = {n: v for n, v in params.items() if v is not None} if skipped else params  # type: ignore[attr-defined]
-    found = {}
-    for name, pieces in read_params(given, wanted, owner).items():
-        if not all(isinstance(piece, str) for piece in pieces):
-            raise InputError("params", f"{name} must be a name or an expression, as text")
-        found[name] = quantity = _laid_out(model, tuple(pieces), wanted[name])
-        if (size := _entries(model, quantity, np.zeros((1, model.size))).shape[1]) != prod(
-            wanted[name]
-        ):
-            problem = (
-                f"the model's {quantity} has {size:,} entries, and should have "
-                f"{prod(wanted[name]):,}"
-            )
-            raise InputError(name, problem)
+    if isinstance(params, Mapping):
+        params = {name: given for name, given in params.items() if name not in skipped}
+    found = {
+        name: _as_given(model, name, pieces, wanted[name])
+        for name, pieces in read_params(params, wanted, owner).items()
+    }
     taken = {quantity.pieces for quantity in found.values()}
+    # Python has no variable called lambda, so a port has lambda_.
+    spelled = {own.rstrip("_"): own for own in model.variables if own not in wanted}
     for name, shape in wanted.items():
-        # Python has no variable called lambda, so a port has lambda_.
-        alike = [
-            own
-            for own in model.variables
-            if own.rstrip("_") == name.rstrip("_") and own not in wanted
-        ]
-        own = name if name in model.variables else next(iter(alike), None)
-        is_open = own is not None and name not in [*found, *skipped] and (own,) not in taken
+        own = name if name in model.variables else spelled.get(name.rstrip("_"))
+        is_open = name not in [*found, *skipped] and (own,) not in taken
         if own and is_open and _sides(model.variables[own]) in (_sides(shape), _sides(shape)[::-1]):
             found[name] = _laid_out(model, (own,), shape)
     return found
+
+
+def by_their_labels(
+    model: NamedModel, quantity: Quantity, labels: Sequence[Sequence[object]]
+) -> Quantity:
+    """If the variable has the same labels in another order, take its entries in this one."""
+    own = model.labels.get(quantity.pieces[0], ()) if len(quantity.pieces) == 1 else ()
+    if quantity.order is not None or not own or [*map(len, own)] != [*map(len, labels)]:
+        return quantity
+    places = [
+        [*map(list(mine).index, theirs)]
+        if len({*mine} & {*theirs}) == len(mine)
+        else [*range(len(mine))]
+        for mine, theirs in zip(own, labels, strict=True)
+    ]
+    order = np.arange(prod(map(len, own))).reshape([*map(len, own)])[np.ix_(*places)].ravel()
+    return (
+        quantity
+        if (np.diff(order) > 0).all()
+        else Quantity(quantity.pieces, order, "by its labels")
+    )
+
+
+def _as_given(model: NamedModel, name: str, pieces: list[object], shape: Shape) -> Quantity:
+    if not all(isinstance(piece, str) for piece in pieces):
+        raise InputError("params", f"{name} must be a name or an expression, as text")
+    quantity = _laid_out(model, tuple(map(str, pieces)), shape)
+    # With every variable at hand, an unknown name is told what there is.
+    size = quantity.of(model.constrain(np.zeros((1, model.size)))).shape[1]
+    if size != prod(shape):
+        problem = f"has {size:,} entries, and should have {prod(shape):,}"
+        raise InputError(name, f"the model's {quantity} {problem}")
+    return quantity
 
 
 def guesses(
@@ -84,36 +106,50 @@ def guesses(
     sizes = {own: prod(model.variables[own]) for own in kinds}
     spare = sorted(spare, key=lambda own: -_likeness(own, name))
     alike = [own for own in spare if sizes[own] == size]
-    found = [_laid_out(model, (own,), shape) for own in alike if kinds[own] == kind]
+    # Where names share a word, as p_treated and treated do, another pairing would hide a swap.
+    most = max((len(_words(own) & _words(name)) for own in alike), default=0)
+    alike = [own for own in alike if len(_words(own) & _words(name)) == most]
+    plain = [own for own in alike if kinds[own] == kind and not _names_another_scale(own, name)]
+    found = [_laid_out(model, (own,), shape) for own in plain]
     if len(_sides(shape)) > 1:  # A matrix may have been flattened column by column.
         by_column = np.arange(size).reshape(shape, order="F").ravel()
-        found += [Quantity((own,), by_column) for own in alike if len(model.variables[own]) == 1]
+        found += [Quantity((own,), by_column) for own in plain if len(model.variables[own]) == 1]
     texts = [form.format(own) for own in alike for form in _FORMS.get((kinds[own], kind), [])]
-    fitting = sorted(
-        (n for n in shared if sizes[n] in (1, size)), key=lambda n: -_likeness(n, name)
-    )
-    for own in (own for own in alike if kinds[own] == kind == "real"):
-        for scale in (n for n in fitting if kinds[n] != "real"):
-            for mean in [*(n for n in fitting if kinds[n] == "real"), None]:
-                texts += (
-                    [f"{mean} + {scale}*{own}", f"({own} - {mean})/{scale}"]
-                    if mean
-                    else [f"{scale}*{own}", f"{own}/{scale}"]
-                )
+    if kind == "real":
+        fitting = sorted(
+            (n for n in shared if sizes[n] in (1, size)), key=lambda n: -_likeness(n, name)
+        )
+        standard = [own for own in spare if sizes[own] == size and kinds[own] == "real"]
+        texts += _not_centred(standard, {own: kinds[own] for own in fitting})
     if size == 1:
+        vectors = [own for own in spare if model.variables[own] == (sizes[own],)]
         texts += [
-            f"{own}[{k}]"
-            for own in spare
-            if len(model.variables[own]) == 1 and 1 < sizes[own] <= 8
-            for k in range(sizes[own])
+            f"{v}[{k}]" for v in vectors if 1 < sizes[v] <= _MOST_CUT for k in range(sizes[v])
         ]
-    found += [Quantity((text,)) for text in texts]
     free = [own for own in model.shapes if own in spare and kinds[own] == kind]
     sets = (some for n in range(min(len(free), size), 1, -1) for some in combinations(free, n))
-    found += [
-        Quantity(some) for some in islice(sets, _MOST_JOINED) if sum(sizes[n] for n in some) == size
+    joined = [
+        some for some in islice(sets, _MOST_JOINED) if sum(map(sizes.__getitem__, some)) == size
     ]
-    return found + [Quantity((own,)) for own in alike if kinds[own] != kind]
+    in_another_range = [
+        (own,) for own in alike if kinds[own] != kind and not _names_another_scale(own, name)
+    ]
+    return found + [Quantity(pieces) for pieces in [*zip(texts), *joined, *in_another_range]]
+
+
+def _not_centred(variables: list[str], others: Mapping[str, Kind]) -> Iterator[str]:
+    scales = [name for name, kind in others.items() if kind != "real"]
+    means = [name for name, kind in others.items() if kind == "real"]
+    for own, scale in product(variables, scales):
+        for mean in means:
+            yield from (f"{mean} + {scale}*{own}", f"({own} - {mean})/{scale}")
+        yield from (f"{scale}*{own}", f"{own}/{scale}")
+
+
+def _names_another_scale(one: str, other: str) -> bool:
+    """Such as `log_mu` beside `mu`, or `sigma2` beside `sigma`."""
+    short, long = sorted([one.lower(), other.lower()], key=len)
+    return bool(re.fullmatch(_RESCALED.format(re.escape(short)), long))
 
 
 def plainest_first(
@@ -145,11 +181,6 @@ def kinds_of(model: NamedModel, names: Sequence[str]) -> dict[str, Kind]:
     }
 
 
-def _entries(model: NamedModel, quantity: Quantity, x: Array) -> Array:
-    # With every variable at hand, an unknown name is told what there is.
-    return quantity.of(model.constrain(x))
-
-
 def _sides(shape: Shape) -> Shape:
     return tuple(side for side in shape if side != 1)
 
@@ -161,6 +192,11 @@ def _laid_out(model: NamedModel, pieces: tuple[str, ...], shape: Shape) -> Quant
     return Quantity(pieces)
 
 
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z]+", name.lower()))
+
+
 def _likeness(one: str, other: str) -> float:
-    words = [set(re.split("[^a-z0-9]+", name.lower())) for name in (one, other)]
-    return len(words[0] & words[1]) + SequenceMatcher(None, one.lower(), other.lower()).ratio()
+    return (
+        len(_words(one) & _words(other)) + SequenceMatcher(None, one.lower(), other.lower()).ratio()
+    )

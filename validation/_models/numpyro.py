@@ -1,6 +1,7 @@
 """A NumPyro model, evaluated by JAX in 64 bits whatever the user's own setting."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from math import prod
 from typing import Any
@@ -28,8 +29,8 @@ class NumPyroModel(NamedModel):
     def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
         self.name = getattr(function, "__name__", "model")
         self._program = partial(function, *args, **kwargs)
-        self._compiled: dict[str, Callable[..., Any]] = {}
-        with _in_64_bits(True):
+        self._compiled: dict[tuple[str, int], Callable[..., Any]] = {}
+        with _tracing():
             started = handlers.substitute(handlers.seed(self._program, 0), substitute_fn=_start)
             sites = handlers.trace(started).get_trace()
         for name, site in sites.items():
@@ -55,7 +56,7 @@ class NumPyroModel(NamedModel):
 
     @cached_property
     def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
-        with _in_64_bits(True):
+        with _tracing():
             return "f32[" in str(jax.make_jaxpr(self._log_density)(np.zeros(self.size)))
 
     def log_density(self, x: Array) -> Array:
@@ -114,19 +115,30 @@ class NumPyroModel(NamedModel):
         return whole | util.constrain_fn(program, (), {}, continuous, return_deterministic=True)
 
     def _at_each(self, key: str, function: Callable[..., Any], points: Any) -> Any:
-        if key not in self._compiled:
-            self._compiled[key] = jax.jit(jax.vmap(function))
         total = len(jax.tree.leaves(points)[0])
         size = _LARGE_BATCH if total > 2 * _LARGE_BATCH else _SMALL_BATCH
-        batches = np.arange(-(-max(1, total) // size) * size).clip(max=total - 1).reshape(-1, size)
+        every = np.arange(-(-total // size) * size).clip(max=total - 1).reshape(-1, size)
+        batches = [jax.tree.map(partial(np.take, indices=rows, axis=0), points) for rows in every]
+        if (key, size) not in self._compiled:
+            with _tracing():
+                self._compiled[key, size] = jax.jit(jax.vmap(function)).lower(batches[0]).compile()
+        with _in_64_bits(True):
+            parts = [self._compiled[key, size](batch) for batch in batches]
+        return jax.tree.map(lambda *each: np.concatenate(each)[:total], *parts)
+
+
+@contextmanager
+def _tracing() -> Iterator[None]:
+    # JAX remembers the bits in which it has seen an array, and would mix up ours and the user's.
+    forget = (lambda: None) if jax.config.jax_enable_x64 else jax.clear_caches
+    forget()
+    try:
         # NumPyro keeps a probability from rounding to 0 or 1. That guard is no part of the model,
         # and far out it would look like a difference from any other library.
         with _in_64_bits(True), patch.object(distributions.discrete, "clamp_probs", jnp.asarray):
-            parts = [
-                self._compiled[key](jax.tree.map(partial(np.take, indices=rows, axis=0), points))
-                for rows in batches
-            ]
-        return jax.tree.map(lambda *each: np.concatenate(each)[:total], *parts)
+            yield
+    finally:
+        forget()
 
 
 def _start(site: dict[str, Any]) -> Any:

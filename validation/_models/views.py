@@ -10,7 +10,7 @@ import numpy as np
 
 from analytic import InputError
 from validation._core import inputs
-from validation._core.arrays import Array, Named, count, log_sum_exp
+from validation._core.arrays import Array, Named, count, flatten, log_sum_exp, unflatten
 from validation._core.contracts import NamedModel, NotApplicable, Term
 
 _MOST_ENUMERATED = 256
@@ -25,7 +25,7 @@ class _Without(NamedModel):
         self.shapes = {name: shape for name, shape in whole.shapes.items() if name not in gone}
         self.widths = {name: whole.widths[name] for name in self.shapes}
         self.discrete = {name: v for name, v in whole.discrete.items() if name not in gone}
-        self.derived = whole.derived
+        self.derived, self.labels = whole.derived, whole.labels
         self._is_open = ~np.isin(whole.owners, list(gone))
 
     @property
@@ -123,6 +123,18 @@ class Summed(_Without):
     def log_density(self, x: Array) -> Array:
         best, gain = self._likeliest(x)
         return self.whole.log_density(best) + gain
+
+    def draw_assignments(self, x: Array, rng: np.random.Generator) -> Named:
+        """The likeliest values at each point, and at every other point with one entry changed."""
+        rows = self._likeliest(x)[0][:, ~self._is_open]
+        for row in rows[1::2]:
+            column = rng.integers(len(row))
+            row[column] = rng.choice(self._assignments[:, column])
+        return unflatten(rows, {name: self.whole.shapes[name] for name in self.whole.discrete})
+
+    def with_assignments(self, x: Array, values: Named) -> Array:
+        """The points of the whole model."""
+        return self._with(x, flatten({name: values[name] for name in self.whole.discrete}))
 
     def log_terms(self, x: Array) -> list[Term]:
         """The terms that hold the summed variables become one."""

@@ -17,6 +17,8 @@ _MOST_DIFFERENCES = 20_000  # One climb without a gradient takes about this many
 _MOST_WITH_A_HESSIAN = {True: 1000, False: 40}  # The key says whether there is a gradient.
 _LARGE = 100
 _PULLS = 6
+_OTHER_STARTS = 4
+_NEGLIGIBLE = 15  # A mode that is this many nats lower holds no mass to speak of.
 _PRIOR_DRAWS = 12
 
 Gradient = Callable[[Array], Array]
@@ -29,6 +31,8 @@ class Bulk:
     path: Array  # The climb passed through these points.
     level: float  # The log density is at least about this high in the bulk.
     is_sound: bool  # The normal fits. It does not at the neck of a funnel, or on a plateau.
+    misfit: float = np.inf  # This is the sd of the log of the density over the normal's.
+    root: Array | None = None  # This is a root of the normal's covariance.
 
 
 def ordinary_points(model: NamedModel, rng: np.random.Generator) -> Array:
@@ -45,27 +49,55 @@ def ordinary_points(model: NamedModel, rng: np.random.Generator) -> Array:
 
 def find_bulk(model: NamedModel, starts: Array, rng: np.random.Generator) -> Bulk:
     """It climbs from the highest of `starts`."""
-    heights = _heights(model, starts)
+    heights = heights_at(model, starts)
     if not np.isfinite(heights).any():
         reason = f"; it says: {said}" if (said := model.refusal(starts[0])) else ""
         raise NotApplicable(f"{model.name} has no finite density at any starting point{reason}")
     path, top, root, is_a_peak = _ascend(model, starts[heights.argmax()], rng)
     normal = rng.normal(size=(DRAWS // 2, model.size))
-    draws = top + _times(root, np.vstack([normal, -normal]))
-    level = float(np.median(_heights(model, draws)))
-    drop = (_heights(model, top[None])[0] - level) / np.median((normal**2).sum(1) / 2)
+    draws = top + times(root, np.vstack([normal, -normal]))
+    level = float(np.median(drawn := heights_at(model, draws)))
+    log_weights = drawn + np.tile((normal**2).sum(1) / 2, 2)
+    drop = (heights_at(model, top[None])[0] - level) / np.median((normal**2).sum(1) / 2)
     passed = path[np.geomspace(1, len(path), DRAWS).astype(int) - 1]
     if is_a_peak and 1 / 3 < drop < 3:
         for _ in range(_PULLS):  # A normal's draw may lie far up the wall of a curved valley.
-            is_astray = _heights(model, draws) < level - 5 - 3 * np.sqrt(model.size)
+            is_astray = heights_at(model, draws) < level - 5 - 3 * np.sqrt(model.size)
             if not is_astray.any():
                 break
             draws[is_astray] = (draws[is_astray] + top) / 2
-        return Bulk(top, draws, np.unique(passed[::3], axis=0), level, is_sound=True)
+        return Bulk(
+            top,
+            draws,
+            np.unique(passed[::3], axis=0),
+            level,
+            True,
+            float(np.nan_to_num(np.std(log_weights), nan=np.inf)),
+            root,
+        )
     # The climb may have gone far down a funnel, so its first part is the better guide.
     shaken = passed + 0.05 * rng.normal(size=passed.shape)
     last = np.vstack([top, draws[:8]])
     return Bulk(passed[DRAWS * 2 // 3], shaken, last, float(heights.max()), is_sound=False)
+
+
+def has_another_mode(
+    model: NamedModel, bulk: Bulk, starts: Array, rng: np.random.Generator
+) -> bool:
+    """Climb from the mirror image of the mode, and from a few other places."""
+    if bulk.root is None or model.size > _LARGE:
+        return False
+    gradient = gradient_of(model, bulk.centre)[0]
+    starts = np.vstack([-bulk.centre, bulk.centre[::-1], rng.permutation(starts)[:_OTHER_STARTS]])
+    for start in starts[np.isfinite(heights_at(model, starts))]:
+        end = _climb(model, gradient, start, bulk.root, _ITERATIONS)[-1]
+        is_apart = (
+            np.linalg.norm(np.linalg.solve(bulk.root, end - bulk.centre)) > 3 + model.size**0.5
+        )
+        halfway, height = heights_at(model, np.array([(end + bulk.centre) / 2, end]))
+        if is_apart and height > max(halfway, bulk.level - _NEGLIGIBLE):
+            return True
+    return False
 
 
 def _ascend(
@@ -73,9 +105,8 @@ def _ascend(
 ) -> tuple[Array, Array, Array, bool]:
     """Give the first climb's path, the top, a root of the covariance there, and if it is a peak."""
     gradient, has_gradient = gradient_of(model, start)
-    most = (
-        _ITERATIONS if has_gradient else min(_ITERATIONS, 1 + _MOST_DIFFERENCES // (2 * model.size))
-    )
+    affordable = 1 + _MOST_DIFFERENCES // (2 * model.size)
+    most = _ITERATIONS if has_gradient else min(_ITERATIONS, affordable)
     paths, root = [[start]], np.ones(model.size)
     for attempt in range(_ROUNDS):
         paths.append(_climb(model, gradient, paths[-1][-1], root, most))
@@ -85,19 +116,19 @@ def _ascend(
         if is_due and model.size <= _MOST_WITH_A_HESSIAN[has_gradient]:
             root, is_a_peak = _with_the_hessian(gradient, top, root)
         else:
-            root = _with_the_diagonal(model, top, root, rng)
-        slope = np.abs(_times(root.T, gradient(top[None]))).max()
+            root = diagonal_root(model, top, root, rng)
+        slope = np.abs(times(root.T, gradient(top[None]))).max()
         if is_a_peak and slope < 0.01:
             break
     return np.array(paths[1]), top, root, is_a_peak and bool(slope < 1)
 
 
-def _heights(model: NamedModel, x: Array) -> Array:
+def heights_at(model: NamedModel, x: Array) -> Array:
     logs = model.log_density(x)
     return np.where(np.isfinite(logs), logs, -np.inf)
 
 
-def _times(root: Array, rows: Array) -> Array:
+def times(root: Array, rows: Array) -> Array:
     """`root` is a matrix, or the diagonal of one."""
     return np.asarray(rows @ root.T if root.ndim == 2 else rows * root)
 
@@ -115,14 +146,14 @@ def _climb(
     model: NamedModel, gradient: Gradient, start: Array, root: Array, most: int
 ) -> list[Array]:
     """L-BFGS, along axes on which the posterior should be round."""
-    floor, path = _heights(model, start[None])[0], [start]
+    floor, path = heights_at(model, start[None])[0], [start]
 
     def loss(u: Array) -> tuple[float, Array]:
-        x = start + _times(root, u[None])
-        height = _heights(model, x)[0]
+        x = start + times(root, u[None])
+        height = heights_at(model, x)[0]
         if height == -np.inf or not np.isfinite(slope := gradient(x)).all():
             return 1 + abs(floor) * 1e-3 + u @ u, 2 * u  # The line search then steps back.
-        return floor - height, -_times(root.T, slope)[0]
+        return floor - height, -times(root.T, slope)[0]
 
     options = {"maxiter": most, "maxfun": 2 * most, "ftol": 1e-13, "gtol": 1e-4}
     minimize(
@@ -131,7 +162,7 @@ def _climb(
         jac=True,
         method="L-BFGS-B",
         options=options,
-        callback=lambda u: path.append(start + _times(root, u[None])[0]),
+        callback=lambda u: path.append(start + times(root, u[None])[0]),
     )
     return path
 
@@ -149,7 +180,7 @@ def _with_the_hessian(gradient: Gradient, x: Array, root: Array) -> tuple[Array,
     return axes / scales @ vectors / np.sqrt(np.abs(values).clip(1e-8)), bool(values[0] > 1e-8)
 
 
-def _with_the_diagonal(model: NamedModel, x: Array, root: Array, rng: np.random.Generator) -> Array:
+def diagonal_root(model: NamedModel, x: Array, root: Array, rng: np.random.Generator) -> Array:
     """One width for each variable, from the curvature along a few random directions in it."""
     widths = root.copy()
     for name in model.widths:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from validation._checks.two_models.residuals import DOUBLE, Region
+from validation._checks.two_models.link import ROLES
+from validation._checks.two_models.residuals import Region
 from validation._checks.two_models.survey import Survey
 from validation._core.arrays import Array
 from validation._core.wording import apart
@@ -37,21 +38,20 @@ def compare_derived(survey: Survey) -> Iterator[tuple[str, str | None]]:
         for k, m in enumerate(link.models)
     ]
     values = [model.values(x[:, k], dict.fromkeys(needs[k])) for k, model in enumerate(link.models)]
-    relative = (
-        1e-6
-        if survey.precision == DOUBLE and not any(m.holds_32_bit_numbers for m in link.models)
-        else 1e-4
-    )
+    relative = 1e-4 if any(model.holds_32_bit_numbers for model in link.models) else 1e-6
     for name in names:
         ours, theirs = (
             quantity.of(own) for quantity, own in zip(link.matches[name], values, strict=True)
         )
-        yield name, _difference(name, ours, theirs, relative)
+        yield name, describe_difference(name, ours, theirs, relative)
 
 
-def _difference(name: str, ours: Array, theirs: Array, relative: float) -> str | None:
+def describe_difference(name: str, ours: Array, theirs: Array, relative: float) -> str | None:
     if not (usable := np.isfinite(ours) & np.isfinite(theirs)).any():
-        return None
+        has_values = [bool(np.isfinite(values).any()) for values in (ours, theirs)]
+        if has_values[0] == has_values[1]:
+            return None
+        return f"{ROLES[has_values[0]].capitalize()}'s {name} is never a finite number."
 
     def gaps(expected: Array) -> Array:
         # An entry may be a difference that cancels, so it is held to the size that it usually has.

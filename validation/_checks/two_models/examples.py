@@ -1,12 +1,13 @@
 """Quote a point at which two models differ."""
 
 from collections.abc import Callable
+from itertools import islice
 
 import numpy as np
 
 from validation._checks.two_models.link import ROLES
 from validation._checks.two_models.residuals import Region, Residuals, compare_at
-from validation._checks.two_models.survey import Survey
+from validation._checks.two_models.survey import PLAIN, Survey
 from validation._core.arrays import Array, describe_point
 
 _MOST_QUOTED = 4
@@ -19,17 +20,16 @@ def quote_difference(survey: Survey) -> str:
     cut = survey.differs & ~found.is_compared
     in_the_bulk = found.is_compared & (found.region == Region.BULK)
     if (off & in_the_bulk).any():
-        own = found.residual[in_the_bulk & (found.origin == found.origin[off & in_the_bulk].max())]
-        sentences.append(f"The gap between their log densities varies by {np.ptp(own):.3g} nats.")
-        # Where the densities differ anyway, one that ends far out may just have underflowed.
-        cut &= found.is_beyond | (found.region == Region.BULK)
+        # Where the other model has its mass, the gap may be too vast to mean anything.
+        own = found.residual[in_the_bulk & (found.origin == 1)]
+        gap = np.ptp(own if own.size and np.ptp(own) > PLAIN else found.residual[in_the_bulk])
+        sentences.append(f"The gap between their log densities varies by {gap:.3g} nats.")
     elif off.any():
         index = int(np.flatnonzero(off)[depth[off].argmin()])
         gap = abs(found.residual[index] - survey.constant)
         place = quote_point(survey, index, survey.is_suspect)
         sentences.append(f"They agree in the bulk, and are {gap:.3g} nats apart where {place}.")
-    if cut.any():
-        index = int(np.flatnonzero(cut)[depth[cut].argmin()])
+    for index in _cut_to_quote(survey, cut, has_other=bool(sentences)):
         empty = int(found.has_mass[index].argmin())
         place = quote_point(survey, index, lambda there: there.has_mass.sum(1) == 1)
         sentences.append(
@@ -40,6 +40,27 @@ def quote_difference(survey: Survey) -> str:
         if np.isfinite(x).all() and (reason := survey.link.models[empty].refusal(x)):
             sentences.append(f"There {ROLES[empty]} stops: {reason}.")
     return " ".join(sentences)
+
+
+def _cut_to_quote(survey: Survey, cut: Array, has_other: bool) -> list[int]:
+    """Where the densities differ anyway, one that ends far out may just have lost its digits."""
+    found = survey.found
+    nearest = np.flatnonzero(cut)[np.argsort(survey.depth(found)[cut])].tolist()
+    if not has_other:
+        return nearest[:1]
+    is_typical = found.region == Region.BULK
+    real = (k for k in nearest if is_typical[k] or (found.is_beyond[k] and _is_cut(survey, k)))
+    return list(islice(real, 1))
+
+
+def _is_cut(survey: Survey, index: int) -> bool:
+    """Whether the other model is still sharp just before it ends."""
+    origin = int(survey.found.origin[index])
+    start, end = survey.found.x[survey.anchor, origin], survey.found.x[index, origin]
+    way = start + np.multiply.outer(np.linspace(0, 1, 32), end - start)
+    found = compare_at(survey.link, way, origin, Region.FAR)
+    last = int(found.is_beyond.argmax()) - 1
+    return bool(found.slack[max(0, last)] < PLAIN)
 
 
 def quote_point(

@@ -14,7 +14,7 @@ from validation._core.arrays import Array
 from validation._core.contracts import NamedModel, NotApplicable
 
 ROLES = "the model", "the reference"
-_NEWTON_STEPS, _HALVINGS = 60, 14
+_NEWTON_STEPS, _SHORTENINGS = 60, 14
 _SAME = 1e-6  # Two values that differ by less, in relative terms, are one point.
 
 
@@ -65,9 +65,8 @@ class Side:
         x = np.where(is_set, model.unconstrain(point), x)
         if not self.is_direct:
             x = self._search(np.where(np.isfinite(x), x, 0.0), goals[:, self.rows])
-        scales = np.abs(goals) + np.hstack(
-            [1e-3 * np.abs(e).max(1, keepdims=True) + 0 * e for e in each]
-        )
+        # An entry may be what is left of a sum of its larger neighbours.
+        scales = np.hstack([np.abs(e) + 1e-3 * np.abs(e).max(1, keepdims=True) for e in each])
         is_there = np.abs(self.shared(np.nan_to_num(x)) - goals) <= _SAME * scales + 1e-12
         return np.where(is_there.all(1)[:, None], x, np.nan)
 
@@ -81,29 +80,32 @@ class Side:
         return np.asarray(((goals < np.nanmin(reach, 0)) | (goals > np.nanmax(reach, 0))).any(1))
 
     def _search(self, x: Array, goals: Array) -> Array:
-        """Newton's method. A step is shortened until the next one would be shorter still."""
+        """Newton's method."""
         active = np.flatnonzero(np.isfinite(goals).all(1))
         for _ in range(_NEWTON_STEPS):
             if not active.size:
                 break
-            jacobians, here = self.slopes.at(x[active]), x[active]
-
-            def step_from(
-                points: Array, solve: object = jacobians.solve, own: Array = goals[active]
-            ) -> Array:
-                return solve(own - self.shared(points)[:, self.rows])  # type: ignore[operator]
-
-            move = step_from(here)
-            length, is_open = np.abs(move).max(1), np.ones(len(active), bool)
-            is_done = ~(np.abs(move) > 1e-13 * (1 + np.abs(here))).any(1)
-            for fraction in 0.25 ** np.arange(_HALVINGS):
-                trial = here + fraction * np.nan_to_num(move)
-                better = is_open & (np.abs(step_from(trial)).max(1) < length)
-                x[active[better]] = trial[better]
-                if not (is_open := is_open & ~better)[~is_done & (length > 1e-6)].any():
-                    break
-            active = active[~is_open & ~is_done]
+            x[active], goes_on = self._step(x[active], goals[active])
+            active = active[goes_on]
         return x
+
+    def _step(self, x: Array, goals: Array) -> tuple[Array, Array]:
+        """A step is shortened until the next would be shorter still. Say which points go on."""
+        jacobians, after = self.slopes.at(x), x.copy()
+
+        def move_from(points: Array) -> Array:
+            return jacobians.solve(goals - self.shared(points)[:, self.rows])
+
+        move = move_from(x)
+        length, is_stuck = np.abs(move).max(1), np.ones(len(x), bool)
+        has_far_to_go = (np.abs(move) > 1e-13 * (1 + np.abs(x))).any(1)
+        for fraction in 0.25 ** np.arange(_SHORTENINGS):
+            trial = x + fraction * np.nan_to_num(move)
+            is_better = is_stuck & (np.abs(move_from(trial)).max(1) < length)
+            after[is_better], is_stuck[is_better] = trial[is_better], False
+            if not (is_stuck & (length > 1e-6)).any():  # A shorter one is stuck on rounding.
+                break
+        return after, has_far_to_go & ~is_stuck
 
 
 class Unlinked(NotApplicable):
@@ -145,11 +147,10 @@ class Link:
             return sum(not quantity.is_free(model) for quantity, model in pairs), size
 
         used = [name for name in self.matches if not rank(name)[0]]
-        fixed = [
-            m.size - sum(m.widths.get(self.matches[n][k].pieces[0], 0) for n in used)
-            for k, m in enumerate(self.models)
-        ]
-        open_ones = sum(fixed)
+        open_ones = sum(
+            model.size - sum(model.widths[self.matches[name][k].pieces[0]] for name in used)
+            for k, model in enumerate(self.models)
+        )
         for name in sorted(self.matches.keys() - used, key=lambda name: (rank(name), name)):
             if not open_ones:
                 break

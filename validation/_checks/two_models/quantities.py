@@ -21,10 +21,11 @@ class Quantity:
 
     pieces: tuple[str, ...]
     order: Array | None = None  # The entries are taken in this order.
+    how: str = "transposed"  # This describes the order.
 
     def __str__(self) -> str:
         text = f"[{', '.join(self.pieces)}]" if self.pieces[1:] else self.pieces[0]
-        return text if self.order is None else f"{text}, transposed"
+        return text if self.order is None else f"{text}, {self.how}"
 
     def needs(self, model: NamedModel) -> list[str]:
         each = (_in_python(piece, model.variables) for piece in self.pieces)

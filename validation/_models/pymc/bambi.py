@@ -40,6 +40,8 @@ def from_bambi(bambi: Any) -> pm.Model:
         pm.Deterministic(variable.name, copy(variable), new)
     for variable in old.potentials:
         pm.Potential(variable.name, copy(variable), new)
+    new.add_coords({name: labels for name, labels in old.coords.items() if labels is not None})
+    new.named_vars_to_dims.update(old.named_vars_to_dims)
     return new
 
 

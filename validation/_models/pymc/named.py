@@ -42,6 +42,15 @@ class NamedPyMC(NamedModel):
         self.widths = {self._short(name): prod(shape) for name, shape in whole.layout.items()}
         self.derived = {n: shape_of(v) for n, v in kept.items() if n not in self.shapes}
         self.discrete = {self._short(name): values_of(whole, name) for name in whole.discrete}
+        self.labels = {
+            name: labels
+            for name, variable in kept.items()
+            if all(
+                labels := [
+                    model.coords.get(d) for d in model.named_vars_to_dims.get(variable.name, [None])
+                ]
+            )
+        }
         self.has_gradient = self.size > _MOST_DIFFERENCED and not self.discrete
 
     @property

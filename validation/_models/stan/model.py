@@ -18,7 +18,7 @@ from validation._models.stan.compiler import build, translate
 from validation._models.stan.library import Library, read_data
 
 _UNCONSTRAINED, _PARAMETERS, _TRANSFORMED, _GENERATED = -1, 0, 1, 2
-_SEEDS = 6
+_SEEDS = 20
 _LOCATION = r"""" \(in '(.*?)', line (\d+), column (\d+) to (?:line (\d+), )?column (\d+)"""
 # These find whose density a statement adds: `y[n] ~ …`, or `target += …_lpdf(y[n] | …`.
 _SUBJECTS = r"^([^~]*)~", r"_lu?(?:p[dm]f|c?cdf)\s*\(([^|]*)\|"
@@ -48,7 +48,7 @@ class StanModel(NamedModel):
 
     @cached_property
     def left_out(self) -> list[str]:  # type: ignore[override]
-        """The generated quantities that are random. Whole numbers may repeat by chance."""
+        """The generated quantities that are random."""
         if not any("_rng" in line for line in self._lines):
             return []
         x = np.random.default_rng(0).uniform(-1, 1, (2, self.size))
@@ -59,7 +59,7 @@ class StanModel(NamedModel):
             for name, (start, shape) in self._layouts[_GENERATED].items()
             if name not in self._layouts[_TRANSFORMED]
         )
-        return [name for name, v in each if not (v == v[0]).all() or (v == v.round()).all()]
+        return [name for name, v in each if not np.array_equal(v, v[[0] * _SEEDS], equal_nan=True)]
 
     def log_density(self, x: Array) -> Array:
         return self._stan.at_each("log_density", x, 1)[:, 0]

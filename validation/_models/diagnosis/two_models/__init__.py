@@ -15,6 +15,10 @@ def diagnose_pair(survey: Survey) -> Diagnosis:
             else Diagnosis(text, f"The supports differ. {text}")
         )
     place = Place(survey)
+    if place.is_constant(
+        place.residual
+    ):  # It is so near to rounding that anything would explain it.
+        return Diagnosis()
     jacobian = next(jacobian_slips(place), "")
     slip = jacobian or name_slip(place)
     text = " ".join(filter(None, [*place.describe(with_terms=not jacobian), slip]))

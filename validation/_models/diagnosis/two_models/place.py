@@ -91,6 +91,14 @@ class Place:
         masks = np.array([model.owners == name for name in model.shapes])
         return [name for name, moves in zip(model.shapes, self._moves(masks), strict=True) if moves]
 
+    def as_the_other_has_it(self, suspect: Suspect) -> Array:
+        """The suspect's term as the other model has it, but for a constant."""
+        return suspect.term.total + (self.residual if suspect.side else -self.residual)
+
+    def counterpart(self, suspect: Suspect) -> Term | None:
+        is_pair = self.is_exact and [each.side for each in self.suspects] == [0, 1]
+        return self.suspects[1 - suspect.side].term if is_pair else None
+
     def describe(self, with_terms: bool) -> Iterator[str]:
         if self.parameters:
             alone = " alone" if len(self.parameters) < len(self.models[0].shapes) else ""

@@ -1,16 +1,16 @@
 """Known slips. One is named only if it gives the residual at every point of the `Place`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 
 from validation._checks.two_models.link import ROLES
-from validation._core.arrays import Array, Named, flatten
-from validation._core.contracts import Term
+from validation._core.arrays import Named, flatten
 from validation._core.wording import listed, show
 from validation._models.diagnosis.finding import hint
 from validation._models.diagnosis.two_models.place import Place, Suspect, terms_by_variable
+from validation._models.diagnosis.two_models.priors import other_prior
 
 # The model would be right with this power of a variable, which is to say:
 _POWERS = {
@@ -23,34 +23,17 @@ _POWERS = {
 _MOST_SUSPECTS = 4
 _HALF_LOG_TAU = np.log(2 * np.pi) / 2
 
-# A family's log density is a·f(v) + b·g(v), and its parameters follow from a and b.
-_FAMILIES: dict[str, tuple[Callable[[Array], list[Array]], Callable[..., dict[str, float]]]] = {
-    "Normal": (lambda v: [v**2, v], lambda a, b: {"mu": -b / (2 * a), "sigma": (-2 * a) ** -0.5}),
-    "Gamma": (lambda v: [np.log(v), v], lambda a, b: {"shape": a + 1, "rate": -b}),
-    "InverseGamma": (lambda v: [np.log(v), 1 / v], lambda a, b: {"shape": -a - 1, "scale": -b}),
-    "Beta": (lambda v: [np.log(v), np.log1p(-v)], lambda a, b: {"alpha": a + 1, "beta": b + 1}),
-    "LogNormal": (
-        lambda v: [np.log(v) ** 2, np.log(v)],
-        lambda a, b: {"mu": -(b + 1) / (2 * a), "sigma": (-2 * a) ** -0.5},
-    ),
-}
-
 
 def name_slip(place: Place) -> str:
     suspects = place.suspects[:_MOST_SUSPECTS]
-    tests = _repeated, _other_use, _one_entry, _other_prior, _other_known_sd, _weighted
+    tests = _repeated, _other_use, _one_entry, other_prior, _other_known_sd, _weighted
     each = (test(place, suspect) for test in tests for suspect in suspects)
-    return next(chain(*each, _log_scale(place)), "")
+    return next(chain(*each, () if _lies_in_the_data(place) else _log_scale(place)), "")
 
 
-def _as_the_other_has_it(place: Place, suspect: Suspect) -> Array:
-    """The suspect's term as the other model has it, but for a constant."""
-    return suspect.term.total + (place.residual if suspect.side else -place.residual)
-
-
-def _counterpart(place: Place, suspect: Suspect) -> Term | None:
-    is_pair = place.is_exact and [each.side for each in place.suspects] == [0, 1]
-    return place.suspects[1 - suspect.side].term if is_pair else None
+def _lies_in_the_data(place: Place) -> bool:
+    """One more count looks just like a Jacobian."""
+    return place.is_exact and any(each.term.kind == "likelihood" for each in place.suspects)
 
 
 def jacobian_slips(place: Place) -> Iterator[str]:
@@ -59,7 +42,7 @@ def jacobian_slips(place: Place) -> Iterator[str]:
             "Term by term the two agree, but their variables differ: a Jacobian is missing "
             "or wrong."
         )
-    for side, terms in enumerate(place.terms):
+    for side, terms in enumerate([] if _lies_in_the_data(place) else place.terms):
         own = place.found.heights[:, side] - sum(term.total for term in terms.values())
         if place.is_constant(place.residual + (own if side else -own)):
             yield (
@@ -71,9 +54,8 @@ def _log_scale(place: Place) -> Iterator[str]:
     """A density of log(v) that is taken for one of v lacks the Jacobian 1/v."""
     for side, model in enumerate(place.models):
         names = {n for pair in place.survey.link.matches.values() for n in pair[side].needs(model)}
-        for name, v in model.values(
-            place.found.x[:, side], sorted({*model.shapes, *names})
-        ).items():
+        values = model.values(place.found.x[:, side], sorted({*model.shapes, *names}))
+        for name, v in values.items():
             for form, logs in [("log", np.log(v + 0.0)), ("logit", np.log(v * (1.0 - v)))]:
                 total = flatten({"": logs}).sum(1)
                 if any(place.is_constant(place.residual + sign * total) for sign in (1, -1)):
@@ -85,7 +67,7 @@ def _log_scale(place: Place) -> Iterator[str]:
 
 def _factor(place: Place, suspect: Suspect) -> float | None:
     """How many times the model has the term, for each time that the reference has it."""
-    own, other = suspect.term.total, _as_the_other_has_it(place, suspect)
+    own, other = suspect.term.total, place.as_the_other_has_it(suspect)
     ours, theirs = (other, own) if suspect.side else (own, other)
     if place.is_constant(theirs) or not np.isfinite(ours + theirs).all():
         return None
@@ -98,7 +80,7 @@ def _repeated(place: Place, suspect: Suspect) -> Iterator[str]:
     values, role = suspect.term.values, ROLES[suspect.side]
     if values.ndim == 3 and values.shape[1] == values.shape[2] > 1:
         diagonal = np.trace(values, axis1=1, axis2=2)
-        if place.is_constant(diagonal - _as_the_other_has_it(place, suspect)):
+        if place.is_constant(diagonal - place.as_the_other_has_it(suspect)):
             size = values.shape[1]
             yield (
                 f"In {role}, each of the {size:,} values of {suspect.term.variable} is "
@@ -108,7 +90,7 @@ def _repeated(place: Place, suspect: Suspect) -> Iterator[str]:
     if (factor := _factor(place, suspect)) is None:
         return
     times = 1 / factor if suspect.side else factor
-    other = _counterpart(place, suspect)
+    other = place.counterpart(suspect)
     # Another sd scales a normal's log density too, but not its constant.
     is_whole = other is None or np.allclose(suspect.term.total, times * other.total, 1e-9)
     if is_whole and round(times) > 1 and abs(times - round(times)) < 1e-6 * times:
@@ -127,7 +109,7 @@ def _weighted(place: Place, suspect: Suspect) -> Iterator[str]:
 
 def _other_known_sd(place: Place, suspect: Suspect) -> Iterator[str]:
     """Two normals that differ in a fixed sd: the factor and the constant give both sds."""
-    other, factor = _counterpart(place, suspect), _factor(place, suspect)
+    other, factor = place.counterpart(suspect), _factor(place, suspect)
     if other and factor and not suspect.side:
         size = max(suspect.term.values[0].size, other.values[0].size)
         constant = (suspect.term.total - factor * other.total)[place.slack.argmin()] / size
@@ -143,7 +125,7 @@ def _other_use(place: Place, suspect: Suspect) -> Iterator[str]:
     """The term may use a variable in another form, or take its entries in another order."""
     side, link = suspect.side, place.survey.link
     key = next(key for key, term in place.terms[side].items() if term is suspect.term)
-    wanted = _as_the_other_has_it(place, suspect)
+    wanted = place.as_the_other_has_it(suspect)
     for origin in (side, 1 - side):
         model = place.models[origin]
         point = model.values(place.found.x[:, origin], model.shapes)
@@ -194,51 +176,3 @@ def _one_entry(place: Place, suspect: Suspect) -> Iterator[str]:
                 f"{ROLES[1 - suspect.side].capitalize()} {words} entry {likeliest} of "
                 f"{suspect.term.variable}, counted from 0: a range off by one?"
             )
-
-
-def _other_prior(place: Place, suspect: Suspect) -> Iterator[str]:
-    model, name = place.models[suspect.side], suspect.term.variable
-    if suspect.term.kind != "prior" or name not in model.variables:
-        return
-    values = flatten(model.values(place.found.x[:, suspect.side], [name]))
-    other = _counterpart(place, suspect)
-    logs = [suspect.term.total, other.total if other else _as_the_other_has_it(place, suspect)]
-    ours, theirs = (_fit(place, values, each) for each in (logs[::-1] if suspect.side else logs))
-    if ours and theirs:
-        questions = "".join(
-            hint(key, np.array(value), np.array(theirs[1][key]))
-            for key, value in ours[1].items()
-            if ours[0] == theirs[0] and not np.isclose(value, theirs[1][key])
-        )
-        yield (
-            f"The model's prior of {name} is {_shown(*ours)}, and the reference's "
-            f"{_shown(*theirs)}.{questions}"
-        )
-
-
-def _fit(place: Place, values: Array, logs: Array) -> tuple[str, dict[str, float]] | None:
-    """The family and the parameters of a density with this shape, if it is one that is known."""
-    if place.is_constant(logs):
-        return "flat", {}
-    for family, (features, parameters) in _FAMILIES.items():
-        design = np.column_stack([*(f.sum(1) for f in features(values)), np.ones(len(logs))])
-        if np.isfinite(design).all():
-            weighted = design / place.slack[:, None]
-            sizes = np.abs(weighted).max(0)
-            slopes = np.linalg.lstsq(weighted / sizes, logs / place.slack)[0] / sizes
-            found = parameters(*slopes[:2])
-            is_proper = all(np.isfinite(v) and (v > 0 or key == "mu") for key, v in found.items())
-            # A straight line would pass for the flank of a very wide normal.
-            is_line = "sigma" in found and place.is_constant(
-                logs - np.polyval(np.polyfit(design[:, 1], logs, 1), design[:, 1])
-            )
-            if is_proper and not is_line and place.is_constant(logs - design @ slopes):
-                return family, found
-    return None
-
-
-def _shown(family: str, parameters: dict[str, float]) -> str:
-    # A fitted 0 comes out as a speck.
-    least = 1e-7 * max(map(abs, parameters.values()), default=0)
-    listing = ", ".join(f"{k}={v if abs(v) > least else 0:.5g}" for k, v in parameters.items())
-    return f"{family}({listing})" if parameters else family
