@@ -1,6 +1,7 @@
 """What a comparison of two models finds, where it lays it, and how much it says that it matters."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pymc as pm
@@ -134,6 +135,37 @@ def test_a_clip_in_the_tail():
     found = check_model(scale_model(flat, lambda s: pt.minimum(s, 50)), scale_model(flat))
     assert "They agree in the bulk" in found.message
     assert found.verdict == "fail"
+
+
+@pytest.mark.parametrize(("size", "floor"), [(5, 1e-6), (10_000, 1e-3)])
+def test_a_floor_where_the_density_is_vastly_low(size, floor):
+    def build(least):
+        with pm.Model() as model:
+            sigma = pt.maximum(pm.HalfNormal("sigma", 5), least)
+            pm.Normal("y", pm.Normal("mu", 0, 5), sigma, observed=np.resize(Y, size))
+        return model
+
+    assert check_model(build(floor), build(0.0)).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        ({"sd": 100}, "a variance passed as an sd"),
+        ({"scale": 2}, "a scale passed as a rate"),
+        ({"times": 3}, "In the model, y is counted 3 times"),
+        ({"power": 2}, "a variance used as an sd"),
+        ({"step": 1}, "an index off by one"),
+    ],
+)
+def test_a_slip_in_a_plain_function_is_named_through_the_other_models_terms(slip, words):
+    def log_density(a, b, sigma, sd=10, scale=0.5, times=1, power=1, step=0):
+        prior = stats.norm.logpdf([*a, b], 0, [5] * 5 + [sd]).sum()
+        fit = stats.norm.logpdf(Y, a[GROUP - step] + b * X, sigma**power).sum()
+        return prior + stats.gamma.logpdf(sigma, 3, scale=scale) + times * fit
+
+    model = from_function(partial(log_density, **slip), a=("real", 5), b="real", sigma="positive")
+    assert words in check_model(model, regression()).cause
 
 
 def test_a_difference_that_lies_only_where_the_mass_is():
@@ -294,11 +326,27 @@ def test_hypothesis_generates_the_data():
     def by_set(y):
         return by_sum(set(y))
 
-    data = st.fixed_dictionaries({"y": st.lists(st.integers(0, 20), min_size=1, max_size=5)})
+    data = {"y": st.lists(st.integers(0, 20), min_size=1, max_size=5)}
     assert_model(by_sum, counts, data=data, examples=5)
     with pytest.raises(AssertionError, match="posteriors differ") as caught:
         assert_model(by_set, counts, data=data)
     assert "[0, 0]" in "".join(caught.value.__notes__)
+
+
+def test_the_command_gives_two_builders_their_data(tmp_path, crosscheck):
+    (tmp_path / "y.json").write_text('{"y": [1, 2], "unused": 0}')
+    (tmp_path / "models.py").write_text(
+        "import math, validation\n"
+        "def whole(data, constant=0):\n"
+        "    density = lambda r: sum(data['y']) * math.log(r) - 3 * r + constant\n"
+        "    return validation.from_function(density, r='positive')\n"
+        "def by_key(y):\n"
+        "    return whole({'y': y}, 1)\n"
+    )
+    command = "model", "models.py:by_key", "models.py:whole", "--data", "y.json"
+    assert crosscheck(*command).returncode == 0
+    assert crosscheck(*command, "--no-accept-constant").returncode == 1
+    assert "takes y; give it with data" in crosscheck(*command[:3]).stderr
 
 
 @pytest.mark.parametrize(

@@ -265,6 +265,8 @@ def test_a_function_that_raises_over_a_part_of_the_posterior_is_quoted():
 def test_a_numpyro_model_that_raises():
     with pytest.raises(InputError, match=r"schools: raised TypeError.*positional"):
         from_numpyro(schools, 1, 2)
+    with pytest.raises(InputError, match="pass it through from_numpyro"):
+        check_model(schools, CASE)
 
 
 def test_neither_needs_pymc():

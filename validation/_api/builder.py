@@ -2,7 +2,9 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
 from validation._references.numbers import plain_numbers, point_masses
 
+_IF_A_DENSITY = "If it is a log density, pass it through from_function"
+
 
 def is_built_model(given: object) -> bool:
     """Whoever has a PyMC or a Bambi model has imported its package."""
@@ -27,9 +31,13 @@ def is_builder(given: object) -> bool:
     return callable(given) and not is_built_model(given)
 
 
-def takes_data(model: Any) -> bool:
-    return is_stan_file(model) or (
-        is_builder(model) and "data" in inspect.signature(model).parameters
+def takes_data(model: Any, case: Any, data: Any) -> bool:
+    if not is_builder(model):
+        return is_stan_file(model)
+    own = inspect.signature(model).parameters
+    keys = {"data", *data} if isinstance(data, Mapping) else {"data"}
+    return bool(keys & set(own)) or (
+        case is None and any(p.default is p.empty for p in own.values())
     )
 
 
@@ -41,7 +49,16 @@ def build_model(model: Any, case: Case | Sequence[Case] | None, data: Any = None
     """
     if is_stan_file(model):
         return from_stan(model, _numbers_for_stan(case) if data is None else data)
-    built = _call(model, case, data) if is_builder(model) else model
+    if case is None and isinstance(data, Case):
+        case, data = data, None
+    try:
+        built = _call(model, case, data) if is_builder(model) else model
+    except AssertionError as error:  # NumPyro says no more of a draw that has no seed.
+        if "numpyro" in Path(traceback.extract_tb(error.__traceback__)[-1].filename).parts:
+            raise InputError(
+                "model", "is a NumPyro function; pass it through from_numpyro"
+            ) from None
+        raise
     if not is_built_model(built):
         kinds = "a pm.Model, a Bambi model, what from_numpyro, from_stan or from_function gives"
         got = type(built).__name__
@@ -75,8 +92,8 @@ def _checked(built: Any) -> Any:
 def _call(build: Callable[..., Any], case: Case | Sequence[Case] | None, data: Any) -> Any:
     numbers = _numbers(case) if isinstance(case, Case) else {}
     others = {"case": case, "prior": getattr(case, "prior", None), "data": data}
-    offered = (dict(data) if isinstance(data, Mapping) else {}) | numbers
-    offered |= {key: value for key, value in others.items() if value is not None}
+    numbers = (dict(data) if isinstance(data, Mapping) else {}) | numbers
+    offered = numbers | {key: value for key, value in others.items() if value is not None}
     own = inspect.signature(build).parameters.values()
     named = [p for p in own if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
     arguments = {p.name: offered[p.name] for p in named if p.name in offered}
@@ -85,12 +102,16 @@ def _call(build: Callable[..., Any], case: Case | Sequence[Case] | None, data: A
         return build(data)
     if missing and case is None:
         advice = "give it with data (--data), or pass the model that it builds"
-        raise InputError("model", f"takes {missing[0]}; {advice}")
+        raise InputError("model", f"takes {missing[0]}; {advice}. {_IF_A_DENSITY}")
     if len(missing) == 1 and not arguments:
         return build(case)
     if missing:
-        has = f"a case has {', '.join(offered)}" if numbers else "several cases come as one list"
-        raise InputError("model", f"takes {missing[0]}, but {has}")
+        has = (
+            f"a case has {', '.join(offered)}"
+            if isinstance(case, Case)
+            else "several cases come as one list"
+        )
+        raise InputError("model", f"takes {missing[0]}, but {has}. {_IF_A_DENSITY}")
     return build(**(numbers if any(p.kind is p.VAR_KEYWORD for p in own) else {}) | arguments)
 
 

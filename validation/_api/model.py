@@ -11,9 +11,7 @@ from analytic import InputError
 from validation._api import given as held
 from validation._api.builder import build_model, is_built_model
 from validation._api.languages import is_stan_file
-from validation._api.other_languages import CaseCheck
 from validation._api.sampling import Sampling
-from validation._api.two_models import PairCheck
 from validation._core import inputs
 from validation._core.contracts import NamedModel, NotApplicable
 from validation._core.results import Assessment, Result, Verdict, worst
@@ -91,6 +89,8 @@ def check_model(
         for field, value in {"groups": groups, "sample": sample, "given": open_ones}.items():
             if value is not None and np.any(value):
                 raise InputError(field, _ONLY_FOR_A_CASE[field])
+        from validation._api.two_models import PairCheck  # SciPy's solvers are slow to import.
+
         pair = PairCheck(params, fixed or {}, accept_constant is not False, tolerance, seed)
         return pair.assess(build_model(model, None, data), build_model(case, None))
     if open_ones:
@@ -132,6 +132,8 @@ class _ModelCheck:
     def once(self, model: Any, case: Any, given: Any) -> Assessment:
         reference, built = read_groups(case, self.groups), build_model(model, case, self.data)
         if isinstance(built, NamedModel):
+            from validation._api.other_languages import CaseCheck
+
             settings = self.accept_constant, self.tolerance, self.sample, self.seed, self.effort
             return CaseCheck(self.params, *settings, self.false_alarm).assess(
                 built, reference, given or {}

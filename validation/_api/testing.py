@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
@@ -93,13 +94,11 @@ def assert_model(
     If `data` is a Hypothesis strategy, both models are built from each of `examples` of its draws.
     """
     __tracebackhide__ = True
-    if hasattr(options.get("data"), "flatmap"):  # Hypothesis is slow to import.
-        from hypothesis import given
-
-        def on_generated(data: Any) -> None:
-            assert_model(model, case, save_to=save_to, **options | {"data": data})
-
-        return _seeded(examples)(given(data=options["data"])(on_generated))()
+    if (strategy := _as_strategy(options.get("data"))) is not None:
+        options["save_to"] = save_to
+        return _for_data(
+            strategy, examples, lambda data: assert_model(model, case, **options | {"data": data})
+        )
     if options.get("groups") is True and isinstance(case, Case) and not len(case.data["y"]):
         _skip_if_generated()
     found = check_model(model, case, **options)
@@ -135,6 +134,33 @@ def assert_evidence(
     """`check_evidence` must pass. A case that does not is saved in the folder `save_to`."""
     __tracebackhide__ = True
     _require(check_evidence(log_evidences, case, **options), case, save_to)
+
+
+def _as_strategy(data: Any) -> "SearchStrategy[Any] | None":
+    """A dictionary may hold strategies beside fixed values."""
+    if (strategies := sys.modules.get("hypothesis.strategies")) is None:  # Then there are none.
+        return None
+    kind = strategies.SearchStrategy
+    if isinstance(data, dict) and any(isinstance(value, kind) for value in data.values()):
+        each = {k: v if isinstance(v, kind) else strategies.just(v) for k, v in data.items()}
+        return strategies.fixed_dictionaries(each)
+    return data if isinstance(data, kind) else None
+
+
+def _for_data(strategy: "SearchStrategy[Any]", examples: int, check: Callable[[Any], None]) -> None:
+    __tracebackhide__ = True
+    from hypothesis import errors, given
+
+    def on_generated(data: Any) -> None:
+        check(data)
+
+    try:
+        _seeded(examples)(given(data=strategy)(on_generated))()
+    except (errors.FailedHealthCheck, errors.Unsatisfiable) as error:
+        raise AssertionError(
+            "The check was inconclusive on too many of the generated data sets. Bound the "
+            "strategy's numbers, or call check_model on one set to see why."
+        ) from error
 
 
 def _skip_if_generated() -> None:

@@ -120,7 +120,7 @@ class PairCheck:
                 raise NotApplicable(_other_dimension(models, unlinked.loose)) from None
             if outcome := self._agreeing_guess(models, matches, unlinked.loose):
                 return outcome
-            raise InputError("params", _question(unlinked.loose)) from None
+            raise InputError("params", self._question(models, matches, unlinked.loose)) from None
         if (outcome := self._survey(link)).reading.finding:
             self._require_no_rival(link)
         return outcome
@@ -136,6 +136,23 @@ class PairCheck:
                 if outcome.reading.sharp or outcome.reading.finding.startswith(POSTERIORS_AGREE):
                     return outcome
         return None
+
+    def _question(self, models: Sequence[NamedModel], matches: Matches, loose: Loose) -> str:
+        """It quotes what the plainest guess would lead to, if there is one."""
+        meant, finding = {"theirs": "yours"}, ""
+        if link := next(_guessed_links(models, matches, loose), None):
+            meant = {
+                name: str(pair[0]) for name, pair in link.matches.items() if name not in matches
+            }
+            with suppress(NotApplicable):
+                finding = " ".join(self._survey(link).reading.finding.split())
+        return (
+            f"is needed. {_own_variables(loose)}, and no guess makes the two agree. Give "
+            "the model a "
+            "Deterministic for each of the reference's, or say what it is with params "
+            "(--param), as "
+            f"in params={meant}{f'. With that, the check would say: {finding}' if finding else ''}"
+        )
 
     def _require_no_rival(self, link: Link) -> None:
         """One model may give a variable's name to its log or its log-odds."""
@@ -216,15 +233,6 @@ def _other_dimension(models: list[NamedModel], loose: Loose) -> str:
         f"the model has {models[0].size:,} free dimensions, and the reference {models[1].size:,}. "
         f"{_own_variables(loose)}. Give both the same parameters, or hold the extra ones still "
         "with given (--given)"
-    )
-
-
-def _question(loose: Loose) -> str:
-    example = {loose[1][0]: loose[0][0]} if all(loose) else {"theirs": "yours"}
-    return (
-        f"is needed. {_own_variables(loose)}, and no guess makes the two agree. Say what each "
-        f"of the reference's is in the model, as in params={example} (--param), which takes "
-        "expressions too. Or give the model a Deterministic of that name"
     )
 
 

@@ -50,7 +50,7 @@ def load_source(text: str) -> Any:
 def load_models(sources: list[tuple[str, Any]], case: Any, data: Path | None) -> list[Any]:
     """Each source is an argument's text, and what `load_source` made of it."""
     contents, models = None if data is None else read_json(data), []
-    if data and not any(takes_data(subject) for _, subject in sources):
+    if data and not any(takes_data(subject, case, contents) for _, subject in sources):
         raise InputError("--data", "needs a function with an argument named data, or a Stan file")
     for text, subject in sources:
         with running(text):

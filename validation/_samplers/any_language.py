@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from validation._checks.two_models.bulk import gradient_of
 from validation._core.arrays import Array
 from validation._core.contracts import Model
 from validation._core.draws import Draws
@@ -12,8 +11,9 @@ from validation._samplers import TUNE, Effort
 
 
 def sample_nutpie(model: Model, effort: Effort, rng: np.random.Generator) -> Draws:
-    import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
+
+    from validation._checks.two_models.bulk import gradient_of
 
     gradient = gradient_of(model, np.zeros(model.size))[0]
 
@@ -27,7 +27,15 @@ def sample_nutpie(model: Model, effort: Effort, rng: np.random.Generator) -> Dra
     compiled = from_pyfunc(
         model.size, lambda: with_gradient, keep_x, [np.dtype(float)], [(model.size,)], ["x"]
     )
-    trace = nutpie.sample(
+    trace = run_nutpie(compiled, effort, rng)
+    point = model.constrain(np.asarray(trace.posterior["x"]).reshape(-1, model.size))
+    return Draws({name: v.reshape(effort.chains, -1, *v.shape[1:]) for name, v in point.items()})
+
+
+def run_nutpie(compiled: Any, effort: Effort, rng: np.random.Generator, **options: Any) -> Any:
+    import nutpie
+
+    return nutpie.sample(
         compiled,
         chains=effort.chains,
         draws=effort.draws,
@@ -35,6 +43,5 @@ def sample_nutpie(model: Model, effort: Effort, rng: np.random.Generator) -> Dra
         cores=1,
         seed=int(rng.integers(2**62)),
         progress_bar=False,
+        **options,
     )
-    point = model.constrain(np.asarray(trace.posterior["x"]).reshape(-1, model.size))
-    return Draws({name: v.reshape(effort.chains, -1, *v.shape[1:]) for name, v in point.items()})

@@ -12,6 +12,7 @@ from validation._core.draws import Draws
 from validation._models.pymc.graphs import without_compiler
 from validation._models.pymc.model import PyMCModel
 from validation._samplers import TUNE, Effort
+from validation._samplers.any_language import run_nutpie
 
 
 def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
@@ -30,17 +31,8 @@ def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) ->
     for name, values in model.data().items():
         with suppress(KeyError):  # The density may not use it.
             compiled = compiled.with_data(**{name: values})
-    trace = nutpie.sample(
-        compiled,
-        chains=effort.chains,
-        draws=effort.draws,
-        tune=TUNE,
-        cores=1,
-        seed=int(rng.integers(2**62)),
-        save_warmup=True,
-        progress_bar=False,
-        return_raw_trace=True,  # An ArviZ object takes as long to make as the draws.
-    )
+    # An ArviZ object takes as long to make as the draws.
+    trace = run_nutpie(compiled, effort, rng, save_warmup=True, return_raw_trace=True)
     chains, stats = trace.get_arrow_trace()
     return Draws(
         {

@@ -97,7 +97,11 @@ class Survey:
             first = np.append(self.is_suspect(at(2 ** powers[1:-1]), _CLEAR), True).argmax()
             low, high = powers[first : first + 2]
         before = at(2**low * _BEFORE)
-        is_blunt = (before.slack > PLAIN + 100 * self.found.slack[self.anchor]).any()
+        # A vast log density is blunt in any case, and that hides no real difference of its size.
+        usual = 100 * self.found.slack[self.anchor] + 1e4 * self.precision * np.abs(
+            before.heights
+        ).max(1)
+        is_blunt = not (before.slack <= PLAIN + np.nan_to_num(usual, posinf=0)).all()
         is_deep = self.depth(before).max() > _LAST_DIGIT
         if is_blunt or (is_deep and _is_a_staircase(before)):
             return False  # The digits were gone before the difference began.
@@ -129,7 +133,7 @@ class Survey:
 def _is_a_staircase(found: Residuals) -> bool:
     """Both models may round alike, so each one's own density is looked at too."""
     own, gaps = (np.abs(np.diff(logs, 3, axis=0)) for logs in (found.heights[:, 0], found.residual))
-    is_a_step = (own > max(_STAIR, 100 * np.median(own))) | (gaps > _STAIR)
+    is_a_step = (own > max(_STAIR, 100 * np.median(own))) | (gaps > _STAIR + 2 * found.slack[3:])
     return bool(is_a_step.sum() > 3)  # A single jump makes three bumps.
 
 

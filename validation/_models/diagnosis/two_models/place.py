@@ -152,7 +152,7 @@ class Place:
         return [term.kind for term in self.terms[side].values()] == ["either"]
 
     def _by_dependence(self) -> list[Suspect]:
-        """The terms that depend on all that the residual does, and on the least besides."""
+        """The terms that depend on all that the residual does. The most specific are first."""
         side = int(self._is_whole(0))
         if self._is_whole(side):
             return []
@@ -162,16 +162,9 @@ class Place:
         start, end = self._ends(side)
         terms = terms_by_variable(model, np.vstack([start, np.where(masks, end, start)]))
         moves = {key: term.total[1:] != term.total[0] for key, term in terms.items()}
-        counts = {
-            key: own.sum()
-            for key, own in moves.items()
-            if own[needed].all() and key in self.terms[side]
-        }
-        return [
-            Suspect(side, self.terms[side][key])
-            for key in counts
-            if counts[key] == min(counts.values())
-        ]
+        keys = [key for key in self.terms[side] if key in moves and moves[key][needed].all()]
+        keys.sort(key=lambda key: moves[key].sum())
+        return [Suspect(side, self.terms[side][key]) for key in keys]
 
     def _ends(self, side: int) -> Array:
         """A point where the models agree by definition, and one where they plainly do not."""

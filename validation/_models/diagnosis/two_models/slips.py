@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from validation._checks.two_models.link import ROLES
-from validation._core.arrays import Named, flatten
+from validation._core.arrays import Array, Named, flatten
 from validation._core.wording import listed, show
 from validation._models.diagnosis.finding import hint
 from validation._models.diagnosis.two_models.place import Place, Suspect, terms_by_variable
@@ -81,44 +81,52 @@ def _repeated(place: Place, suspect: Suspect) -> Iterator[str]:
     if values.ndim == 3 and values.shape[1] == values.shape[2] > 1:
         diagonal = np.trace(values, axis1=1, axis2=2)
         if place.is_constant(diagonal - place.as_the_other_has_it(suspect)):
-            size = values.shape[1]
             yield (
-                f"In {role}, each of the {size:,} values of {suspect.term.variable} is "
-                f"counted {size:,} "
-                f"times, once with every row's parameters: was a column broadcast against a row?"
+                f"In {role}, each value of {suspect.term.variable} is counted {values.shape[1]:,} "
+                "times, once with every row's parameters: was a column broadcast against a row?"
             )
     if (factor := _factor(place, suspect)) is None:
         return
-    times = 1 / factor if suspect.side else factor
-    other = place.counterpart(suspect)
     # Another sd scales a normal's log density too, but not its constant.
-    is_whole = other is None or np.allclose(suspect.term.total, times * other.total, 1e-9)
-    if is_whole and round(times) > 1 and abs(times - round(times)) < 1e-6 * times:
-        question = (
-            "was it repeated by broadcasting?"
-            if values[0].size % round(times) == 0
-            else "is it in twice?"
-        )
-        yield f"In {role}, {suspect.term.variable} is counted {round(times):,} times: {question}"
+    ours, theirs = _both_totals(place, suspect)
+    times, role = (factor, ROLES[0]) if factor > 1 else (1 / factor, ROLES[1])
+    if np.allclose(ours, factor * theirs, 1e-9) and _is_whole_number(times):
+        counted = f"{suspect.term.variable} is counted {round(times):,} times"
+        yield f"In {role}, {counted}: was it repeated, or stretched by broadcasting?"
+
+
+def _is_whole_number(times: float) -> bool:
+    return round(times) > 1 and abs(times - round(times)) < 1e-6 * times
+
+
+def _both_totals(place: Place, suspect: Suspect) -> tuple[Array, Array]:
+    """The model's term and the reference's. If one is worked out, its constant may be off."""
+    other = place.counterpart(suspect)
+    totals = suspect.term.total, other.total if other else place.as_the_other_has_it(suspect)
+    return (totals[1], totals[0]) if suspect.side else totals
 
 
 def _weighted(place: Place, suspect: Suspect) -> Iterator[str]:
     if (factor := _factor(place, suspect)) is not None:
-        yield f"But for a constant, the model's term is {factor:.6g} times the reference's."
+        text = f"But for a constant, the model's term is {factor:.6g} times the reference's"
+        may_be_repeated = suspect.term.kind != "prior" and _is_whole_number(max(factor, 1 / factor))
+        yield (
+            f"{text}: are data counted again, as by broadcasting?"
+            if may_be_repeated
+            else f"{text}."
+        )
 
 
 def _other_known_sd(place: Place, suspect: Suspect) -> Iterator[str]:
     """Two normals that differ in a fixed sd: the factor and the constant give both sds."""
-    other, factor = place.counterpart(suspect), _factor(place, suspect)
-    if other and factor and not suspect.side:
-        size = max(suspect.term.values[0].size, other.values[0].size)
-        constant = (suspect.term.total - factor * other.total)[place.slack.argmin()] / size
-        sd = np.exp((constant - np.log(factor) / 2) / (factor - 1) - _HALF_LOG_TAU)
-        if np.isfinite(sd) and (question := hint("sigma", sd / np.sqrt(factor), sd)):
-            yield (
-                f"The model's sd is {show(sd / np.sqrt(factor))}, and the reference's "
-                f"{show(sd)}.{question}"
-            )
+    if (factor := _factor(place, suspect)) is None:
+        return
+    ours, theirs = _both_totals(place, suspect)
+    size = max(term.values[0].size for term in (suspect.term, place.counterpart(suspect)) if term)
+    constant = (ours - factor * theirs)[place.slack.argmin()] / size
+    sd = np.exp((constant - np.log(factor) / 2) / (factor - 1) - _HALF_LOG_TAU)
+    if np.isfinite(sd) and (question := hint("sigma", own := sd / np.sqrt(factor), sd)):
+        yield f"The model's sd is {show(own)}, and the reference's {show(sd)}.{question}"
 
 
 def _other_use(place: Place, suspect: Suspect) -> Iterator[str]:
@@ -133,10 +141,11 @@ def _other_use(place: Place, suspect: Suspect) -> Iterator[str]:
         for text, change in _changes({n: v for n, v in point.items() if n in is_own}, side):
             x = model.unconstrain(point | change)
             x = x if origin == side else link.carry(x, origin)
-            if not (usable := np.isfinite(x).all(1)).sum() > len(x) / 3:
+            if (term := terms_by_variable(place.models[side], np.nan_to_num(x)).get(key)) is None:
                 continue
-            term = terms_by_variable(place.models[side], np.nan_to_num(x)).get(key)
-            if term and place.is_constant(term.total - wanted, usable):
+            # Beside a vast term, any difference would round to a constant.
+            usable = np.isfinite(x).all(1) & (1e-15 * np.abs(term.total) < place.slack)
+            if usable.mean() > 1 / 3 and place.is_constant(term.total - wanted, usable):
                 yield text
 
 
