@@ -1,7 +1,7 @@
 """The values at which a block's other variables are held."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,12 @@ def draw_values(model: Any, fixed: Any, names: list[str], seed: int) -> Iterator
         )
     for row in np.flatnonzero(is_moderate)[:TRIES]:
         yield {name: own[row] for name, own in values.items()}
+
+
+def is_taken_by(function: Callable[..., Any], given: Collection[str]) -> bool:
+    """Whether it is a function of the given variables, and so makes a case and not a model."""
+    own = inspect.signature(function).parameters.values()
+    return bool(given) and any(p.name in given or p.kind is p.VAR_KEYWORD for p in own)
 
 
 def case_at(case: Any, values: Mapping[str, Any]) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
+from validation._api.model_options import ModelOptions
 from validation._api.sampler_choice import choose_sampler, for_any_language
 from validation._api.sampling import Sampling, Subject
 from validation._checks.density import DensityCheck, check_density
@@ -17,6 +18,7 @@ from validation._core.results import Assessment, Result, worst
 from validation._core.support import REAL, SIMPLEX, UNIT, Integers, Interval, Parameter
 from validation._core.verdicts import Reading, conclude
 from validation._core.wording import listed
+from validation._files.user_code import describe
 from validation._models import matching
 from validation._models.as_case import AsCase
 from validation._models.diagnosis import diagnose
@@ -40,13 +42,7 @@ class _Attempt:
 
 @dataclass(frozen=True)
 class CaseCheck:
-    params: Any
-    accept_constant: bool
-    tolerance: float
-    sample: bool
-    seed: int
-    effort: int
-    false_alarm: float
+    options: ModelOptions
 
     def assess(
         self, whole: NamedModel, reference: Cases | Structured, given: Mapping[str, Any]
@@ -59,13 +55,15 @@ class CaseCheck:
             model = continuous_part(whole, given)
             taken = self._best(model, reference, is_a_part=bool(given))
         except NotApplicable as reason:
-            shortfall = Reading(shortfall=f"The density check does not apply: {reason}.")
-            check = conclude("density", shortfall, basis=reference.basis)
-            return Assessment(
-                name=reference.name, verdict=check.verdict, checks=[check], basis=reference.basis
+            return _unjudged(
+                reference, Reading(shortfall=f"The density check does not apply: {reason}.")
             )
+        except InputError:
+            raise
+        except Exception as error:  # Any operation of a user's model may refuse.
+            return _unjudged(reference, Reading(crash=describe(error)))
         checks = [conclude("density", taken.density.reading, basis=reference.basis)]
-        if self.sample:
+        if self.options.sample:
             checks += self._sampled(taken, is_right=bool(checks[0]))
         words = {name: str(quantity) for name, quantity in taken.model.quantities.items()}
         notes = [f"Took {name} to be the model's {words[name]}." for name in taken.guessed]
@@ -80,24 +78,21 @@ class CaseCheck:
             notes=notes,
             params=words,
             basis=reference.basis,
-            unchecked=[
-                name
-                for name in model.left_out
-                if name in whole.shapes and name not in whole.discrete
-            ],
+            unchecked=list(given),
         )
 
     def _best(self, model: NamedModel, reference: Cases | Structured, is_a_part: bool) -> _Attempt:
         """Find a way to take the variables under which the density passes, or is best explained."""
         if isinstance(reference, Cases) and any(priors.spikes(c.prior) for c in reference.cases):
             raise NotApplicable("the case has a point mass")
+        may_be_offset = self.options.accept_constant or is_a_part
         tried, form = [], _form_of_its_size(model, reference)
         for quantities, guessed in self._readings(model, form):
-            view, rng = AsCase(model, quantities, form), form.stream(self.seed, "density")
+            view, rng = AsCase(model, quantities, form), form.stream(self.options.seed, "density")
             explain = diagnose if isinstance(form, Cases) else lambda p: NamedLayers(p).diagnosis()
             try:
                 density = check_density(
-                    view, form, rng, self.accept_constant or is_a_part, explain, self.tolerance
+                    view, form, rng, may_be_offset, explain, self.options.tolerance
                 )
             except NotApplicable:
                 if guessed:
@@ -109,23 +104,21 @@ class CaseCheck:
         best = max(tried, key=lambda attempt: attempt.density.strength, default=None)
         if best and best.density.probe:
             _require_no_crash(model, best.density.probe)
-            if not (best.guessed and best.density.reading.finding) or _is_borne_out(
-                best.density.probe
-            ):
+            is_doubted = best.guessed and best.density.reading.finding
+            if not is_doubted or _is_borne_out(best.density.probe):
                 return best
         raise InputError(
             "params",
-            f"is needed. The case's parameters are {listed(list(form.parameters))}, and no "
-            "guess at "
-            f"them among the model's {listed(list(model.variables))} makes the two agree. Say what "
-            "each is, with params (--param), which takes expressions too",
+            f"is needed. The case's parameters are {listed(list(form.parameters))}, and no guess "
+            f"at them among the model's {listed(list(model.variables))} makes the two agree. Say "
+            "what each is, with params (--param), which takes expressions too",
         )
 
     def _readings(
         self, model: NamedModel, form: Cases | Structured
     ) -> Iterator[tuple[dict[str, Quantity], list[str]]]:
         shapes = {name: parameter.shape for name, parameter in form.parameters.items()}
-        named = matching.by_name(model, shapes, self.params, "the case")
+        named = matching.by_name(model, shapes, self.options.params, "the case")
         taken = [name for quantity in named.values() for name in quantity.needs(model)]
         spare = [name for name in model.variables if name not in taken]
         options = {
@@ -142,13 +135,20 @@ class CaseCheck:
         sampling = Sampling(
             Subject(lambda: model),
             reference,
-            self.seed,
-            self.false_alarm,
-            self.effort,
+            self.options.seed,
+            self.options.false_alarm,
+            self.options.effort,
             blame="inference" if is_right else "model",
         )
         sampler = choose_sampler(reference.cases[0], "auto")
         return [sampling.check("posterior", for_any_language(sampler, model))]
+
+
+def _unjudged(reference: Cases | Structured, reading: Reading) -> Assessment:
+    check = conclude("density", reading, basis=reference.basis)
+    return Assessment(
+        name=reference.name, verdict=check.verdict, checks=[check], basis=reference.basis
+    )
 
 
 def _form_of_its_size(model: NamedModel, reference: Cases | Structured) -> Cases | Structured:
@@ -162,9 +162,8 @@ def _form_of_its_size(model: NamedModel, reference: Cases | Structured) -> Cases
     sizes = [sum(parameter.dimension for parameter in form.parameters.values()) for form in forms]
     if model.size not in sizes:
         raise NotApplicable(
-            f"the model has {model.size:,} free dimensions, and the case {sizes[0]:,}. If "
-            "the rest are "
-            "not part of the case, fix them with given (--given)"
+            f"the model has {model.size:,} free dimensions, and the case {sizes[0]:,}. If the "
+            "rest are not part of the case, fix them with given (--given)"
         )
     return forms[sizes.index(model.size)]
 

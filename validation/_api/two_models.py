@@ -3,19 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from analytic import InputError
 from validation._api.languages import as_named, names_in_model
-from validation._checks.density import offset
+from validation._api.model_options import ModelOptions
 from validation._checks.two_models.derived import compare_derived
 from validation._checks.two_models.link import ROLES, Link, Unlinked
-from validation._checks.two_models.quantities import Quantity
 from validation._checks.two_models.reading import POSTERIORS_AGREE, read_survey
-from validation._checks.two_models.residuals import SINGLE, Region, compare_at
 from validation._checks.two_models.search import search
 from validation._core.contracts import NamedModel, NotApplicable
 from validation._core.expressions import names_in
@@ -23,16 +21,13 @@ from validation._core.results import Assessment, Verdict
 from validation._core.verdicts import Reading, conclude
 from validation._core.wording import listed
 from validation._files.user_code import describe
-from validation._models import matching
+from validation._models import links
 from validation._models.diagnosis.two_models import diagnose_pair
 from validation._models.indicators import compare_indicators
+from validation._models.links import Loose, Matches
 from validation._models.views import continuous_part
 
-_MOST_GUESSES, _MOST_SURVEYED = 150, 3
-_FEWEST_POINTS = 4
-
-Matches = Mapping[str, tuple[Quantity, Quantity]]
-Loose = Sequence[list[str]]  # These are the variables of each model that nothing fixes.
+_MOST_SURVEYED = 3  # No more guesses than this get the whole check.
 
 
 @dataclass(frozen=True)
@@ -41,16 +36,13 @@ class _Outcome:
     link: Link | None = None
     guessed: tuple[str, ...] = ()
     # For each derived or discrete variable: what is wrong, "", or None if it was not compared.
-    others: Mapping[str, str | None] = field(default_factory=dict)
+    others: dict[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class PairCheck:
-    params: Any
+    options: ModelOptions
     given: Mapping[str, Any]
-    accept_constant: bool
-    tolerance: float
-    seed: int
 
     def assess(self, model: Any, reference: Any) -> Assessment:
         models: list[NamedModel] = []
@@ -65,7 +57,7 @@ class PairCheck:
             outcome = _Outcome(Reading(crash=describe(error)))
         result = conclude("density", outcome.reading, basis="model")
         matches = outcome.link.matches if outcome.link else {}
-        left_out = [name for each in models for name in each.left_out]
+        left_out = dict.fromkeys(name for each in models for name in each.left_out)
         names = [getattr(each, "name", "") or "model" for each in (model, reference)]
         return Assessment(
             name=f"{names[0]} against {'the reference' if names[1] == 'model' else names[1]}",
@@ -76,15 +68,11 @@ class PairCheck:
             notes=[*_notes(outcome, result.verdict)],
             params={name: str(ours) for name, (ours, _) in matches.items()},
             basis="model",
-            unchecked=[
-                n
-                for n in dict.fromkeys([*left_out, *outcome.others])
-                if outcome.others.get(n) is None
-            ],
+            unchecked=[name for name, slip in (left_out | outcome.others).items() if slip is None],
         )
 
     def _read(self, model: Any, reference: Any) -> list[NamedModel]:
-        mapped = self.params if isinstance(self.params, Mapping) else {}
+        mapped = self.options.params if isinstance(self.options.params, Mapping) else {}
         used = [name for text in mapped.values() for name in names_in(str(text).strip("[]"))]
         ours, theirs = names_in_model(model), names_in_model(reference)
         wanted = [{*theirs, *used, *self.given}, {*ours, *mapped, *self.given}]
@@ -105,14 +93,7 @@ class PairCheck:
 
     @np.errstate(all="ignore")
     def _compare(self, models: list[NamedModel]) -> _Outcome:
-        named = matching.by_name(models[0], models[1].variables, self.params, ROLES[1])
-        matches = {
-            name: (
-                matching.by_their_labels(models[0], ours, models[1].labels.get(name, ())),
-                Quantity((name,)),
-            )
-            for name, ours in named.items()
-        }
+        matches = links.by_name(models, self.options.params)
         try:
             link = Link(models, matches)
         except Unlinked as unlinked:
@@ -128,8 +109,10 @@ class PairCheck:
     def _agreeing_guess(
         self, models: Sequence[NamedModel], matches: Matches, loose: Loose
     ) -> _Outcome | None:
-        links = filter(self._may_agree, _guessed_links(models, matches, loose))
-        for link in islice(links, _MOST_SURVEYED):
+        each = links.guessed(models, matches, loose)
+        for link in islice(
+            (one for one in each if links.may_agree(one, self.options.tolerance)), _MOST_SURVEYED
+        ):
             with suppress(NotApplicable):
                 outcome = self._survey(link, tuple(n for n in link.matches if n not in matches))
                 # A posterior that agrees bears the guess out, whatever else is wrong.
@@ -140,33 +123,21 @@ class PairCheck:
     def _question(self, models: Sequence[NamedModel], matches: Matches, loose: Loose) -> str:
         """It quotes what the plainest guess would lead to, if there is one."""
         meant, finding = {"theirs": "yours"}, ""
-        if link := next(_guessed_links(models, matches, loose), None):
-            meant = {
-                name: str(pair[0]) for name, pair in link.matches.items() if name not in matches
-            }
+        if link := next(links.guessed(models, matches, loose), None):
+            meant = {n: str(pair[0]) for n, pair in link.matches.items() if n not in matches}
             with suppress(NotApplicable):
                 finding = " ".join(self._survey(link).reading.finding.split())
-        return (
-            f"is needed. {_own_variables(loose)}, and no guess makes the two agree. Give "
-            "the model a "
-            "Deterministic for each of the reference's, or say what it is with params "
-            "(--param), as "
-            f"in params={meant}{f'. With that, the check would say: {finding}' if finding else ''}"
+        question = (
+            f"is needed. {_own_variables(loose)}, and no guess makes the two agree. Give the model "
+            "a Deterministic for each of the reference's, or say what it is with params (--param), "
+            f"as in params={meant}"
         )
+        return f"{question}. With that, the check would say: {finding}" if finding else question
 
     def _require_no_rival(self, link: Link) -> None:
         """One model may give a variable's name to its log or its log-odds."""
-        by_name = [name for name in link.used if name not in (self.params or ())]
-        own = [[link.matches[name][k].pieces[0] for name in by_name] for k in (0, 1)]
-        ours, theirs = (matching.kinds_of(*each) for each in zip(link.models, own, strict=True))
-        doubted = [
-            (mine, name)
-            for mine, name in zip(*own, strict=True)
-            if (ours[mine] == "real") != (theirs[name] == "real") and name in link.models[1].shapes
-        ]
-        if not doubted:
+        if not any(loose := links.in_other_ranges(link, self.options.params or ())):
             return
-        loose = [list(names) for names in zip(*doubted, strict=True)]
         others = {name: pair for name, pair in link.matches.items() if name not in loose[1]}
         if (rival := self._agreeing_guess(link.models, others, loose)) and rival.link:
             meant = {name: str(rival.link.matches[name][0]) for name in rival.guessed}
@@ -177,48 +148,17 @@ class PairCheck:
             )
 
     def _survey(self, link: Link, guessed: tuple[str, ...] = ()) -> _Outcome:
-        rng = np.random.default_rng([self.seed, *b"two models"])
-        found = search(link, rng, may_run_chains=self.tolerance > 0)
+        rng = np.random.default_rng([self.options.seed, *b"two models"])
+        found = search(link, rng, may_run_chains=self.options.tolerance > 0)
         model, reference = link.models
         unmatched = [n for n in model.derived if n in reference.derived and n not in link.matches]
-        others = dict.fromkeys(unmatched) | dict(
-            [*compare_derived(found), *compare_indicators(found)]
-        )
+        others = dict.fromkeys(unmatched) | dict(compare_derived(found))
+        others.update(compare_indicators(found))
         slips = [text for text in others.values() if text]
-        reading = read_survey(found, slips, self.accept_constant, self.tolerance, diagnose_pair)
+        reading = read_survey(
+            found, slips, self.options.accept_constant, self.options.tolerance, diagnose_pair
+        )
         return _Outcome(reading, link, guessed, others)
-
-    def _may_agree(self, link: Link) -> bool:
-        """A quick look, which lets through what 32 bits or the tolerance may explain."""
-        x = np.random.default_rng(0).uniform(-1, 1, (2 * _FEWEST_POINTS, link.models[0].size))
-        found = compare_at(link, x, 0, Region.NEAR, SINGLE)
-        slack = np.where(found.is_compared, found.slack + 10 * self.tolerance, np.inf)
-        if found.is_compared.sum() >= _FEWEST_POINTS:
-            return offset(found.residual, slack) is not None
-        # A bounded density may have no mass at these points, which shows nothing.
-        return not found.has_mass.any(1).sum() > found.is_compared.sum()
-
-
-def _guessed_links(models: Sequence[NamedModel], matches: Matches, loose: Loose) -> Iterator[Link]:
-    """Make the reference's open variables of the model's, and the other way round, by turns."""
-
-    def making(side: int) -> Iterator[Link]:
-        own, other = models[side], models[1 - side]
-        shared = [name for pair in matches.values() for name in pair[1 - side].needs(other)]
-        spare = [name for name in other.variables if name not in shared]
-        kinds = matching.kinds_of(own, loose[side])
-        options = {
-            name: matching.guesses(other, name, own.variables[name], kind, spare, shared)
-            for name, kind in kinds.items()
-        }
-        for chosen in matching.plainest_first(options, _MOST_GUESSES):
-            pairs = {name: (quantity, Quantity((name,))) for name, quantity in chosen.items()}
-            if not side:
-                pairs = {str(theirs): (ours, theirs) for theirs, ours in pairs.values()}
-            with suppress(NotApplicable, InputError):
-                yield Link(models, {**matches, **pairs})
-
-    return filter(None, chain.from_iterable(zip_longest(making(1), making(0))))
 
 
 def _own_variables(loose: Loose) -> str:

@@ -9,6 +9,7 @@ import typer
 
 from analytic import InputError
 from validation._api.builder import is_builder
+from validation._api.given import is_taken_by
 from validation._api.languages import is_stan_file
 from validation._api.model import check_model
 from validation._api.references import is_a_model
@@ -99,16 +100,15 @@ def model(
 
 def _load(source: str, references: list[str], data: Path | None, given: set[str]) -> list[Any]:
     """The model, and what it is held against."""
-    each = [_reference(text) for text in references]
-    if not any(is_a_model(one) and not _takes_any(one, given) for one in each):
+    each, subject = [_reference(text) for text in references], (source, load_source(source))
+    if not any(
+        is_a_model(one) and not (is_builder(one) and is_taken_by(one, given)) for one in each
+    ):
         case = each if each[1:] else each[0]
-        return [
-            *load_models([(source, load_source(source))], None if callable(case) else case, data),
-            case,
-        ]
+        return [*load_models([subject], None if callable(case) else case, data), case]
     if each[1:]:
         raise InputError(references[1], "is one too many: a model is held against one other")
-    return load_models([(source, load_source(source)), (references[0], each[0])], None, data)
+    return load_models([subject, (references[0], each[0])], None, data)
 
 
 def _reference(text: str) -> Any:
@@ -120,12 +120,6 @@ def _reference(text: str) -> Any:
         with running(text):
             return found()
     return found
-
-
-def _takes_any(reference: Any, given: set[str]) -> bool:
-    """A function of the given variables makes a case."""
-    own = inspect.signature(reference).parameters.values() if is_builder(reference) else ()
-    return bool(given) and any(p.name in given or p.kind is p.VAR_KEYWORD for p in own)
 
 
 def _value(name: str, text: str) -> Any:

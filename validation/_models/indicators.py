@@ -38,17 +38,13 @@ def compare_indicators(survey: Survey) -> Iterator[tuple[str, str | None]]:
     first, *others = shapes[0]
     text = (
         f"Given the other variables, the two give {listed(list(shapes[0]))} other "
-        "probabilities: are "
-        "labels swapped, or counted from another number?"
+        "probabilities: are labels swapped, or counted from another number?"
     )
     yield first, text if any(slips) else ""
     yield from ((name, "") for name in others)
     wholes = [model.whole for model in models]
-    for name in sorted(
-        {*models[0].left_out, *models[1].left_out} & {*wholes[0].derived} & {*wholes[1].derived}
-    ):
+    dependent = {*models[0].left_out, *models[1].left_out}
+    for name in sorted(dependent & {*wholes[0].derived} & {*wholes[1].derived}):
         ours, theirs = (flatten(whole.values(x[k], [name])) + 0.0 for k, whole in enumerate(wholes))
-        yield (
-            name,
-            describe_difference(name, ours, theirs, 1e-6) if ours.shape == theirs.shape else None,
-        )
+        is_alike = ours.shape == theirs.shape
+        yield name, describe_difference(name, ours, theirs, 1e-6) if is_alike else None

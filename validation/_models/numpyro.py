@@ -36,7 +36,10 @@ class NumPyroModel(NamedModel):
         for name, site in sites.items():
             if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
                 raise InputError("model", f"{name} takes a random subsample; give it all the data")
-        of_type = lambda kind: {n: s for n, s in sites.items() if s["type"] == kind}  # noqa: E731
+
+        def of_type(kind: str) -> dict[str, Any]:
+            return {name: site for name, site in sites.items() if site["type"] == kind}
+
         free = {name: site for name, site in of_type("sample").items() if not site["is_observed"]}
         self.shapes = {name: jnp.shape(site["value"]) for name, site in free.items()}
         self.derived = {n: jnp.shape(site["value"]) for n, site in of_type("deterministic").items()}
@@ -66,14 +69,15 @@ class NumPyroModel(NamedModel):
         return np.asarray(self._at_each("gradient", jax.grad(self._log_density), x))
 
     def values(self, x: Array, names: Collection[str]) -> Named:
+        # The free variables are asked for most often, and the derived ones may be far larger.
+        compiled = self.shapes if set(names) <= set(self.shapes) else self.variables
+
         def wanted(row: Any) -> Any:
             every = self._values(row)
-            return {name: every[name] for name in names}
+            return {name: every[name] for name in compiled}
 
-        # The free variables are asked for most often, and the derived ones may be far larger.
-        names, asked = self.shapes if set(names) <= set(self.shapes) else self.variables, names
-        found = self._at_each(f"values of {len(names)}", wanted, x)
-        return {name: found[name] for name in asked}
+        found = self._at_each(f"values of {len(compiled)}", wanted, x)
+        return {name: found[name] for name in names}
 
     def unconstrain(self, point: Named) -> Array:
         def inverse(own: Any) -> Any:

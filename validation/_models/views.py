@@ -154,9 +154,12 @@ class Summed(_Without):
     @cached_property
     def _trials(self) -> Array:
         """One point under several assignments."""
-        rows = np.unique(np.linspace(0, len(self._assignments) - 1, 64).astype(int))
-        x = np.random.default_rng(0).uniform(-1, 1, (1, self.size))
-        return self._with(x.repeat(len(rows), 0), self._assignments[rows])
+        rng, every = np.random.default_rng(0), np.arange(len(self._assignments))
+        x = rng.uniform(-1, 1, (1, self.size)).repeat(len(every), 0)
+        chosen = np.tile(every[:, None], 1 if self._is_enumerated else self._entries)
+        return np.vstack(
+            [self._assigned(x, rows) for rows in (chosen, rng.permuted(chosen, axis=0))]
+        )
 
     @staticmethod
     def _moves_with_them(tried: Named) -> list[str]:

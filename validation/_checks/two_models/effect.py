@@ -25,10 +25,8 @@ def describe_effect(survey: Survey) -> tuple[str, float | None]:
         return _UNKNOWN, None
     if survey.knows_the_bulk:
         if (share := max(np.mean(bulk.has_mass.sum(1) == 1) for bulk in each)) > 0:
-            return (
-                f"It matters: one model rules out about {share:.0%} of the other's posterior.",
-                None,
-            )
+            text = f"It matters: one model rules out about {share:.0%} of the other's posterior."
+            return text, None
         if (spread := max(_spread(survey, bulk) for bulk in each)) == 0:
             return "It lies outside the posterior's bulk, which it hardly moves on these data.", 0.0
         if spread < _SMALL:

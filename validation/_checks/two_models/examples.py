@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from validation._checks.two_models.link import ROLES
-from validation._checks.two_models.residuals import Region, Residuals, compare_at
-from validation._checks.two_models.survey import PLAIN, Survey
+from validation._checks.two_models.residuals import PLAIN, Region, Residuals, compare_at
+from validation._checks.two_models.survey import Survey
 from validation._core.arrays import Array, describe_point
 
 _MOST_QUOTED = 4

@@ -10,8 +10,8 @@ from validation._checks.probing import TOLERANCE
 from validation._checks.two_models.effect import describe_effect
 from validation._checks.two_models.examples import quote_difference, quote_point
 from validation._checks.two_models.link import ROLES
-from validation._checks.two_models.residuals import SINGLE, Region
-from validation._checks.two_models.survey import UNDERFLOW, Survey
+from validation._checks.two_models.residuals import SINGLE, UNDERFLOW, Region
+from validation._checks.two_models.survey import Survey
 from validation._core.verdicts import Reading
 
 POSTERIORS_AGREE = "The posteriors agree"

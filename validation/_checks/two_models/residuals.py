@@ -12,6 +12,9 @@ from validation._checks.two_models.link import Link, Side
 from validation._core.arrays import Array, flatten
 
 DOUBLE, SINGLE = 2.0**-52, 2.0**-24
+# This far below the bulk, a density that is worked out without logs has underflowed.
+UNDERFLOW = 600
+PLAIN = 1e-3  # In the bulk, no rounding that escaped measurement comes to this.
 _FLOOR, _ROUNDINGS = 1e-7, 200
 _HUGE = 1e50  # Past this, a product of a few values may overflow in one model and not the other.
 

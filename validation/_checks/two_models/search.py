@@ -8,8 +8,15 @@ from validation._checks.two_models import points
 from validation._checks.two_models.bulk import Bulk, find_bulk, has_another_mode, ordinary_points
 from validation._checks.two_models.chains import run_chains
 from validation._checks.two_models.link import Link
-from validation._checks.two_models.residuals import DOUBLE, SINGLE, Region, Residuals, compare_at
-from validation._checks.two_models.survey import PLAIN, Survey
+from validation._checks.two_models.residuals import (
+    DOUBLE,
+    PLAIN,
+    SINGLE,
+    Region,
+    Residuals,
+    compare_at,
+)
+from validation._checks.two_models.survey import Survey
 from validation._core.arrays import Array
 from validation._core.contracts import NotApplicable
 
@@ -47,9 +54,8 @@ def search(link: Link, rng: np.random.Generator, may_run_chains: bool) -> Survey
         return found
     # How much the difference matters turns on where the mass really is.
     each = list(zip(link.models, bulks, ordinary, strict=True))
-    if all(bulk.misfit < _CLOSE for bulk in bulks) and not any(
-        has_another_mode(*own, rng) for own in each
-    ):
+    is_close = all(bulk.misfit < _CLOSE for bulk in bulks)
+    if is_close and not any(has_another_mode(*own, rng) for own in each):
         return replace(found, knows_the_bulk=True)
     return _with_chains(found, [run_chains(*own, rng) for own in each]) if may_run_chains else found
 
@@ -84,7 +90,7 @@ def _bulks(link: Link, ordinary: list[Array], rng: np.random.Generator) -> list[
         carried = found.x[:, 1 - first]
         if found.is_compared.all() and np.ptp(found.residual) < PLAIN:
             level = bulk.level + np.median(found.heights[:, 1 - first] - found.heights[:, first])
-            draws = carried[0] + (carried[1:] - carried[0]) * 1.1
+            draws = carried[0] + (carried[1:] - carried[0]) * 1.1  # They are then fresh points.
             bulks[1 - first] = replace(
                 bulk, centre=carried[0], draws=draws, path=carried[:0], level=level, root=None
             )

@@ -32,9 +32,7 @@ class Suspect:
         return -self.term.total if self.side else self.term.total
 
     def __str__(self) -> str:
-        kind = {"prior": "prior of", "likelihood": "likelihood of", "either": "term"}[
-            self.term.kind
-        ]
+        kind = "term" if self.term.kind == "either" else f"{self.term.kind} of"
         place = f" ({self.term.place})" if self.term.place else ""
         return f"{kind} {self.term.variable}{place}"
 
