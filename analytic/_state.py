@@ -139,10 +139,8 @@ class Stateful(ABC):
                     self._events,
                     lambda pick: self._precise(pick)._update(data.precise(pick)),
                 )
-            values, errors = (
-                {k: x.value for k, x in state.items()},
-                {k: x.error for k, x in state.items()},
-            )
+            values = {k: x.value for k, x in state.items()}
+            errors = {k: x.error for k, x in state.items()}
             updates, numbers = (origin.updates, origin.numbers) if origin else (0, 0)
             origin = _Origin(self, data, errors, updates + 1, numbers + data.arrays["y"].size)
         posterior = self._with(read_only(values, batch, self._events), part_after)

@@ -115,10 +115,8 @@ class VariableSelection(StructuredPrior):
     """
 
     def __init__(self, prior: Prior | Hierarchy, inclusion: ArrayLike) -> None:
-        self._unknowns, self.inclusion = (
-            _unknowns_of(prior),
-            _keys.PROBABILITY.read("inclusion", inclusion),
-        )
+        self._unknowns = _unknowns_of(prior)
+        self.inclusion = _keys.PROBABILITY.read("inclusion", inclusion)
         is_single = isinstance(self._unknowns.prior, Family | None)
         if self._unknowns.family not in (LinearGaussian, LinearRegression) or not is_single:
             raise InputError("inclusion", "needs one linear-gaussian or linear-regression prior")

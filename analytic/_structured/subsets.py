@@ -97,11 +97,9 @@ class InSubsets(Conditional):
 
     def log_prior(self, point: Named) -> Array:
         """It is a density of the included coefficients alone."""
-        included, prior, noise = (
-            point["included"] == 1,
-            self.given.prior,
-            point.get("sigma2", np.ones(1)),
-        )
+        included = point["included"] == 1
+        prior = self.given.prior
+        noise = point.get("sigma2", np.ones(1))
         cov0 = invert(prior.precision).matrix if "sigma2" in point else prior.cov0
         # A coefficient that is left out gets a standard normal at 0, which is then taken off.
         cov = np.where(included[:, :, None] & included[:, None], cov0, np.eye(len(self.layout)))

@@ -143,7 +143,7 @@ def test_a_mapping_is_never_chosen_by_which_one_passes():
         (coin, {"given": {"p": [1, 2]}}, "given.p: has shape"),
         (coin, {"given": {"p": 0.5}}, "none that is free"),
         (coin, {"groups": [1, 2]}, "a label for each of 1"),
-        (coin, {"groups": [np.nan]}, "a label for each of 1"),
+        (coin, {"groups": [np.nan]}, "a missing label"),
         (in_minibatches, {}, "random minibatch"),
         (lambda: 3, {}, "must be a pm.Model"),
         (lambda alpha, trials: 3, {}, "takes trials, but a case has alpha, beta, y, n"),

@@ -96,10 +96,8 @@ class Sampling:
         effort = sampler.effort(attempt + 1)
         if effort.chains * effort.draws * size > _MOST_NUMBERS:
             return "Another round would have taken too much memory."
-        run, now = (
-            self._runs.get((sampler.name, sampler.effort(attempt, self.effort))),
-            time.monotonic(),
-        )
+        run = self._runs.get((sampler.name, sampler.effort(attempt, self.effort)))
+        now = time.monotonic()
         # The other check may have made the draws, and a first compile is not repeated.
         seconds = max(run[1], min(now - start, 3 * run[1])) if run else now - start
         if self.deadline is not None and now + _GROWTH * seconds > self.deadline:

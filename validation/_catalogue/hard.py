@@ -56,10 +56,8 @@ def _batting() -> Case:
 
 def _longley() -> Case:
     """The predictors are in thousands, and are not centred."""
-    y, predictors = (
-        published.LONGLEY[:, 0] / 1000,
-        published.LONGLEY[:, 1:] / [1, 1000, 1000, 1000, 1000, 1],
-    )
+    y = published.LONGLEY[:, 0] / 1000
+    predictors = published.LONGLEY[:, 1:] / [1, 1000, 1000, 1000, 1000, 1]
     prior = LinearRegression(np.zeros(7), np.diag([1e-8, *[1e-2] * 6]), 2, 0.2)
     return Case(prior, y, X=np.column_stack([np.ones(len(y)), predictors]))
 

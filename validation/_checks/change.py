@@ -72,10 +72,8 @@ class ChangeOfVariables:
             distances = step(rows, take(self.point(starts), origins))[1].reshape(count(goals), -1)
             x, distance = starts[distances.argmin(1)], distances.min(1)
         else:
-            x, distance = (
-                own_starts.copy(),
-                step(np.arange(count(goals)), self.point(own_starts))[1],
-            )
+            x = own_starts.copy()
+            distance = step(np.arange(count(goals)), self.point(own_starts))[1]
         active = np.flatnonzero(np.isfinite(distance) & (distance > _NEAR))
         for _ in range(_NEWTON_STEPS):
             if not active.size:

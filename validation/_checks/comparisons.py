@@ -89,10 +89,8 @@ def _quantities(
     def weight(index: int, side: Summary) -> Estimate:
         return average(side, side.memberships[index])
 
-    means, variances = (
-        posterior.coordinates(posterior.mean()),
-        posterior.coordinates(posterior.var()),
-    )
+    means = posterior.coordinates(posterior.mean())
+    variances = posterior.coordinates(posterior.var())
     quantiles = posterior.coordinates(posterior.quantile(_QUANTILES))
     if predictive is not None:
         means |= observation_coordinates(mean_y := predictive.mean(), np.shape(mean_y))

@@ -73,10 +73,8 @@ def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe
     x = np.vstack([x, _where_the_model_has_mass(model, rng)])
     first = _evaluate(change, x, count(typical), ruled_out, indirect=inverse is None)
     usable = np.isfinite(first.slack) & np.isfinite(x).all(1)
-    inside, outside = (
-        x[usable & np.isfinite(first.expected)],
-        x[usable & np.isneginf(first.expected)],
-    )
+    inside = x[usable & np.isfinite(first.expected)]
+    outside = x[usable & np.isneginf(first.expected)]
     if not (inside.size and outside.size):
         return first
     x = np.vstack([x, beside_the_edges(change, inside[0], outside)])

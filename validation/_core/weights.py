@@ -28,10 +28,8 @@ def read_weights(
     if weights is not None and log_weights is not None:
         raise InputError("weights", "give these or log_weights, not both")
     field, given = ("log_weights", log_weights) if weights is None else ("weights", weights)
-    values, shape = (
-        np.atleast_2d(inputs.numbers(field, given)),
-        next(iter(draws.values())).shape[:2],
-    )
+    values = np.atleast_2d(inputs.numbers(field, given))
+    shape = next(iter(draws.values())).shape[:2]
     if values.shape != shape:
         raise InputError(field, f"have shape {values.shape}, but the draws are {shape}")
     with np.errstate(all="ignore"):

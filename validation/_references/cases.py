@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
+from analytic._structured.groups import read_labels
 from validation._core.arrays import Array, Named, count
 from validation._core.contracts import Predictive, Probes, Reference
 from validation._references import priors, rounding
@@ -126,21 +127,11 @@ def _with_its_own_groups(cases: list[Case], labels: Any) -> Structured:
 
 
 def _split(case: Any, labels: Any) -> list[Case]:
-    size = len(case.data["y"])
-    if not size:
-        raise InputError("groups", "the case has no observations to split")
-    try:
-        labels = np.arange(size) if labels is True else np.asarray(labels)
-        distinct = np.unique(labels)
-        is_sound = labels.shape == (size,) and np.all(labels == labels)
-    except (TypeError, ValueError):
-        is_sound = False
-    if not is_sound:
-        raise InputError("groups", f"must be True, or a label for each of {size} observations")
-    _require_few(len(distinct))
+    index = read_labels(labels, len(case.data["y"]))
+    _require_few(groups := index.max() + 1)
     return [
-        Case(case.prior, name=case.name, **{k: v[labels == label] for k, v in case.data.items()})
-        for label in distinct
+        Case(case.prior, name=case.name, **{k: v[index == group] for k, v in case.data.items()})
+        for group in range(groups)
     ]
 
 

@@ -131,10 +131,8 @@ class _WithZeros(MarginalTable):
 
 class _Steps(StepTable):
     def __init__(self, posterior: JointPosterior, name: str) -> None:
-        (low, high), shape = (
-            structures.line(posterior, name),
-            structures.parameters(posterior)[name].shape,
-        )
+        low, high = structures.line(posterior, name)
+        shape = structures.parameters(posterior)[name].shape
         values = np.arange(low, high + 1)
         super().__init__(
             values, structures.rough_cdf(posterior, name, np.multiply.outer(values, np.ones(shape)))

@@ -59,11 +59,9 @@ class MarginalTable:
             order = np.vstack([knots, middles]).argsort(0, kind="stable")
             pairs = (knots, middles), (scores, found), (doubts, misses)
             knots, scores, doubts = (np.take_along_axis(np.vstack(p), order, 0) for p in pairs)
-        self._knots, self._scores, self.error = (
-            knots,
-            np.maximum.accumulate(scores),
-            error + tolerance,
-        )
+        self._knots = knots
+        self._scores = np.maximum.accumulate(scores)
+        self.error = error + tolerance
 
     @np.errstate(all="ignore")
     def cdf(self, values: Array) -> Array:
@@ -90,10 +88,8 @@ class MarginalTable:
         gaps = np.maximum(
             np.abs(inner[[0, -1]] - inner[[2, -3]]), 1e-9 * (1e-9 + np.abs(inner[[0, -1]]))
         )
-        below, above = (
-            inner[0] - np.outer(_BEYOND[::-1], gaps[0]),
-            inner[-1] + np.outer(_BEYOND, gaps[1]),
-        )
+        below = inner[0] - np.outer(_BEYOND[::-1], gaps[0])
+        above = inner[-1] + np.outer(_BEYOND, gaps[1])
         return np.vstack([below, inner, above]).clip(low, high)
 
 

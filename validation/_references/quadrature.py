@@ -139,11 +139,9 @@ class _Integrated(Posterior):
     @np.errstate(all="ignore")
     def _tables(self) -> dict[str, CloudTable]:
         """Continuous CDFs come from a cloud of even points, and discrete ones from averages."""
-        density, rng, kinds = (
-            self._density,
-            np.random.default_rng(0),
-            len(self._density.assignments),
-        )
+        density = self._density
+        rng = np.random.default_rng(0)
+        kinds = len(self._density.assignments)
         size = max(_SMALLEST_CLOUD, _CLOUD[density.axes - 1] // kinds)
         u, log_volumes, halves = self._cubature.cloud(size, rng)
         logs = np.nan_to_num(density.each(u), nan=-np.inf, neginf=-np.inf)

@@ -34,10 +34,8 @@ def slack(case: Case, point: Named, indirect: bool) -> Array:
 
 def structured_slack(case: Case, point: Named, size: Array, slope: Array, indirect: bool) -> Array:
     """The same for a structured case, from the size of its terms and their relative slope."""
-    given, entry = (
-        structures.joint(case.posterior).conditional(point)[0].given,
-        FAMILIES[case.family],
-    )
+    given = structures.joint(case.posterior).conditional(point)[0].given
+    entry = FAMILIES[case.family]
     groups = max(own.shape[1] if own.ndim > 1 else 1 for own in point.values())
     total, condition = np.zeros(len(size)), np.zeros(len(size))
     for _, leaf in priors.slabs(given.prior):

@@ -27,10 +27,8 @@ class Structured(Reference):
 
     def __init__(self, case: Case, names: Collection[str] | None = None) -> None:
         self.case, self.cases, self.name = case, (case,), case.name
-        self.unknowns, self.whole = (
-            structures.unknowns(case.prior),
-            structures.parameters(case.posterior),
-        )
+        self.unknowns = structures.unknowns(case.prior)
+        self.whole = structures.parameters(case.posterior)
         self.basis = basis_of(case)
         self.posteriors = [Integrated(case.posterior, names or self.whole)]
         self.log_evidence, self.evidence_error = case.log_evidence, case.posterior.error
@@ -40,8 +38,8 @@ class Structured(Reference):
         """The ways in which a model may hold it: whole, or with a part summed or integrated out."""
         found = [Structured(self.case)]
         if isinstance(self.case.prior, ChangePoint):
-            found.append(Structured(self.case, self.whole.keys() - {"change"}))
-        return found + ([Structured(self.case, self.unknowns)] if self.unknowns else [])
+            found.append(self.only(self.whole.keys() - {"change"}))
+        return found + ([self.only(self.unknowns)] if self.unknowns else [])
 
     def only(self, names: Collection[str]) -> "Structured":
         return Structured(self.case, names)

@@ -38,10 +38,8 @@ def _plot(case: str, checks: list[Result], names: list[str]) -> Plot:
     errors, spreads = np.array([(c.error, c.error_uncertainty or 0) for c in checks], float).T
     heights = np.log10(errors)
     left, right = np.floor(costs.min() - _ROOM), np.ceil(costs.max() + _ROOM)
-    bottom, top = (
-        np.floor(min(heights.min() - _ROOM, -1.0)),
-        np.ceil(max(heights.max() + _ROOM, 0.0)),
-    )
+    bottom = np.floor(min(heights.min() - _ROOM, -1.0))
+    top = np.ceil(max(heights.max() + _ROOM, 0.0))
     x = (costs - left) / (right - left)
 
     def height(error: np.ndarray | float) -> np.ndarray:

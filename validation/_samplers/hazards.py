@@ -54,7 +54,7 @@ def known_causes(
 
 def _of_a_structure(case: Case, particles: bool, spelling: Spelling) -> str | None:
     if particles and spelling is Spelling.INDICATOR:
-        return HAZARDS[1].cause
+        return next(hazard.cause for hazard in HAZARDS if hazard.spelling is spelling)
     if particles:
         return HAZARDS[-1].cause if dimension_of(case) >= _MANY_DIMENSIONS else None
     if isinstance(case.prior, VariableSelection):

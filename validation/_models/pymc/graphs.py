@@ -98,10 +98,8 @@ class BatchedFunction:
         is_new = self._data is None or any(map(is_not, data, self._data))
         with without_compiler(), np.errstate(all="ignore"):
             if is_new:
-                self._data, self._fixed = (
-                    None,
-                    self._constants | dict(zip(self._shared, data, strict=True)),
-                )
+                self._data = None
+                self._fixed = self._constants | dict(zip(self._shared, data, strict=True))
                 _run(self._on_data, self._fixed, check=True)
             chunks = [
                 self._evaluate(
