@@ -333,6 +333,7 @@ def test_hypothesis_generates_the_data():
     assert "[0, 0]" in "".join(caught.value.__notes__)
 
 
+@pytest.mark.slow
 def test_the_command_gives_two_builders_their_data(tmp_path, crosscheck):
     (tmp_path / "y.json").write_text('{"y": [1, 2], "unused": 0}')
     (tmp_path / "models.py").write_text(

@@ -119,6 +119,7 @@ def test_numpyro_against_pymc_with_an_indicator_a_factor_and_a_flat_prior():
     assert "term pull" in check_model(from_numpyro(mixture, y, 1.0), reference).cause
 
 
+@pytest.mark.slow
 def test_a_bambi_model_is_held_to_the_intercept_that_it_reports():
     table = pd.DataFrame({"x": np.arange(8.0), "y": Y})
     priors = {
@@ -159,6 +160,7 @@ def test_the_guards_that_libraries_put_on_a_probability_are_no_difference():
     assert check_model(model, from_numpyro(logistic, table.x.values.astype("float32"), True))
 
 
+@pytest.mark.slow
 def test_a_check_leaves_the_users_arrays_in_their_own_bits():
     x = np.linspace(0.1, 1, 7)
 
@@ -172,7 +174,8 @@ def test_a_check_leaves_the_users_arrays_in_their_own_bits():
         assert (jnp.float32(2) * x).dtype == held(1.0).dtype == "float32"
 
 
-@pytest.mark.parametrize("build", [in_numpyro, pytest.param(as_a_function, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("build", [in_numpyro, as_a_function])
+@pytest.mark.slow
 def test_as_a_reference_for_draws_and_evidences(build):
     draws = np.random.default_rng(0).gamma(3 + COUNTS.sum(), 1 / 6, (4, 1000))
     assert check_draws({"lam": draws}, model := build()).basis == "quadrature"
@@ -198,6 +201,7 @@ def quick():
 
 
 @pytest.mark.parametrize("build", [in_numpyro, quick])
+@pytest.mark.slow
 def test_as_a_samplers_target(build):
     assert check_sampler(on_a_grid(1), build())
     assert check_sampler(on_a_grid(0.7), build()).verdict == "fail"
@@ -269,6 +273,7 @@ def test_a_numpyro_model_that_raises():
         check_model(schools, CASE)
 
 
+@pytest.mark.slow
 def test_neither_needs_pymc():
     code = """
 import sys, numpy as np, numpyro, numpyro.distributions as dist, analytic, validation as v

@@ -43,6 +43,7 @@ def program(folder, text):
     return file
 
 
+@pytest.mark.slow
 def test_a_port_and_its_slips(tmp_path, monkeypatch, crosscheck):
     ports, stan = runpy.run_path(str(PORT)), from_stan(SCHOOLS, DATA_FILE)
     found = check_model(ports["centred"](DATA), stan)

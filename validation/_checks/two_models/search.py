@@ -21,7 +21,9 @@ from validation._core.arrays import Array
 from validation._core.contracts import NotApplicable
 
 _MOST_SEARCHED_TWICE = 50
-_CLOSE = 1  # With a smaller misfit, a normal's draws can stand for the posterior's.
+# With a smaller misfit, a normal's draws can stand for the posterior's. A regression on fifty rows
+# has about 1, and eight schools that are not centred have 2 or more.
+_CLOSE = 1.5
 
 Chosen = list[tuple[Array, int, Region]]  # Each has points, the side that they are of, and where.
 
