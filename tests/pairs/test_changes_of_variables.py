@@ -8,6 +8,8 @@ import pytest
 from scipy import special, stats
 
 from validation import InputError, check_model, from_function
+from validation._api.languages import as_named
+from validation._checks.two_models.bulk import find_bulk
 
 Y = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
 SE = np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
@@ -31,6 +33,14 @@ def test_centred_against_non_centred(centred):
     assert (found.verdict, found.basis, found.unchecked) == ("pass", "model", [])
     assert found.checks[0].would_catch < 1e-6
     assert check_model(schools(centred, power=2), schools(not centred)).verdict == "fail"
+
+
+def test_the_floor_of_a_funnel_is_no_peak():
+    model = as_named(schools(True), ())
+    for depth in np.linspace(-28, -24, 12):
+        start, rng = np.r_[4.4, depth, np.full(8, 4.4)], np.random.default_rng(0)
+        with np.errstate(all="ignore"):
+            assert not find_bulk(model, start[None], rng).is_sound
 
 
 def test_a_non_centred_parameter_with_no_name_is_guessed_and_said():

@@ -20,6 +20,7 @@ _PULLS = 6
 _OTHER_STARTS = 4
 _NEGLIGIBLE = 15  # A mode that is this many nats lower holds no mass to speak of.
 _PRIOR_DRAWS = 12
+_LEAST_DROP = 0.05  # A normal falls by 0.5 nats in one sd.
 
 Gradient = Callable[[Array], Array]
 
@@ -60,7 +61,7 @@ def find_bulk(model: NamedModel, starts: Array, rng: np.random.Generator) -> Bul
     log_weights = drawn + np.tile((normal**2).sum(1) / 2, 2)
     drop = (heights_at(model, top[None])[0] - level) / np.median((normal**2).sum(1) / 2)
     passed = path[np.geomspace(1, len(path), DRAWS).astype(int) - 1]
-    if is_a_peak and 1 / 3 < drop < 3:
+    if is_a_peak and 1 / 3 < drop < 3 and _falls_along_every_axis(model, top, root):
         for _ in range(_PULLS):  # A normal's draw may lie far up the wall of a curved valley.
             is_astray = heights_at(model, draws) < level - 5 - 3 * np.sqrt(model.size)
             if not is_astray.any():
@@ -121,6 +122,12 @@ def _ascend(
         if is_a_peak and slope < 0.01:
             break
     return np.array(paths[1]), top, root, is_a_peak and bool(slope < 1)
+
+
+def _falls_along_every_axis(model: NamedModel, top: Array, root: Array) -> bool:
+    """Deep in a funnel, rounding can give the Hessian a curvature that the density lacks."""
+    height, *beside = heights_at(model, np.vstack([top, top + root.T, top - root.T]))
+    return bool((height - np.reshape(beside, (2, -1)).mean(0) > _LEAST_DROP).all())
 
 
 def heights_at(model: NamedModel, x: Array) -> Array:
