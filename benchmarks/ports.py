@@ -29,6 +29,12 @@ _QUICK = 20  # A pair that took longer than this, in seconds, is not timed again
 
 def load(folder: Path, name: str, old: str = "", new: str = "") -> tuple[Any, Any]:
     """The port, with its first `old` replaced by `new`, and the Stan model."""
+    port, data = load_port(folder, name, old, new)
+    return port, from_stan(folder / f"stan/{name}.stan", data)
+
+
+def load_port(folder: Path, name: str, old: str = "", new: str = "") -> tuple[Any, Any]:
+    """The port and its data."""
     with (folder / "index.csv").open() as index:
         (data_name,) = (row["data"] for row in csv.DictReader(index) if row["model"] == name)
     with zipfile.ZipFile(folder / f"data/{data_name}.json.zip") as archive:
@@ -37,7 +43,7 @@ def load(folder: Path, name: str, old: str = "", new: str = "") -> tuple[Any, An
     if old not in source:
         sys.exit(f"error: the port of {name} has no {old!r}")
     exec(source.replace(old, new, 1), names)
-    return names["make_model"](data), from_stan(folder / f"stan/{name}.stan", data)
+    return names["make_model"](data), data
 
 
 def as_they_stand(folder: Path, names: list[str]) -> None:

@@ -31,6 +31,10 @@ def is_builder(given: object) -> bool:
     return callable(given) and not is_built_model(given)
 
 
+def is_a_simulator(given: Any) -> bool:
+    return is_builder(given) and list(inspect.signature(given).parameters)[:1] == ["rng"]
+
+
 def takes_data(model: Any, case: Any, data: Any) -> bool:
     if not is_builder(model):
         return is_stan_file(model)

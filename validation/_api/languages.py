@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from analytic import InputError
-from validation._core.contracts import NamedModel
+from validation._core.contracts import Generative, NamedModel
 from validation._files.model_data import read_json
 from validation._files.text import read_text
 from validation._files.user_code import describe
 from validation._models.function import FunctionModel
+from validation._models.generative import WithoutData
 
 _MOST_PROGRAM_BYTES = 1_000_000
 
@@ -21,7 +22,7 @@ def from_numpyro(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
     if find_spec("numpyro") is None:
         advice = 'pip install numpyro, or in a clone of this project, pip install ".[numpyro]"'
         raise InputError("model", f"NumPyro is not installed. Run {advice}")
-    from validation._models.numpyro import NumPyroModel
+    from validation._models.numpyro.model import NumPyroModel
 
     try:
         return NumPyroModel(function, args, kwargs)
@@ -77,3 +78,11 @@ def as_named(model: Any, wanted: Collection[str]) -> NamedModel:
     from validation._models.pymc.named import NamedPyMC
 
     return NamedPyMC(model, wanted)
+
+
+def as_generative(model: Any) -> Generative:
+    if isinstance(model, NamedModel):
+        return model.generative() or WithoutData(model)
+    from validation._models.pymc.generative import generative_of
+
+    return generative_of(model)

@@ -3,7 +3,7 @@
 Each check is imported late, since PyMC and SciPy's solvers are slow to import.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from analytic import InputError
 from validation._api import given as held
-from validation._api.builder import build_model, is_builder, is_built_model
+from validation._api.builder import build_model, is_a_simulator, is_builder, is_built_model
 from validation._api.languages import is_stan_file
 from validation._api.model_options import ModelOptions
 from validation._core import inputs
@@ -30,8 +30,9 @@ _ONLY_FOR_A_CASE = {
 
 def check_model(
     model: Any,
-    case: Any,
+    case: Any = None,
     *,
+    simulator: Callable[[np.random.Generator], Mapping[str, Any]] | None = None,
     data: Any = None,
     params: Mapping[str, Any] | None = None,
     given: Mapping[str, Any] | Sequence[str] | None = None,
@@ -43,14 +44,18 @@ def check_model(
     effort: int = 1,
     false_alarm: float = FALSE_ALARM,
 ) -> Assessment:
-    """Judge a model against a case or against another model, and say what is wrong with it.
+    """Judge a model against a case, another model or a simulator, and say what is wrong with it.
 
-    Either model may be PyMC's or Bambi's; what `from_numpyro`, `from_stan` or `from_function`
-    gives; the path of a Stan file; or a function that builds one of these.
+    With none of these, it is held against its own forward sampling. A model may be PyMC's or
+    Bambi's; what `from_numpyro`, `from_stan` or `from_function` gives; the path of a Stan file;
+    or a function that builds one of these.
 
+    simulator        It takes a NumPy Generator, and returns one set of parameters and data, by
+                     the model's names.
     data             What a Stan file or a function that builds a model is given.
     params           What each of the reference's parameters is in the model: a name, an expression
-                     such as "sd**2", or a list of them.
+                     such as "sd**2", or a list of them. With a simulator: what each of the model's
+                     variables is among the names that it returns.
     given            The model's other variables, which are held still. One that has no value, or
                      None, is tried at several draws from the model's prior. `case` may then be
                      a function that takes them by name.
@@ -58,7 +63,7 @@ def check_model(
                      A list of cases is a list of groups too.
     sample           Also run the posterior and evidence checks.
     accept_constant  Pass a model whose posterior is right, though its evidence is not. That
-                     is the default against a model, and not against a case.
+                     is the default against a model, and not against a case or a simulator.
     tolerance        Accept a log density this many nats off, as from a prior that was rounded.
 
     A parameter that is not in `params` is guessed. If the model fails, and does not bear
@@ -73,6 +78,12 @@ def check_model(
     options = ModelOptions(
         data, params, groups, sample, bool(accept_constant), tolerance, seed, effort, false_alarm
     )
+    if case is None:
+        return _alone(model, simulator, given, options)
+    if simulator is not None:
+        raise InputError("simulator", "takes the place of a case or a second model; give one")
+    if is_a_simulator(case):
+        raise InputError("case", "looks like a simulator; pass it as simulator=simulate")
     takes_data = (
         is_builder(case)
         and data is not None
@@ -87,8 +98,25 @@ def check_model(
         return _against_a_model(model, case, fixed or {}, open_ones, options)
     if open_ones:
         return _at_several_values(model, case, fixed, open_ones, options)
-    found = _against_a_case(model, case, fixed, options)
+    reference, built = read_groups(case, groups), build_model(model, case, data)
+    found = _with_gradient(_against_a_case(built, reference, fixed, options), built, options)
     return _with_notes(found, held.about_fixed_values(fixed) if found else [])
+
+
+def _alone(model: Any, simulator: Any, given: Any, options: ModelOptions) -> Assessment:
+    from validation._api.no_reference import check_alone
+
+    for field, value in {
+        "groups": options.groups,
+        "sample": options.sample,
+        "given": given,
+        "tolerance": options.tolerance,
+    }.items():
+        if value is not None and np.any(value):
+            raise InputError(field, "needs a case or a second model")
+    if options.params and simulator is None:
+        raise InputError("params", "needs a case, a second model or a simulator")
+    return check_alone(build_model(model, None, options.data), simulator, options)
 
 
 def _against_a_model(
@@ -108,11 +136,10 @@ def _against_a_model(
         if value is not None and np.any(value):
             raise InputError(field, _ONLY_FOR_A_CASE[field])
     models = build_model(model, None, options.data), build_model(reference, None)
-    return PairCheck(options, fixed).assess(*models)
+    return _with_gradient(PairCheck(options, fixed).assess(*models), models[0], options)
 
 
-def _against_a_case(model: Any, case: Any, given: Any, options: ModelOptions) -> Assessment:
-    reference, built = read_groups(case, options.groups), build_model(model, case, options.data)
+def _against_a_case(built: Any, reference: Any, given: Any, options: ModelOptions) -> Assessment:
     if isinstance(built, NamedModel):
         from validation._api.other_languages import CaseCheck
 
@@ -135,11 +162,18 @@ def _at_several_values(
             false_alarm=options.false_alarm / len(each),
         )
         given = fixed | drawn
-        if not (found := _against_a_case(built, held.case_at(case, given), given, own)):
+        reference = read_groups(held.case_at(case, given), options.groups)
+        if not (found := _against_a_case(built, reference, given, own)):
             values = ", ".join(f"{name} = {show(value, 6)}" for name, value in drawn.items())
             return _with_notes(found, [f"That is at {values}, drawn from the model's prior."])
     tried = f"It passed at {len(each)} values of {', '.join(names)}, drawn from the model's prior."
-    return _with_notes(found, [tried])
+    return _with_notes(_with_gradient(found, built, options), [tried])
+
+
+def _with_gradient(found: Assessment, built: Any, options: ModelOptions) -> Assessment:
+    from validation._api.gradients import with_its_gradient
+
+    return with_its_gradient(found, built, options.seed)
 
 
 def _with_notes(found: Assessment, notes: list[str]) -> Assessment:

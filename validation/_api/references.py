@@ -1,16 +1,19 @@
-"""Wherever a case is taken, a small model may stand."""
+"""Wherever a case is taken, a model may stand."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from analytic import InputError
 from validation._api.builder import build_model, is_built_model
-from validation._api.languages import is_stan_file
+from validation._api.languages import as_named, is_stan_file
 from validation._core.contracts import NamedModel, NotApplicable, Reference
-from validation._models.small import integrate_named
+from validation._models.small import TooLarge, integrate_named
 from validation._models.views import continuous_part
 from validation._references.case import require_case
 from validation._references.cases import reference_of
+
+MOST_DIMENSIONS = 5000
 
 
 class Truth(NamedTuple):
@@ -27,7 +30,7 @@ def summed_or_refused(model: NamedModel) -> NamedModel:
     try:
         return continuous_part(model, {})
     except NotApplicable as reason:
-        raise InputError("model", str(reason)) from None
+        raise TooLarge(str(reason)) from None
 
 
 def find_truth(given: Any) -> Truth:
@@ -43,6 +46,19 @@ def find_truth(given: Any) -> Truth:
         reference, left_out = integrate_model(model)
     scope = "The reference is the model's own density, so the model itself is unchecked."
     return Truth(reference, (scope, *_unchecked(left_out)))
+
+
+def own_density(built: Any) -> tuple[NamedModel, tuple[str, ...]]:
+    """The model to hold draws against, with a note on what it leaves out."""
+    model = whole = as_named(built, ())
+    with suppress(NotApplicable):  # The discrete variables then stay, and their draws are needed.
+        model = continuous_part(whole, {})
+    if model.widths.keys() <= model.discrete.keys():
+        raise InputError("model", "has no continuous variable that is free")
+    if model.size > MOST_DIMENSIONS:
+        problem = f"has {model.size:,} dimensions, and the limit is {MOST_DIMENSIONS:,}"
+        raise InputError("model", problem)
+    return model, _unchecked([name for name in model.left_out if name not in whole.derived])
 
 
 def without_some(truth: Truth, params: Any) -> tuple[Truth, Any]:

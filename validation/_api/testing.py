@@ -87,7 +87,7 @@ def _seeded(examples: int) -> Any:
 
 
 def assert_model(
-    model: Any, case: Any, *, save_to: Folder = _FAILURES, examples: int = 25, **options: Any
+    model: Any, case: Any = None, *, save_to: Folder = _FAILURES, examples: int = 25, **options: Any
 ) -> None:
     """`check_model` must pass. A case that does not is saved in the folder `save_to`.
 
@@ -102,7 +102,7 @@ def assert_model(
     if options.get("groups") is True and isinstance(case, Case) and not len(case.data["y"]):
         _skip_if_generated()
     found = check_model(model, case, **options)
-    if found.verdict is Verdict.INCONCLUSIVE and found.checks[-1].check == "density":
+    if found.verdict is Verdict.INCONCLUSIVE and found.checks[-1].false_alarm is None:
         _skip_if_generated()  # Rounding hides the answer.
     _require(found, case, save_to, _command("model {} FILE", model, options))
     return None

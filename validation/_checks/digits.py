@@ -1,6 +1,6 @@
 """How draws were rounded before they were saved. The values must tell, since a file forgets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from validation._core.arrays import Array, Named
 from validation._core.contracts import Posterior
-from validation._core.support import SIMPLEX, Integers, Interval, Support
+from validation._core.support import SIMPLEX, Integers, Interval, Parameter, Support
 
 _FLOAT64, _FLOAT32 = np.finfo(float), np.finfo(np.float32)
 _MOST_DIGITS, _USUAL_DIGITS = 12, 6
@@ -84,11 +84,17 @@ class Rounding:
         return np.maximum(step, float(base) ** (np.floor(size) - digits + 1))
 
 
-@np.errstate(all="ignore")
 def find_roundings(draws: Named, posterior: Posterior) -> dict[str, Rounding]:
     has_density = not all(part.place for part in posterior.components)
+    return roundings_of(draws, posterior.parameters, has_density)
+
+
+@np.errstate(all="ignore")
+def roundings_of(
+    draws: Named, parameters: Mapping[str, Parameter], has_density: bool = True
+) -> dict[str, Rounding]:
     roundings = {}
-    for name, (support, _) in posterior.parameters.items():
+    for name, (support, _) in parameters.items():
         values = np.unique(draws[name][np.isfinite(draws[name])])
         # A few short values are no sign of rounding if they are the places of stuck chains.
         moves = np.count_nonzero(np.diff(draws[name], axis=1)) if has_density else 0

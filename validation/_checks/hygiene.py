@@ -24,17 +24,17 @@ def find_impossible(
     for name, parameter in posterior.parameters.items():
         values = draws[name]
         if (broken := ~np.isfinite(values)).any():
-            return _impossible(broken, values, f"of {name} are NaN or infinite")
+            return impossible(broken, values, f"of {name} are NaN or infinite")
         if (broken := ~parameter.support.contains(values, roundings[name].cell(values))).any():
-            return _impossible(broken, values, f"of {name} are outside its support")
+            return impossible(broken, values, f"of {name} are outside its support")
     if all(part.place for part in posterior.components):
         restored = digits.back_on_point_masses(draws, posterior, roundings)
         if (broken := ~on_point_masses(posterior, restored).any(0)).any():
-            return _impossible(broken, values, "lie on none of the point masses")
+            return impossible(broken, values, "lie on none of the point masses")
     return None
 
 
-def _impossible(broken: Array, values: Array, problem: str) -> Reading:
+def impossible(broken: Array, values: Array, problem: str) -> Reading:
     broken = broken.reshape(*broken.shape[:2], -1).any(-1)
     chain, draw = np.argwhere(broken)[0]
     first = f"The first is draw {draw:,} of chain {chain}: {show(values[chain, draw], 10)}."
@@ -53,25 +53,32 @@ def find_too_short(chains: Array) -> Reading | None:
 
 def find_stuck(posterior: Posterior, sampled: Summary, levels: Named) -> Reading | None:
     """A chain on a point mass or on a whole number may be right to stay; the weights decide."""
-    resting, (chains, length) = sampled.on_spikes.any(0).all(1), sampled.log_density.shape
+    resting = sampled.on_spikes.any(0).all(1)
     continuous = (
         n
         for n, p in posterior.parameters.items()
         if not isinstance(p.support, Integers | ZeroOrReal)
     )
     for label, values in posterior.coordinates({n: sampled.draws[n] for n in continuous}).items():
-        stuck = np.ptp(values, axis=1) == 0
-        if chains >= MANY_CHAINS and length < _STUCK_FROM and _may_stay_put(values, stuck):
-            continue
-        for chain in np.flatnonzero(stuck & ~resting):
-            finding = f"Chain {chain} is stuck: {label} is {values[chain, 0]:.6g} throughout."
+        for chain in np.flatnonzero(stuck_chains(values) & ~resting).tolist():
             if np.ptp(levels[label][chain]) > 0.5:
                 reason = f"Most of the posterior of {label} rounds to one number, so draws cannot"
                 return Reading(shortfall=f"{reason} show its shape. Use a milder prior.")
-            if length >= _STUCK_FROM:
-                return Reading(0.0, finding=finding)
-            return Reading(shortfall=f"{finding} Run it for longer, or with smaller steps.")
+            return say_stuck(chain, label, values[chain, 0], values.shape[1])
     return None
+
+
+def stuck_chains(values: Array) -> Array:
+    stuck, (chains, length) = np.ptp(values, axis=1) == 0, values.shape
+    by_chance = chains >= MANY_CHAINS and length < _STUCK_FROM and _may_stay_put(values, stuck)
+    return np.asarray(stuck & (not by_chance))
+
+
+def say_stuck(chain: int, label: str, value: float, length: int) -> Reading:
+    finding = f"Chain {chain} is stuck: {label} is {value:.6g} throughout."
+    if length >= _STUCK_FROM:
+        return Reading(0.0, finding=finding)
+    return Reading(shortfall=f"{finding} Run it for longer, or with smaller steps.")
 
 
 def _may_stay_put(values: Array, stuck: Array) -> bool:

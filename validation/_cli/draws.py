@@ -50,7 +50,7 @@ def draws(
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
 ) -> None:
-    """Check draws that were made anywhere against the exact posterior."""
+    """Check draws that were made anywhere against a case, or against their model."""
     require_rate(false_alarm, "--false-alarm")
     found = check_draws(
         files,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from analytic import InputError
-from validation._api.builder import is_builder
+from validation._api.builder import is_a_simulator, is_builder
 from validation._api.given import is_taken_by
 from validation._api.languages import is_stan_file
 from validation._api.model import check_model
@@ -36,12 +36,19 @@ def model(
         ),
     ],
     files: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(
-            metavar="REFERENCE...",
+            metavar="[REFERENCE]...",
             help="Another model; or a case file, one for each group; or a function of --given.",
         ),
-    ],
+    ] = None,
+    simulator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:NAME",
+            help="A function of a NumPy Generator that returns one set of parameters and data.",
+        ),
+    ] = None,
     param: Params = None,
     data: DataFile = None,
     given: Annotated[
@@ -74,17 +81,19 @@ def model(
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
 ) -> None:
-    """Check a model against a case or another model, and say what is wrong with it."""
+    """Check a model against a case, another model, a simulator or its own forward sampling."""
     require_rate(false_alarm, "--false-alarm")
     params = {k: None if v == "None" else v for k, v in pairs("--param", param).items()}
     fixed = pairs("--given", [text for text in given or () if "=" in text])
     values = {text.strip(): None for text in given or () if "=" not in text}
     values |= {name: _value(name, text) for name, text in fixed.items()}
-    built, case = _load(source, [str(file) for file in files], data, set(values))
+    built, case = _load(source, [str(file) for file in files or ()], data, set(values))
+    simulate = None if simulator is None else load_source(simulator)
     with out_of_the_way():  # The warnings are printed with the result.
         found = check_model(
             built,
             case,
+            simulator=simulate,
             params=params,
             given=values,
             groups=groups,
@@ -101,10 +110,12 @@ def model(
 def _load(source: str, references: list[str], data: Path | None, given: set[str]) -> list[Any]:
     """The model, and what it is held against."""
     each, subject = [_reference(text) for text in references], (source, load_source(source))
+    if any(map(is_a_simulator, each)):
+        raise InputError(references[0], "looks like a simulator; pass it with --simulator")
     if not any(
         is_a_model(one) and not (is_builder(one) and is_taken_by(one, given)) for one in each
     ):
-        case = each if each[1:] else each[0]
+        case = each if each[1:] else next(iter(each), None)
         return [*load_models([subject], None if callable(case) else case, data), case]
     if each[1:]:
         raise InputError(references[1], "is one too many: a model is held against one other")

@@ -1,4 +1,4 @@
-"""Read the argument that names a case file, or a small model in its place."""
+"""Read the argument that names a case file, or a model in its place."""
 
 import sys
 import warnings
@@ -18,9 +18,7 @@ from validation._files.user_code import describe, load_object
 
 CaseOrModel = Annotated[
     str,
-    typer.Argument(
-        metavar="CASE", help="A case file, or a small model as FILE.py:NAME or FILE.stan."
-    ),
+    typer.Argument(metavar="CASE", help="A case file, or a model as FILE.py:NAME or FILE.stan."),
 ]
 DataFile = Annotated[
     Path | None,

@@ -229,6 +229,20 @@ class NamedModel(Model):
     def log_terms(self, x: Array) -> list[Term]:
         """With the Jacobian they add up to `log_density`."""
 
+    def log_conditional(self, x: Array, name: str) -> Array:
+        """The density of one variable given its parents, with the Jacobian of its transform."""
+        raise NotImplementedError("the model does not tell its variables' densities apart")
+
+    def automatic_gradient(self, x: Array) -> Array:
+        """What a sampler gets, even where `has_gradient` finds differences cheaper."""
+        if not self.has_gradient:
+            raise NotImplementedError("the model has no gradient")
+        return self.gradient(x)
+
+    def generative(self) -> "Generative | None":
+        """The same model, if it has data that can be replaced."""
+        return None
+
     def refusal(self, x: Array) -> str:
         """What the model says when it refuses the single point `x`."""
         return ""
@@ -259,3 +273,35 @@ class NamedModel(Model):
         prior = sum((term.total for term in terms if term.kind == "prior"), np.zeros(len(x)))
         with np.errstate(invalid="ignore"):
             return np.where(np.isfinite(likelihood), total - likelihood, prior), likelihood
+
+
+class Joint(NamedTuple):
+    """Sets of parameters and data, with a model in which all of those are free variables."""
+
+    model: NamedModel
+    sets: Named
+    observed: Sequence[str] = ()
+    inputs: Sequence[str] = ()  # These are data with no density of their own.
+    unchecked: Sequence[str] = ()  # These are improper, cannot be drawn, or are left out.
+    sources: Sequence[str] = ()  # The observed variables are worked out from these inputs.
+
+
+class Generative(ABC):
+    """A model whose data can be replaced. It is an optional extra of a `NamedModel`."""
+
+    name: str
+    shapes: Mapping[str, Shape]  # A set may hold any of these.
+    observed: Sequence[str] = ()
+    derived: Sequence[str] = ()
+    has_free_terms = True  # A term that is no variable's own may hold data that stay as they are.
+
+    @abstractmethod
+    def lacks(self, names: Collection[str]) -> list[str]:
+        """What a set needs beside these."""
+
+    @abstractmethod
+    def join(self, sets: Named) -> Joint: ...
+
+    def simulate(self, count: int, rng: Generator) -> Joint:
+        """Draw the sets forwards, as for a prior predictive."""
+        raise NotApplicable("the model cannot draw its own data. Give a simulator (--simulator)")

@@ -69,6 +69,13 @@ class Marginal(_Record):
     ecdf_difference: list[float] = []
 
 
+class Ranks(_Record):
+    """Where values rank in a model's density, on equal bins. Right ones give heights of 1."""
+
+    label: str
+    heights: list[float]
+
+
 class Cost(_Record):
     """What the draws that were judged took to make, tuning included. None means not known."""
 
@@ -121,6 +128,7 @@ class Result(Shown):
     effective_draws_per_second: float | None = None  # It varies, so only a scoreboard has it.
     comparisons: list[Comparison] = Field(default=[], repr=False)
     marginals: list[Marginal] = Field(default=[], repr=False)
+    ranks: list[Ranks] = Field(default=[], repr=False)
     log_evidences: list[float | None] = Field(default=[], repr=False)
     shares: list[tuple[float, float]] = Field(default=[], repr=False)  # These sample three faces.
     _draws: _Draws = PrivateAttr(default_factory=_Draws)

@@ -3,7 +3,7 @@
 import os
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -64,6 +64,21 @@ def read_emcee(path: Path) -> Array | None:
 
 
 def read_netcdf(path: Path, wanted: Collection[str]) -> dict[str, Any]:
+    with _opened_netcdf(path) as tree:
+        if "posterior" not in tree.children and not tree.data_vars:
+            raise InputError(str(path), f"has no posterior group, only {', '.join(tree.children)}")
+        return _variables(path, tree.children.get("posterior", tree), wanted)
+
+
+def read_netcdf_groups(path: Path, names: Sequence[str]) -> dict[str, Any]:
+    """It gives none unless the file has the first."""
+    with _opened_netcdf(path) as tree:
+        present = [name for name in names if {name, names[0]} <= set(tree.children)]
+        return {name: _small_ones(tree[name].to_dataset()) for name in present}
+
+
+@contextmanager
+def _opened_netcdf(path: Path) -> Iterator[Any]:
     import xarray
 
     with (
@@ -71,9 +86,21 @@ def read_netcdf(path: Path, wanted: Collection[str]) -> dict[str, Any]:
         path.open("rb"),  # It gives the plainest error for a file that is not there.
         xarray.open_datatree(path, engine="h5netcdf") as tree,
     ):
-        if "posterior" not in tree.children and not tree.data_vars:
-            raise InputError(str(path), f"has no posterior group, only {', '.join(tree.children)}")
-        return _variables(path, tree.children.get("posterior", tree), wanted)
+        yield tree
+
+
+def read_zarr_groups(path: Path, names: Sequence[str]) -> dict[str, Any]:
+    import xarray
+
+    require_library("zarr", str(path))
+    with _reading(path, "zarr"), warnings.catch_warnings(action="ignore"):
+        present = [name for name in names if {name, names[0]} <= set(os.listdir(path))]
+        opened = (xarray.open_zarr(path, group=n, chunks=None, consolidated=False) for n in present)
+        return dict(zip(present, map(_small_ones, opened), strict=True))
+
+
+def _small_ones(dataset: Any) -> Any:
+    return dataset[[n for n, v in dataset.data_vars.items() if v.size <= MOST_NUMBERS]].load()
 
 
 def is_zarr(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Tell a file of draws by its name, and read the variables that are wanted."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ WEIGHTS = "weight", "weights"
 LOG_WEIGHTS = "log_weight", "log_weights", ".log_weight"
 
 _FORMATS = "Draws are read from text tables and from .nc, .zarr, .h5, .parquet, .npz and .npy files"
+_NETCDF = ".nc", ".nc4", ".netcdf", ".cdf"
 _UNREAD = ".zip", ".xlsx", ".rds", ".pkl"
 
 
@@ -46,7 +47,7 @@ def read_draws_file(path: Path, names: Collection[str]) -> list[Block]:
         return [Block(found, WEIGHTS + LOG_WEIGHTS)]
     if suffix in (".h5", ".hdf5", ".hdf") and (walkers := array_files.read_emcee(path)) is not None:
         return [Block({"x": walkers}, unnamed=True)]
-    if suffix in (".nc", ".nc4", ".netcdf", ".cdf", ".h5", ".hdf5", ".hdf"):
+    if suffix in (*_NETCDF, ".h5", ".hdf5", ".hdf"):
         return [Block(array_files.read_netcdf(path, {*names, *LOG_WEIGHTS}))]
     if array_files.is_zarr(path):
         return [Block(array_files.read_zarr(path, {*names, *LOG_WEIGHTS}))]
@@ -54,6 +55,13 @@ def read_draws_file(path: Path, names: Collection[str]) -> list[Block]:
         return read_frame(read_parquet(path), str(path), names)
     with _reading(str(path)):
         return _read_text(path, read_text(path, MOST_BYTES, _FORMATS), names)
+
+
+def read_groups(path: Path, names: Sequence[str]) -> dict[str, Any]:
+    """These groups of a file of ArviZ's, as datasets. There are none unless it has the first."""
+    if path.suffix.lower() in _NETCDF:
+        return array_files.read_netcdf_groups(path, names)
+    return array_files.read_zarr_groups(path, names) if array_files.is_zarr(path) else {}
 
 
 def read_frame(frame: Frame, source: str, names: Collection[str]) -> list[Block]:

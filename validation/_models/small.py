@@ -14,10 +14,15 @@ from validation._references.quadrature import Quadrature
 from validation._references.small_density import NoIntegral, SmallDensity, integrate
 
 MOST_DIMENSIONS = 3
-INSTEAD = (
+_INSTEAD = (
     "If it is conjugate but for up to three unknowns, describe it as a case with a hyperprior. "
-    "Otherwise check a small version of it, or one block with check_model and `given`"
+    "Otherwise check_draws and check_model can still check its draws and its density"
 )
+
+
+class TooLarge(InputError):
+    def __init__(self, obstacle: str) -> None:
+        super().__init__("model", f"{obstacle}. {_INSTEAD}")
 
 
 def integrate_named(model: NamedModel) -> Quadrature:
@@ -25,7 +30,7 @@ def integrate_named(model: NamedModel) -> Quadrature:
     if not model.size:
         raise InputError("model", "has no continuous variable that is free")
     if obstacle := too_large(model.size, list(model.shapes)):
-        raise InputError("model", f"{obstacle}. {INSTEAD}")
+        raise TooLarge(obstacle)
     parameters = find_supports(lambda x: model.values(x, model.shapes), model.shapes, model.widths)
     density = SmallDensity(model, parameters, np.zeros(model.size, bool), np.zeros((1, 0), int))
 

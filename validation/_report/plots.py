@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from analytic import Prior
 from validation._checks.evidence import TOLERANCE
 from validation._core.arrays import Array
-from validation._core.results import Marginal
+from validation._core.results import Marginal, Ranks
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.posterior import coordinates
@@ -52,6 +52,19 @@ def density(marginal: Marginal, prior: Prior | None) -> Plot:
         [("draws", points(edges, np.pad(draws.repeat(2), 1) / top))],
         lines,
         ticks=_ticks(marginal.low, marginal.high),
+    )
+
+
+def ranks(found: Ranks) -> Plot:
+    """A histogram of where values rank in the model's density."""
+    top = 1.15 * max(*found.heights, 1.5)
+    edges = np.linspace(0, 1, len(found.heights) + 1).repeat(2)
+    return Plot(
+        f"Ranks of {found.label} in the model's density",
+        [("draws", points(edges, np.pad(np.repeat(found.heights, 2), 1) / top))],
+        [("exact", points([0, 1], [1 / top] * 2))],
+        ticks=[(WIDTH * level, f"{level:.0%}") for level in (0, 0.25, 0.5, 0.75, 1)],
+        labels=[(-12, HEIGHT * (1 - height / top) + 4, f"{height}×") for height in (0, 1)],
     )
 
 

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from validation._core.results import Assessment, CheckName, Report, Result, Verdict
+from validation._core.results import Assessment, CheckName, Ranks, Report, Result, Verdict
 from validation._files.text import printable
 from validation._report import scoreboard, words
 from validation._report.numbers import like, with_error
@@ -19,6 +20,7 @@ _STYLES = {
     Verdict.INCONCLUSIVE: "yellow",
 }
 _MOST_ROWS = 60
+_LONGEST_BAR = 40
 
 
 def plain(text: str) -> Text:
@@ -46,6 +48,19 @@ def print_outcome(found: Assessment | Result, console: Console) -> None:
     console.print(headline(found.verdict) + plain(first), soft_wrap=True)
     for line in rest:
         console.print(plain(line), soft_wrap=True)
+    for check in [found] if isinstance(found, Result) else found.checks:
+        for ranks in check.ranks:
+            _print_ranks(ranks, console)
+
+
+def _print_ranks(ranks: Ranks, console: Console) -> None:
+    title = f"Ranks of {ranks.label} in the model's density. Each tenth should hold 10%."
+    console.line()
+    console.print(plain(title), soft_wrap=True)
+    shares = np.reshape(ranks.heights, (10, -1)).mean(1) / 10
+    for tenth, share in enumerate(shares):
+        bar = "#" * round(_LONGEST_BAR * share / max(shares.max(), 0.2))
+        console.print(plain(f"{10 * tenth:5} to {10 * tenth + 10:3}%  {share:6.1%}  {bar}"))
 
 
 def print_moments(result: Result, console: Console) -> None:

@@ -5,7 +5,7 @@ They never show a difference that the densities do not. They only say which poin
 
 import numpy as np
 
-from validation._checks.two_models.bulk import (
+from validation._checks.bulk import (
     Bulk,
     Gradient,
     diagonal_root,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from validation._checks.bulk import Bulk
 from validation._checks.change import spread
-from validation._checks.two_models.bulk import Bulk
 from validation._core.arrays import Array
 from validation._core.contracts import NamedModel
 

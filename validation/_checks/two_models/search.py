@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from validation._checks.bulk import Bulk, find_bulk, has_another_mode, ordinary_points
 from validation._checks.two_models import points
-from validation._checks.two_models.bulk import Bulk, find_bulk, has_another_mode, ordinary_points
 from validation._checks.two_models.chains import run_chains
 from validation._checks.two_models.link import Link
 from validation._checks.two_models.residuals import (

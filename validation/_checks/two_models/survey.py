@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from validation._checks.two_models.bulk import Bulk
+from validation._checks.bulk import Bulk
 from validation._checks.two_models.link import Link
 from validation._checks.two_models.onset import is_real
 from validation._checks.two_models.residuals import DOUBLE, PLAIN, UNDERFLOW, Region, Residuals

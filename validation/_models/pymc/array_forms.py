@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pytensor.scalar as ps
 from pytensor.graph import Apply
-from pytensor.tensor.basic import Join, Split
+from pytensor.tensor.basic import Alloc, Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
@@ -16,6 +16,15 @@ from validation._core.arrays import Array
 from validation._models.pymc.triangles import cholesky, solve_lower, solve_upper
 
 _MANY_POINTS = 64
+# Of each of these operations, this many inputs are arrays. The rest are indices or shapes.
+_LEADING_INPUTS = {
+    "AllocEmpty": 0,
+    "ARange": 0,
+    "Alloc": 1,
+    "Subtensor": 1,
+    "IncSubtensor": 2,
+    "AdvancedIncSubtensor": 2,
+}
 
 
 def _perform(node: Apply, *inputs: Any) -> list[Any]:
@@ -26,6 +35,7 @@ def _perform(node: Apply, *inputs: Any) -> list[Any]:
 
 _ELEMENTWISE: dict[type, Callable[..., Array]] = {
     ps.Softplus: lambda x: np.logaddexp(0, x),
+    ps.Log1mexp: lambda x: np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x))),
     ps.Second: lambda shape_of, x: _stretched(x, shape_of),
     ps.Switch: lambda condition, a, b: _switch(condition, a, b),
     ps.Cast: lambda x: x,
@@ -103,7 +113,23 @@ def _batched_form(node: Apply) -> Callable[..., list[Array]] | None:
         no_slices = not any(isinstance(i, slice) for i in getattr(op.core_op, "idx_list", ()))
         if no_slices and all("int" in index.dtype for index in node.inputs[1:]):
             return _index
+    if kind in _LEADING_INPUTS:
+        return partial(_with_points_last, node, _LEADING_INPUTS[kind])
     return None
+
+
+def _with_points_last(node: Apply, leading: int, *inputs: Array) -> list[Array]:
+    """One call serves all the points if they share their indices and shapes, as they mostly do."""
+    if any((each != each[:1]).any() for each in inputs[leading:]):
+        return _perform(node, *inputs)
+    core, size = node.op.core_op, max(map(len, inputs))
+    varied = [np.broadcast_to(each, (size, *each.shape[1:])) for each in inputs[:leading]]
+    varied, shared = [np.moveaxis(v, 0, -1) for v in varied], [v[0] for v in inputs[leading:]]
+    if isinstance(core, Alloc):
+        found = np.broadcast_to(varied[0], (*shared, size))
+    else:
+        (found,) = _perform(node.op._create_dummy_core_node(node.inputs), *varied, *shared)
+    return [np.moveaxis(found, -1, 0) if leading else np.broadcast_to(found, (size, *found.shape))]
 
 
 def _points(arrays: Sequence[Array]) -> list[Array]:

@@ -159,6 +159,10 @@ def has_a_flat_prior(model: pm.Model) -> bool:
     return any("Flat" in type(rv.owner.op).__name__ for rv in model.free_RVs)
 
 
+def is_an_angle(model: pm.Model, rv: Variable) -> bool:
+    return getattr(model.rvs_to_transforms[rv], "name", "") == "circular"
+
+
 def draws_as_it_is_written(model: pm.Model, rv: Variable) -> bool:
     """Whether the variable's forward draws are sure to follow its density in the model."""
     transform = model.rvs_to_transforms[rv]

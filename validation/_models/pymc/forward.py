@@ -50,6 +50,12 @@ def prediction_density(model: pm.Model) -> Callable[..., list[Array]]:
     return AnyFunction([*inputs.values(), y := last.type()], [pm.logp(last, y)])
 
 
+def seeded_function(outputs: list[Variable], rng: np.random.Generator) -> Callable[[], list[Array]]:
+    """Each call draws once, with the distributions' own NumPy and SciPy code."""
+    with without_compiler():
+        return pm.compile([], outputs, random_seed=rng.integers(2**62), mode="FAST_COMPILE")
+
+
 def _last_observation(model: pm.Model) -> tuple[Callable[..., Variable], list[Variable]]:
     (node,) = (rv.owner for rv in model.observed_RVs)
     pairs = zip(node.op.dist_params(node), node.op.ndims_params, strict=True)

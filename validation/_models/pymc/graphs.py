@@ -92,7 +92,7 @@ class BatchedFunction:
         self._data: list[Array] | None = None
         self._fixed: dict[Variable, Array] = {}
 
-    def __call__(self, *points: Array) -> list[Array]:
+    def __call__(self, *points: Array, check: bool = True) -> list[Array]:
         data = [variable.get_value(borrow=True) for variable in self._shared]
         size = max(2, _CHUNK_NUMBERS // max([self._largest, *map(np.size, data)]))
         is_new = self._data is None or any(map(is_not, data, self._data))
@@ -103,7 +103,8 @@ class BatchedFunction:
                 _run(self._on_data, self._fixed, check=True)
             chunks = [
                 self._evaluate(
-                    [values[start : start + size] for values in points], is_new and not start
+                    [values[start : start + size] for values in points],
+                    check and is_new and not start,
                 )
                 for start in range(0, len(points[0]), size)
             ]
@@ -141,11 +142,23 @@ class AnyFunction:
         if self._batched:
             with suppress(Exception):
                 return self._batched(*points)
+            with suppress(Exception):
+                return self._vouched_for(self._batched, points)
         with without_compiler(), np.errstate(all="ignore"):
             rows = [self._at(point) for point in zip(*points, strict=True)]
         good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
         unknown = [np.full(np.shape(value), np.nan) for value in good]
         return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
+
+    def _vouched_for(self, batched: BatchedFunction, points: tuple[Array, ...]) -> list[Array]:
+        """Batching can forget that an axis has length 1. One point then shows the shapes sound."""
+        with without_compiler(), np.errstate(all="ignore"):
+            last = self._single(*(each[-1] for each in points))
+        found = batched(*points, check=False)
+        if all(np.allclose(a[-1], b, equal_nan=True) for a, b in zip(found, last, strict=True)):
+            return found
+        self._batched = None
+        raise ValueError("the batch does not give what its last point does")
 
     def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
         # Far out, a matrix can round to a singular one, and Numba refuses to divide by 0.

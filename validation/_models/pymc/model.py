@@ -9,7 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.compile import SharedVariable
+from pytensor.compile import Mode, SharedVariable
 from pytensor.graph import Variable
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
@@ -141,6 +141,18 @@ class PyMCModel(Model):
 
         found = self.keep(what, make)(*self._inputs(x))
         return np.concatenate(found, axis=None) if what == "gradient" else found
+
+    def rewritten_gradient(self, x: Array) -> Array:
+        """At one point, after all the rewrites that a compiled function gets."""
+
+        def make() -> Function:
+            options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+            mode = Mode("py", "fast_run").excluding("fusion", "inplace", "BlasOpt")
+            with without_compiler():
+                return pm.compile(self._values, self._gradients, mode=mode, **options)
+
+        inputs = (values[0] for values in self._inputs(x[None]))
+        return np.concatenate(self.keep("rewritten gradient", make)(*inputs), axis=None)
 
     def own_log_jacobian(self, x: Array) -> Array:
         """What the model's transforms add to its density."""

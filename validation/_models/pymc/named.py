@@ -11,13 +11,14 @@ import pymc as pm
 
 from validation._core.arrays import Array, Named
 from validation._core.contracts import NamedModel, Term
-from validation._models.pymc.blocks import Block, shape_of
+from validation._models.pymc.blocks import Block, is_an_angle, shape_of
 from validation._models.pymc.model import PyMCModel
 from validation._models.pymc.summed import values_of
 from validation._models.pymc.widening import holds_rounded_numbers
 
 # Up to this size, a batch of differences costs less than building the gradient's graph.
 _MOST_DIFFERENCED = 12
+_MOST_MENDED = 50
 
 
 class NamedPyMC(NamedModel):
@@ -30,9 +31,8 @@ class NamedPyMC(NamedModel):
         spare = (block := Block(model, outputs)).unused
         kept = {n: v for n, v in every.items() if block.free_behind(v).isdisjoint(spare)}
         self.left_out = [self._short(rv.name) for rv in spare]
-        state = *model.named_vars.values(), *map(id, model.rvs_to_transforms.values())
         self._written, self._whole, renamed = _graphs(
-            model, tuple(kept.items()) if spare else None, state
+            model, tuple(kept.items()) if spare else None, state_of(model)
         )
         whole = self._whole
         whole.compile_loops = self._written.compile_loops = True
@@ -51,6 +51,8 @@ class NamedPyMC(NamedModel):
                 ]
             )
         }
+        angles = [self._short(rv.name) for rv in model.free_RVs if is_an_angle(model, rv)]
+        self._is_an_angle = np.isin(self.owners, angles)
         self.has_gradient = self.size > _MOST_DIFFERENCED and not self.discrete
 
     @property
@@ -58,13 +60,25 @@ class NamedPyMC(NamedModel):
         return holds_rounded_numbers(self._written.model)
 
     def log_density(self, x: Array) -> Array:
-        return self._whole.log_density(x)
+        """An angle's transform wraps, and its mass is counted in one turn only."""
+        is_beyond = (np.abs(x[:, self._is_an_angle]) > np.pi + 1e-9).any(1)
+        return np.where(is_beyond, -np.inf, self._whole.log_density(x))
 
     def log_density_as_run(self, x: Array) -> Array | None:
         return None if self._written is self._whole else self._written.log_density(x)
 
     def gradient(self, x: Array) -> Array:
         return self._whole.gradient(x)
+
+    def automatic_gradient(self, x: Array) -> Array:
+        slopes = self._whole.gradient(x)
+        # PyTensor's later rewrites can mend a NaN, and a sampler has those.
+        for row in np.flatnonzero(~np.isfinite(slopes).all(1))[:_MOST_MENDED]:
+            slopes[row] = self._whole.rewritten_gradient(x[row])
+        return slopes
+
+    def log_conditional(self, x: Array, name: str) -> Array:
+        return self._whole.log_density_of([self._names[name]], x)
 
     def values(self, x: Array, names: Collection[str]) -> Named:
         found = self._whole.values(x, [self._names[name] for name in names])
@@ -85,6 +99,10 @@ class NamedPyMC(NamedModel):
 
     def _short(self, name: str) -> str:
         return name.removeprefix(self._prefix)
+
+
+def state_of(model: pm.Model) -> tuple[Hashable, ...]:
+    return *model.named_vars.values(), *map(id, model.rvs_to_transforms.values())
 
 
 @lru_cache(maxsize=4)

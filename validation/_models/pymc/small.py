@@ -10,7 +10,7 @@ from validation._core.arrays import Array, Named
 from validation._core.support import Integers, Parameter
 from validation._models.pymc.blocks import Block, has_a_flat_prior
 from validation._models.pymc.summed import SummedOut
-from validation._models.small import INSTEAD, as_reference, find_supports, too_large
+from validation._models.small import TooLarge, as_reference, find_supports, too_large
 from validation._references.quadrature import Quadrature
 from validation._references.small_density import SmallDensity
 
@@ -27,11 +27,12 @@ def integrate_model(model: pm.Model) -> tuple[Quadrature, list[str]]:
         raise InputError("model", "has no free variable, so it has no posterior")
     space = SummedOut(Block(model, {rv.name: rv for rv in model.free_RVs}, initvals=False))
     unused = Block(model, {}).unused
-    if _obstacle(space) and 0 < len(unused) < len(model.free_RVs):
+    has_data = model.observed_RVs or model.potentials  # With none, a leaf is no prediction.
+    if _obstacle(space) and has_data and 0 < len(unused) < len(model.free_RVs):
         used = {rv.name: rv for rv in model.free_RVs if rv not in unused}
         space = SummedOut(Block(model, used, initvals=False))
     if obstacle := _obstacle(space):
-        raise InputError("model", f"{obstacle}. {INSTEAD}")
+        raise TooLarge(obstacle)
     whole, is_flat = space.whole, has_a_flat_prior(model)
     assignments = np.asarray(space.assignments(MOST_ASSIGNMENTS))
     density = SmallDensity(whole, _parameters(space), space.is_indicator, assignments)

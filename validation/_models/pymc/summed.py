@@ -176,7 +176,8 @@ def by_name(model: PyMCModel, names: Mapping[str, str], **options: Any) -> Summe
 
 def values_of(whole: PyMCModel, name: str) -> range | None:
     node = whole.model[name].owner
-    given = node.op.dist_params(node) if hasattr(node.op, "dist_params") else []
+    is_listed = hasattr(node.op, "dist_params") and getattr(node.op, "extended_signature", True)
+    given = node.op.dist_params(node) if is_listed else []
     is_fixed = [set(ancestors([each])).isdisjoint(whole.model.free_RVs) for each in given]
     match getattr(node.op, "name", None):
         case "bernoulli":

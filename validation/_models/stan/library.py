@@ -4,6 +4,7 @@ import ctypes
 import re
 import weakref
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,8 @@ _LARGEST_INT = 2**31 - 1
 
 class Library:
     def __init__(self, file: Path, data: Mapping[str, Array]) -> None:
-        self._file, self._data = file, data
-        self._c = ctypes.CDLL(str(file))
-        for name, (result, arguments) in _SIGNATURES.items():
-            getattr(self._c, name).restype, getattr(self._c, name).argtypes = result, arguments
+        self.file, self._data = file, data
+        self._c = _load(file)
         pieces = ([v.dtype.kind == "i", v.ndim, *v.shape, *v.ravel("F")] for v in data.values())
         packed = np.concatenate([[0.0], *pieces])[1:]
         self._model = self._c.construct(" ".join(data).encode(), packed.ctypes.data)
@@ -39,7 +38,7 @@ class Library:
         weakref.finalize(self, self._c.destroy, self._model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Library, (self._file, self._data)
+        return Library, (self.file, self._data)
 
     def entries(self, level: int) -> list[str]:
         return str(self._c.entries(self._model, level).decode()).split()
@@ -67,6 +66,14 @@ class Library:
             if call(self._model, source + 8 * size * row, size, option) == width:
                 ctypes.memmove(target + 8 * width * row, self._c.last_numbers(), 8 * width)
         return found
+
+
+@cache
+def _load(file: Path) -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(file))
+    for name, (result, arguments) in _SIGNATURES.items():
+        getattr(loaded, name).restype, getattr(loaded, name).argtypes = result, arguments
+    return loaded
 
 
 def read_data(data: Any, inputs: Mapping[str, Any]) -> dict[str, Array]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from copy import copy
 from functools import cached_property
 from math import prod
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 from analytic import InputError
 from validation._core.arrays import Array, Named, Shape, count
-from validation._core.contracts import NamedModel, Term
+from validation._core.contracts import Generative, NamedModel, Term
 from validation._models.stan.compiler import build, translate
 from validation._models.stan.library import Library, read_data
 
@@ -32,14 +33,14 @@ class StanModel(NamedModel):
         self._translation, blocks = translate(file), json.loads(translate(file, "--info"))
         if any(each["type"] != "real" for each in blocks["parameters"].values()):
             raise InputError(str(file), "has a tuple or a complex parameter, which is not read")
-        given = read_data(data, blocks["inputs"])
-        self._stan = Library(build(file, self._translation), given)
+        self._inputs, self.data = blocks["inputs"], read_data(data, blocks["inputs"])
+        self._stan = Library(build(file, self._translation), self.data)
         self._entries = [self._stan.entries(level) for level in range(_GENERATED + 1)]
         self._layouts = [_layout(entries) for entries in self._entries]
         self.shapes = {name: shape for name, (_, shape) in self._layouts[_PARAMETERS].items()}
         coordinates = [entry.partition(".")[0] for entry in self._stan.entries(_UNCONSTRAINED)]
         self.widths = {name: coordinates.count(name) for name in self.shapes}
-        self._data = set(given) | _transformed_data(text)
+        self._data = set(self.data) | _transformed_data(text)
 
     @cached_property
     def derived(self) -> Mapping[str, Shape]:  # type: ignore[override]
@@ -104,6 +105,17 @@ class StanModel(NamedModel):
             variable, kind, place = self._statement(statement)
             terms.append(Term(variable, kind, values, place))
         return terms
+
+    def with_data(self, changed: Named) -> "StanModel":
+        """The new data must leave every variable its size."""
+        other = copy(self)
+        other._stan = Library(self._stan.file, read_data(self.data | changed, self._inputs))
+        return other
+
+    def generative(self) -> Generative:
+        from validation._models.stan.generative import GenerativeStan
+
+        return GenerativeStan(self)
 
     def refusal(self, x: Array) -> str:
         return self._stan.last_text() if self._stan.at("log_density", x) is None else ""

@@ -91,7 +91,7 @@ def has_another_mode(
     gradient = gradient_of(model, bulk.centre)[0]
     starts = np.vstack([-bulk.centre, bulk.centre[::-1], rng.permutation(starts)[:_OTHER_STARTS]])
     for start in starts[np.isfinite(heights_at(model, starts))]:
-        end = _climb(model, gradient, start, bulk.root, _ITERATIONS)[-1]
+        end = climb(model, gradient, start, bulk.root, _ITERATIONS)[-1]
         is_apart = (
             np.linalg.norm(np.linalg.solve(bulk.root, end - bulk.centre)) > 3 + model.size**0.5
         )
@@ -110,7 +110,7 @@ def _ascend(
     most = _ITERATIONS if has_gradient else min(_ITERATIONS, affordable)
     paths, root = [[start]], np.ones(model.size)
     for attempt in range(_ROUNDS):
-        paths.append(_climb(model, gradient, paths[-1][-1], root, most))
+        paths.append(climb(model, gradient, paths[-1][-1], root, most))
         top, is_a_peak = paths[-1][-1], False
         # The Hessian of a large model is worth its cost only once, at the end.
         is_due = model.size <= _LARGE or attempt == _ROUNDS - 1
@@ -149,7 +149,7 @@ def gradient_of(model: Model, x: Array) -> tuple[Gradient, bool]:
     return partial(differenced, model.log_density), False
 
 
-def _climb(
+def climb(
     model: NamedModel, gradient: Gradient, start: Array, root: Array, most: int
 ) -> list[Array]:
     """L-BFGS, along axes on which the posterior should be round."""

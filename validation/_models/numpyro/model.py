@@ -12,11 +12,12 @@ import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from numpyro import distributions, handlers
+from numpyro.distributions import biject_to
 from numpyro.infer import init_to_uniform, util
 
 from analytic import InputError
 from validation._core.arrays import Array, Named, count, unflatten
-from validation._core.contracts import NamedModel, Term
+from validation._core.contracts import Generative, NamedModel, Term
 
 # JAX compiles once for each size of batch, so points are padded to one of two sizes.
 _SMALL_BATCH, _LARGE_BATCH = 8, 1024
@@ -25,13 +26,14 @@ _in_64_bits = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x
 
 class NumPyroModel(NamedModel):
     has_gradient = True
+    most_in_small_batches = 2 * _LARGE_BATCH
 
     def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
         self.name = getattr(function, "__name__", "model")
-        self._program = partial(function, *args, **kwargs)
+        self.program = partial(function, *args, **kwargs)
         self._compiled: dict[tuple[str, int], Callable[..., Any]] = {}
         with _tracing():
-            started = handlers.substitute(handlers.seed(self._program, 0), substitute_fn=_start)
+            started = handlers.substitute(handlers.seed(self.program, 0), substitute_fn=_start)
             sites = handlers.trace(started).get_trace()
         for name, site in sites.items():
             if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
@@ -48,11 +50,12 @@ class NumPyroModel(NamedModel):
         self._layout = {
             name: shape
             if name in self.discrete
-            else distributions.biject_to(free[name]["fn"].support).inverse_shape(shape)
+            else biject_to(free[name]["fn"].support).inverse_shape(shape)
             for name, shape in self.shapes.items()
         }
         self.widths = {name: prod(shape) for name, shape in self._layout.items()}
-        self._kinds = {name: _kind(site) for name, site in of_type("sample").items()}
+        self.kinds = {name: _kind(site) for name, site in of_type("sample").items()}
+        self.improper = [name for name, site in free.items() if _is_improper(site["fn"])]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled": {}}
@@ -92,22 +95,50 @@ class NumPyroModel(NamedModel):
         def each_site(row: Any) -> Any:
             values = self._values(row)
             own = {name: values[name] for name in self.shapes}
-            return util.compute_log_probs(self._program, (), {}, own, sum_log_prob=False)[0]
+            return util.compute_log_probs(self.program, (), {}, own, sum_log_prob=False)[0]
 
         found = self._at_each("terms", each_site, x)
-        return [Term(name, kind, found[name]) for name, kind in self._kinds.items()]
+        return [Term(name, kind, found[name]) for name, kind in self.kinds.items()]
+
+    def log_conditional(self, x: Array, name: str) -> Array:
+        def at(row: Any) -> Any:
+            values = self._values(row)
+            given = handlers.substitute(self.program, {n: values[n] for n in self.shapes})
+            own = handlers.trace(given).get_trace()[name]["fn"]
+            total = own.log_prob(values[name]).sum()
+            if name in self.discrete:
+                return total
+            free, transform = unflatten(row, self._layout)[name], biject_to(own.support)
+            return total + transform.log_abs_det_jacobian(free, values[name]).sum()
+
+        return np.asarray(self._at_each(f"conditional of {name}", at, x))
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
-        def draw(seed: Any) -> Any:
-            sites = handlers.trace(handlers.seed(self._program, jax.random.key(seed))).get_trace()
+        return self.unconstrain(self.draw_values(count, rng, {}))
+
+    def draw_values(self, count: int, rng: np.random.Generator, held: Named) -> Named:
+        """Draw every free variable forwards, but for those that are `held`."""
+
+        def draw(given: Any) -> Any:
+            program = handlers.substitute(self.program, given[1])
+            sites = handlers.trace(handlers.seed(program, jax.random.key(given[0]))).get_trace()
             return {name: sites[name]["value"] for name in self.shapes}
 
-        return self.unconstrain(self._at_each("prior", draw, rng.integers(2**62, size=count)))
+        each = {name: np.broadcast_to(v, (count, *v.shape)) for name, v in held.items()}
+        found = self._at_each(
+            f"draws beside {[*held]}", draw, (rng.integers(2**62, size=count), each)
+        )
+        return {name: found[name].astype(float) for name in self.shapes}
+
+    def generative(self) -> Generative:
+        from validation._models.numpyro.generative import GenerativeNumPyro
+
+        return GenerativeNumPyro(self)
 
     def _given_the_discrete(self, point: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
         whole = {name: jnp.round(point[name]).astype(int) for name in self.discrete}
         rest = {name: values for name, values in point.items() if name not in whole}
-        return handlers.condition(self._program, data=whole), rest
+        return handlers.condition(self.program, data=whole), rest
 
     def _log_density(self, row: Any) -> Any:
         program, continuous = self._given_the_discrete(unflatten(row, self._layout))
@@ -120,7 +151,7 @@ class NumPyroModel(NamedModel):
 
     def _at_each(self, key: str, function: Callable[..., Any], points: Any) -> Any:
         total = len(jax.tree.leaves(points)[0])
-        size = _LARGE_BATCH if total > 2 * _LARGE_BATCH else _SMALL_BATCH
+        size = _LARGE_BATCH if total > self.most_in_small_batches else _SMALL_BATCH
         every = np.arange(-(-total // size) * size).clip(max=total - 1).reshape(-1, size)
         batches = [jax.tree.map(partial(np.take, indices=rows, axis=0), points) for rows in every]
         if (key, size) not in self._compiled:
@@ -149,6 +180,14 @@ def _start(site: dict[str, Any]) -> Any:
     """A value for a site that cannot be drawn from, such as an `ImproperUniform`."""
     is_continuous = site["type"] == "sample" and not site["fn"].is_discrete
     return init_to_uniform(site) if is_continuous and not site["is_observed"] else None
+
+
+def _is_improper(distribution: Any) -> bool:
+    while isinstance(distribution, distributions.ExpandedDistribution | distributions.Independent):
+        distribution = distribution.base_dist
+    return isinstance(
+        distribution, distributions.ImproperUniform | distributions.MaskedDistribution
+    )
 
 
 def _choices(distribution: Any) -> range | None:
