@@ -175,6 +175,11 @@ def test_missing_values_and_a_censoring_time_that_varies():
         built(lambda: line(observed=np.where(X > 0.5, np.nan, X))), simulator=simulate_line
     )
 
+    def in_a_vector():
+        pm.MvNormal("y", pm.Normal("m", shape=2), 0.5 + np.eye(2), observed=np.array([1, np.nan]))
+
+    assert check_model(built(in_a_vector))
+
     def censored():
         pm.Censored("y", pm.Normal.dist(pm.Normal("b") * X), None, pm.Data("end", X), observed=X)
 
@@ -278,13 +283,16 @@ def test_a_prior_too_vague_for_floats_is_inconclusive():
 
 @slow
 def test_other_languages():
-    def in_numpyro(sd):
-        numpyro.sample("y", dist.Normal(numpyro.sample("b", dist.Normal(0, sd)) * X), obs=X)
+    def in_numpyro(sd, mask=True):
+        b = numpyro.sample("b", dist.Normal(0, sd))
+        numpyro.sample("y", dist.Normal(b * X).mask(mask), obs=X)
 
     def density(b, y):
         return -(b**2 + np.sum((y - b * X) ** 2)) / 2
 
     assert check_model(from_numpyro(in_numpyro, 1.0))
+    masked = check_model(from_numpyro(in_numpyro, 1.0, X > 0), simulator=simulate_line)
+    assert (masked.verdict, masked.unchecked) == ("pass", ["y"])
     wrong = check_model(from_numpyro(in_numpyro, 1.3), simulator=simulate_line)
     assert "prior of b is too wide" in wrong.cause
     function = from_function(density, b="real", y=("real", 8))

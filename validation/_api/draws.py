@@ -11,7 +11,13 @@ from validation._api.builder import build_model
 from validation._api.draw_loader import Loader
 from validation._api.draw_sources import Weights
 from validation._api.predictions import SHARE, Predictions, with_predictions
-from validation._api.references import find_truth, is_a_model, own_density, without_some
+from validation._api.references import (
+    find_truth,
+    is_a_model,
+    own_density,
+    truth_if_small,
+    without_some,
+)
 from validation._checks import hygiene
 from validation._checks.posterior import TOLERANCE, read_draws
 from validation._core import inputs
@@ -22,7 +28,6 @@ from validation._core.readings import rivals
 from validation._core.results import Basis, Result, Verdict
 from validation._core.verdicts import FALSE_ALARM, Reading, conclude
 from validation._files.user_code import describe
-from validation._models.small import TooLarge
 
 _RIVAL_REFUTED = 1e-6
 
@@ -56,10 +61,7 @@ def check_draws(
     inputs.positive("tolerance", tolerance)
     built = build_model(case, None) if is_a_model(case) else None
     run = _Run(Loader(draws, weights, log_weights, discard), tolerance, seed)
-    try:
-        truth = find_truth(case if built is None else built)
-    except TooLarge:
-        truth = None
+    truth = find_truth(case) if built is None else truth_if_small(built)
     predictions = Predictions(draws, discard)
     level = false_alarm * (1 - SHARE if predictions and built is not None else 1)
     basis: Basis = truth.reference.basis if truth else "own density"

@@ -17,6 +17,7 @@ from validation._core.expressions import find_name
 from validation._core.verdicts import DOUBT, Reading
 from validation._core.wording import listed
 from validation._files.draws import read_groups
+from validation._files.user_code import describe
 
 _GROUPS = "posterior_predictive", "posterior", "observed_data"
 _MOST_SETS, _MOST_NUMBERS = 4000, 4_000_000
@@ -46,19 +47,21 @@ class Predictions:
             return self._against_a_model(built, rng)
         except (InputError, KeyError):  # The groups do not line up, or hold no numbers.
             return self._unchecked("they do not go with the posterior's draws")
+        except Exception as error:  # Any operation of a user's model may refuse.
+            return self._unchecked(f"the model raised {describe(error)}")
 
     def of_the_last_observation(self, reference: Reference, layout: tuple[int, ...]) -> Array | str:
         """Their draws of the case's last observation; or a note that says why there are none."""
         cases = getattr(reference, "cases", [])
         if len(cases) != 1 or reference.posteriors[1:] or not len(y := cases[0].data["y"]):
-            return self._unchecked("the case has no single predictive").notes[0]
+            return self._say_unchecked("the case has no single predictive")
         observed = {} if self._observed is None else self._observed
         names = [n for n in self._predicted if n in observed and np.array_equal(observed[n], y)]
         if not names and not observed and "y" in self._predicted:
             names = ["y"]
         found = Arrays(self._predicted)[names[0]][:, self._discard :] if names else None
         if found is None or found.shape != (*layout, *y.shape):
-            return self._unchecked("none is of the case's y, with a draw for each").notes[0]
+            return self._say_unchecked("none is of the case's y, with a draw for each")
         return found[:, :, -1]
 
     def _against_a_model(self, built: Any, rng: np.random.Generator) -> Reading:
@@ -79,11 +82,16 @@ class Predictions:
         sets = {name: values.reshape(-1, *values.shape[2:]) for name, values in sets.items()}
         most = min(_MOST_SETS, _MOST_NUMBERS // sum(values[0].size for values in sets.values()))
         joint = model.join({n: v[:: 1 + (len(v) - 1) // max(200, most)] for n, v in sets.items()})
+        if not joint.has_own_terms:
+            return self._unchecked("a vector of them has missing values")
         return read_predictions(joint, names, rng)
 
     def _unchecked(self, reason: str) -> Reading:
+        return Reading(notes=(self._say_unchecked(reason),))
+
+    def _say_unchecked(self, reason: str) -> str:
         names = listed(list(self._predicted))
-        return Reading(notes=(f"The predictions of {names} are unchecked, since {reason}.",))
+        return f"The predictions of {names} are unchecked, since {reason}."
 
 
 def with_predictions(reading: Reading, predictions: Reading, level: float) -> Reading:

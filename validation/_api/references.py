@@ -8,12 +8,12 @@ from analytic import InputError
 from validation._api.builder import build_model, is_built_model
 from validation._api.languages import as_named, is_stan_file
 from validation._core.contracts import NamedModel, NotApplicable, Reference
-from validation._models.small import TooLarge, integrate_named
+from validation._models.small import MOST_DIMENSIONS, TooLarge, integrate_named
 from validation._models.views import continuous_part
 from validation._references.case import require_case
 from validation._references.cases import reference_of
 
-MOST_DIMENSIONS = 5000
+_MOST_WITHOUT_A_REFERENCE = 5000
 
 
 class Truth(NamedTuple):
@@ -48,6 +48,14 @@ def find_truth(given: Any) -> Truth:
     return Truth(reference, (scope, *_unchecked(left_out)))
 
 
+def truth_if_small(built: Any) -> Truth | None:
+    model = as_named(built, ())
+    if sum(w for name, w in model.widths.items() if name not in model.discrete) <= MOST_DIMENSIONS:
+        with suppress(TooLarge):  # Its discrete variables may still be too many.
+            return find_truth(built)
+    return None
+
+
 def own_density(built: Any) -> tuple[NamedModel, tuple[str, ...]]:
     """The model to hold draws against, with a note on what it leaves out."""
     model = whole = as_named(built, ())
@@ -55,8 +63,8 @@ def own_density(built: Any) -> tuple[NamedModel, tuple[str, ...]]:
         model = continuous_part(whole, {})
     if model.widths.keys() <= model.discrete.keys():
         raise InputError("model", "has no continuous variable that is free")
-    if model.size > MOST_DIMENSIONS:
-        problem = f"has {model.size:,} dimensions, and the limit is {MOST_DIMENSIONS:,}"
+    if model.size > _MOST_WITHOUT_A_REFERENCE:
+        problem = f"has {model.size:,} dimensions, and the limit is {_MOST_WITHOUT_A_REFERENCE:,}"
         raise InputError("model", problem)
     return model, _unchecked([name for name in model.left_out if name not in whole.derived])
 

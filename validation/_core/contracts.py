@@ -284,6 +284,7 @@ class Joint(NamedTuple):
     inputs: Sequence[str] = ()  # These are data with no density of their own.
     unchecked: Sequence[str] = ()  # These are improper, cannot be drawn, or are left out.
     sources: Sequence[str] = ()  # The observed variables are worked out from these inputs.
+    has_own_terms: bool = True  # Otherwise two variables share one, as the parts of a vector do.
 
 
 class Generative(ABC):

@@ -30,17 +30,24 @@ class Prober:
     _dependents: dict[str, list[str]] = field(default_factory=dict, init=False)
     _entry_by_entry: set[str] = field(default_factory=set, init=False)
 
+    @property
+    def priors_stand_alone(self) -> bool:
+        """A free-standing term may belong to any prior."""
+        return self.joint.has_own_terms and not self.free_standing
+
     def of_a_parameter(self, name: str) -> Iterator[Probe]:
-        """A free-standing term may belong to any prior, so beside one no prior stands alone."""
-        if stands_alone := not self.free_standing:
+        if self.priors_stand_alone:
             yield from self._in_its_own_term(name, "prior")
-        passes = 1 if stands_alone else _MOST_PASSES
+        passes = 1 if self.priors_stand_alone else _MOST_PASSES
         yield from self._by_columns(name, "posterior", self.joint.model.log_density, passes)
 
     def of_the_data(self, name: str) -> Iterator[Probe]:
-        if self.free_standing.keys().isdisjoint(self.terms_with(name)):
+        if self.joint.has_own_terms and self.free_standing.keys().isdisjoint(self.terms_with(name)):
             return self._in_its_own_term(name, "likelihood")
-        return self._by_columns(name, "likelihood", self.joint.model.log_density, _MOST_PASSES)
+        # An input may be a copy of the observations.
+        model = self.joint.model
+        given = ~np.isin(model.owners, list(self.joint.inputs))
+        return self._by_columns(name, "likelihood", model.log_density, _MOST_PASSES, given)
 
     def of_a_prediction(self, name: str) -> Iterator[Probe]:
         """No free-standing term has a part in drawing it."""
@@ -49,7 +56,9 @@ class Prober:
     def terms_with(self, name: str) -> list[str]:
         """The terms that depend on this variable."""
         if name not in self._dependents and name in self.joint.model.shapes:
-            before, after = self._terms(self._some), self._terms(self._swapped(name, True))
+            # Every set takes part, since a rare indicator is the same in most.
+            before, values = self._every_term, self.sets.values
+            after = self._terms(values | {name: np.roll(values[name], 1, 0)})
             changed = (t for t in before if not np.allclose(before[t], after[t], 1e-12, 0))
             self._dependents[name] = [*changed]
         return self._dependents.get(name, [])
@@ -101,8 +110,8 @@ class Prober:
             labels = entry_labels(model, name) if values.ndim < 3 and len(own) == side else []
             cells = find_cells(lines, LATTICE)
             probe = Probe(name, kind, cells, entries[:, None], counted, is_whole, labels)
-            still = np.ones(model.size, bool) if given is None else given
-            still = still & ~((model.owners == name) & has_a_total)
+            still = ~np.isin(model.owners, [*self.joint.unchecked, *[name] * has_a_total])
+            still &= True if given is None else given
             yield replace(probe, given=still, moved=own[entries])
 
     def _upstream(self, name: str) -> Array:
@@ -124,6 +133,10 @@ class Prober:
         is_swapped = self.rng.random(before.shape) < 0.5
         after, partly = (self._terms(self._swapped(name, m))[name] for m in (True, is_swapped))
         return np.allclose(partly, np.where(is_swapped, after, before), 1e-9, 1e-9, equal_nan=True)
+
+    @cached_property
+    def _every_term(self) -> Named:
+        return self._terms(self.sets.values)
 
     @cached_property
     def _some(self) -> Named:

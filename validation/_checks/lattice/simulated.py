@@ -188,7 +188,7 @@ class SetsCheck:
         if others := names[len(named) :]:
             texts.append(f"It shows in {listed(others)} too.")
         children = [term for term in prober.terms_with(names[0]) if term != names[0]]
-        if children and not (own or prober.free_standing or named[0].forecast):
+        if children and prober.priors_stand_alone and not (own or named[0].forecast):
             cause = f"The error lies in how {listed(children, 'or')} depends on {names[0]}."
             texts.append(f"Its own prior agrees. {cause}")
         if self.is_forward and own:

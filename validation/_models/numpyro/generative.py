@@ -27,7 +27,9 @@ class GenerativeNumPyro(Generative):
 
     def join(self, sets: Named) -> Joint:
         own = {name: sets[name] for name in self._whole.shapes}
-        return Joint(self._whole, own, self.observed, unchecked=self._whole.improper)
+        unchecked = [*dict.fromkeys([*self._whole.improper, *self._whole.masked])]
+        observed = [name for name in self.observed if name not in unchecked]
+        return Joint(self._whole, own, observed, unchecked=unchecked)
 
     def simulate(self, count: int, rng: np.random.Generator) -> Joint:
         whole = self._whole

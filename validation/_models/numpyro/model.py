@@ -55,7 +55,9 @@ class NumPyroModel(NamedModel):
         }
         self.widths = {name: prod(shape) for name, shape in self._layout.items()}
         self.kinds = {name: _kind(site) for name, site in of_type("sample").items()}
-        self.improper = [name for name, site in free.items() if _is_improper(site["fn"])]
+        kinds = {name: set(map(type, _layers(site["fn"]))) for name, site in free.items()}
+        self.improper = [name for name in free if distributions.ImproperUniform in kinds[name]]
+        self.masked = [name for name in free if distributions.MaskedDistribution in kinds[name]]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled": {}}
@@ -182,12 +184,11 @@ def _start(site: dict[str, Any]) -> Any:
     return init_to_uniform(site) if is_continuous and not site["is_observed"] else None
 
 
-def _is_improper(distribution: Any) -> bool:
-    while isinstance(distribution, distributions.ExpandedDistribution | distributions.Independent):
-        distribution = distribution.base_dist
-    return isinstance(
-        distribution, distributions.ImproperUniform | distributions.MaskedDistribution
-    )
+def _layers(distribution: Any) -> Iterator[Any]:
+    """The distribution, and each that it wraps."""
+    while distribution is not None:
+        yield distribution
+        distribution = getattr(distribution, "base_dist", None)
 
 
 def _choices(distribution: Any) -> range | None:

@@ -114,21 +114,22 @@ def _batched_form(node: Apply) -> Callable[..., list[Array]] | None:
         if no_slices and all("int" in index.dtype for index in node.inputs[1:]):
             return _index
     if kind in _LEADING_INPUTS:
-        return partial(_with_points_last, node, _LEADING_INPUTS[kind])
+        return partial(_with_points_last, node, op._create_dummy_core_node(node.inputs))
     return None
 
 
-def _with_points_last(node: Apply, leading: int, *inputs: Array) -> list[Array]:
+def _with_points_last(node: Apply, at_one_point: Apply, *inputs: Array) -> list[Array]:
     """One call serves all the points if they share their indices and shapes, as they mostly do."""
+    core, size = node.op.core_op, max(map(len, inputs))
+    leading = _LEADING_INPUTS[type(core).__name__]
     if any((each != each[:1]).any() for each in inputs[leading:]):
         return _perform(node, *inputs)
-    core, size = node.op.core_op, max(map(len, inputs))
     varied = [np.broadcast_to(each, (size, *each.shape[1:])) for each in inputs[:leading]]
     varied, shared = [np.moveaxis(v, 0, -1) for v in varied], [v[0] for v in inputs[leading:]]
     if isinstance(core, Alloc):
         found = np.broadcast_to(varied[0], (*shared, size))
     else:
-        (found,) = _perform(node.op._create_dummy_core_node(node.inputs), *varied, *shared)
+        (found,) = _perform(at_one_point, *varied, *shared)
     return [np.moveaxis(found, -1, 0) if leading else np.broadcast_to(found, (size, *found.shape))]
 
 

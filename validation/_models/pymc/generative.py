@@ -154,6 +154,7 @@ class GenerativePyMC(Generative):
             [self._names[v] for v in self._model.data_vars if self._names[v] in sets],
             [self._names[v] for v in [*held, *ignored, *absent]],
             [self._names[v] for rv in self._model.observed_RVs for v in self._containers(rv)],
+            len({rv.owner for rv in self._random}) == len(self._random),
         )
 
     def _copy(self, sets: Named, held: list[Variable], ignored: list[Variable]) -> pm.Model:
