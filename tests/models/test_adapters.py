@@ -27,6 +27,7 @@ COINS = Case(Mixture([BetaBinomial(10, 20), BetaBinomial(20, 10)]), [30], n=40)
 
 
 @pytest.mark.parametrize("index", range(len(FAMILIES)), ids=FAMILIES)
+@pytest.mark.slow
 def test_the_batched_density_is_pymcs(index, monkeypatch):
     monkeypatch.setattr(AnyFunction, "_at", refuse)  # No twin may go point by point.
     # The forms of prior take turns.

@@ -29,6 +29,7 @@ KINDS = [
 @pytest.mark.parametrize(("family", "form"), KINDS)
 @settings(max_examples=max(2, settings().max_examples // 30))
 @given(data=st.data())
+@pytest.mark.slow
 def test_the_twin_has_the_density(family, form, data):
     found = check_twin_density(data.draw(cases(FAMILIES[family], form=form)), seed=0)
     assert found, found
@@ -69,6 +70,7 @@ def test_a_variable_with_a_size_is_drawn_given_an_earlier_one():
     assert (point["x"] / point["sd"]).std(0) == pytest.approx([1, 1], abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_change_point_goes_through_all_three_checks():
     case = Case(hard.coal_disasters().prior, published.DISASTERS[25:55])
     found = check_twin(PlannedCase(case), seed=0, false_alarm=0.001)

@@ -195,6 +195,7 @@ def separate_coefficients(slip):
 
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(("slip", "verdict"), [(0, "pass"), (0.001, "fail")])
+@pytest.mark.slow
 def test_a_model_as_written(name, slip, verdict):
     build, case, options = MODELS[name]
     with pm.Model() as built:
@@ -204,6 +205,7 @@ def test_a_model_as_written(name, slip, verdict):
 
 
 @pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
+@pytest.mark.slow
 def test_every_twin_passes_as_a_users_model(entry):
     case = entry.case()
     found = check_model(build_twin(case, entry.spellings[-1]), case)

@@ -68,6 +68,7 @@ def on_a_grid(density, first, second):
 
 
 @pytest.mark.parametrize("family", SMALL)
+@pytest.mark.slow
 def test_quadrature_of_a_twin_gives_the_closed_form(family):
     case = FAMILIES[family].case()
     reference = reference_of(build_twin(case))

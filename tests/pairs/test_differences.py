@@ -49,6 +49,7 @@ SLIPS = {
 
 
 @pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.slow
 def test_a_slip_is_placed_and_named(slip):
     options, words = SLIPS[slip]
     found = check_model(regression(**options), regression())
