@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -12,11 +13,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+import typer
 
 from analytic import InputError
-from validation import Result
+from validation import Result, Verdict
 from validation._api.twins import summarise
 from validation._api.workers import Job
+from validation._cli import progress
 from validation._run import cluster
 from validation._run.store import EARLIER_FILE, FILE, open_store
 
@@ -57,7 +60,7 @@ class Campaign:
             cwd=self.folder,
             env=ENVIRONMENT,
             text=True,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if arguments[0] == "validation" else subprocess.DEVNULL,
             stderr=subprocess.PIPE if arguments[0] == "validation" else subprocess.DEVNULL,
             # A test run in the background would otherwise hand down an ignored Ctrl-C.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -123,6 +126,44 @@ def undisturbed(tmp_path_factory):
     assert finish(plain.start())[0] == 0
     assert len(json.loads(plain.report())["cases"]) == CASES
     return plain.report()
+
+
+@pytest.mark.slow
+def test_verdicts_show_as_they_arrive_and_sigterm_prints_them(campaign):
+    run = campaign.start(hold="2")
+    first, second = run.stderr.readline(), run.stderr.readline()  # The third case is held.
+    assert first.split() == ["1/8", "pass", "0"]
+    assert re.fullmatch(r"2/8 pass  1  \(about \d:\d\d:\d\d left\)\n", second)
+    worker = campaign.reach("2")
+    run.terminate()
+    printed, said = run.communicate(timeout=200)
+    assert run.returncode == 143
+    assert said == "Stopped. 2 of 8 results are stored. To go on, add --resume.\n"
+    rows = [line.split()[:3] for line in printed.splitlines()[1:3]]
+    assert rows == [["0", "pass", "pass"], ["1", "pass", "pass"]]
+    assert printed.endswith("So far: 2 passed.\n")
+    assert not (campaign.folder / "out/report.json").exists()
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_sigterm_prints_what_a_run_with_no_store_has(monkeypatch, capsys):
+    def two_and_then_sigterm(jobs, workers):
+        yield from [(2, Verdict.FAIL), (0, Verdict.PASS)]
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(progress, "run_jobs", two_and_then_sigterm)
+    before = signal.getsignal(signal.SIGTERM)
+    with pytest.raises(typer.Exit) as stopped:
+        progress.run_with_progress([None] * 3, 1, lambda k, verdict: (f"[red]{k}", verdict))
+    printed, said = capsys.readouterr()
+    assert (stopped.value.exit_code, printed) == (143, "pass  [red]0\nFAIL  [red]2\n")
+    assert said.endswith("Stopped with 2 of 3 results.\n")
+    assert signal.getsignal(signal.SIGTERM) is before
+
+
+def test_the_time_left_follows_the_pace_so_far():
+    assert progress.time_left(30, timed=3, waiting=400) == "  (about 1:06:40 left)"
+    assert progress.time_left(0, timed=0, waiting=5) == progress.time_left(9, 3, 0) == ""
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ from validation._references.families import FAMILIES
 from validation._samplers import SAMPLERS
 from validation._samplers.hazards import known_causes
 
-Runner = Callable[[list[Job[list[Result]]]], list[list[Result]]]
+Runner = Callable[[list[str], list[Job[list[Result]]]], list[list[Result]]]  # It gets names too.
 
 
 def choose_model(
@@ -37,7 +37,9 @@ def choose_model(
     `weights` are relative prior probabilities: equal by default, or the mixture's own. The
     verdict says whether SMC's evidences are right, not which model is.
     """
-    return choose(cases, weights, seed, false_alarm, effort, lambda jobs: [j.run() for j in jobs])
+    return choose(
+        cases, weights, seed, false_alarm, effort, lambda _, jobs: [j.run() for j in jobs]
+    )
 
 
 def choose(
@@ -71,7 +73,8 @@ def choose(
     for case in possible:
         require_within_reach(case)
     share = false_alarm / len(possible)
-    found = iter(run([Job(partial(_check, case, seed, share, effort), _lost) for case in possible]))
+    jobs = [Job(partial(_check, case, seed, share, effort), _lost) for case in possible]
+    found = iter(run([case.name for case in possible], jobs))
     checks = [next(found) if case else [] for case in models]
     means, errors = np.transpose([_estimate(each) for each in checks])
     best = int(after.argmax())

@@ -1,6 +1,5 @@
 """`crosscheck choose`"""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,8 @@ import numpy as np
 import typer
 
 from validation._api import choice
+from validation._api.workers import Job
+from validation._cli.progress import run_with_progress
 from validation._cli.shared import (
     AsJson,
     Effort,
@@ -15,11 +16,10 @@ from validation._cli.shared import (
     FalseAlarm,
     Jobs,
     Seed,
-    run_with_progress,
     stdout,
 )
 from validation._core.inputs import require_rate
-from validation._core.results import Choice, Estimate, worst
+from validation._core.results import Choice, Estimate, Result, worst
 from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
@@ -46,7 +46,13 @@ def choose(
 ) -> None:
     """Print Bayes factors and model probabilities, exact and by SMC."""
     require_rate(false_alarm, "--false-alarm")
-    cases, run = [load_case(file) for file in files], partial(run_with_progress, workers=jobs)
+    cases = [load_case(file) for file in files]
+
+    def run(names: list[str], each: list[Job[list[Result]]]) -> list[list[Result]]:
+        return run_with_progress(
+            each, jobs, lambda k, checks: (names[k], worst(check.verdict for check in checks))
+        )
+
     found = choice.choose(cases, weight or None, seed, false_alarm, effort, run)
     if as_json:
         print(found.model_dump_json(indent=2))

@@ -3,11 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from validation._cli.shared import (
-    SECONDS_PER_EFFORT,
-    hypothesis_in_scratch,
-    run_with_progress,
-)
+from validation._cli.progress import run_with_progress
+from validation._cli.shared import SECONDS_PER_EFFORT, hypothesis_in_scratch
 from validation._core.results import Report
 from validation._logo.cases import Settings
 from validation._logo.numbers import Logo
@@ -32,7 +29,8 @@ def check_columns(
         require_writable(folder)
         check, seconds = ColumnCheck(found, settings), SECONDS_PER_EFFORT * effort
         plan = Plan(check.items, 0, ["auto"], seed, false_alarm, effort, time_limit=seconds)
-        columns = check.columns(run_with_progress(plan.jobs(), jobs))
+        found_by_job = run_with_progress(plan.jobs(), jobs, lambda _, r: (r.name, r.verdict))
+        columns = check.columns(found_by_job)
     results = [result for column in columns for result in column.results]
     summaries = {p: c.summary(found.source.alphabet) for c in columns for p in c.positions}
     return write_report(plan.report(results), folder), summaries

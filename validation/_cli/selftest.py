@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from validation._cli.shared import Exit, Jobs, Seed, run_with_progress, stdout
+from validation._cli.progress import run_with_progress
+from validation._cli.shared import Exit, Jobs, Seed, stdout
 from validation._core.results import Verdict, worst
 from validation._core.verdicts import FALSE_ALARM
 from validation._report.terminal import badge, headline, plain, table
@@ -24,7 +25,9 @@ def selftest(
     """Plant known bugs, and show which check catches each."""
     from validation._zoo import selftest as zoo
 
-    trials = run_with_progress(zoo.jobs(seed, FALSE_ALARM), jobs)
+    trials = run_with_progress(
+        zoo.jobs(seed, FALSE_ALARM), jobs, lambda _, trial: (trial.name, trial.verdict)
+    )
     raise typer.Exit(Exit[print_trials(trials, explain, stdout()).name])
 
 

@@ -1,25 +1,21 @@
-"""What the commands share: exit statuses, options and the progress bar."""
+"""What the commands share: exit statuses, options and printing."""
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from tempfile import TemporaryDirectory
-from typing import Annotated, NoReturn, TypeVar
+from typing import Annotated, NoReturn
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from analytic import InputError
-from validation._api.workers import Finished, Job, run_jobs
 from validation._core.inputs import MOST_EFFORT
 from validation._core.results import Assessment, Result
 from validation._files.surrogates import encodable
 from validation._report.terminal import print_outcome
-
-T = TypeVar("T")
 
 SECONDS_PER_EFFORT = 600
 
@@ -67,27 +63,6 @@ def stdout(or_stderr: bool = False) -> Console:
     # In a log there is no width to fit, and a wrapped row is harder to search.
     is_terminal = (sys.stderr if or_stderr else sys.stdout).isatty()
     return Console(stderr=or_stderr, highlight=False, width=None if is_terminal else 200)
-
-
-def run_with_progress(jobs: Sequence[Job[T]], workers: int) -> list[T]:
-    with closing(with_progress(run_jobs(jobs, workers), len(jobs))) as finished:
-        results = dict(finished)
-    return [results[index] for index in range(len(jobs))]
-
-
-def with_progress(finished: Finished[T], total: int, done: int = 0) -> Finished[T]:
-    console = Console(stderr=True, highlight=False)
-    columns = "Checking", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
-    with (
-        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-        closing(finished),
-    ):
-        task = bar.add_task("", total=total, completed=done)
-        for count, entry in enumerate(finished, done + 1):
-            yield entry
-            bar.advance(task)
-            if not console.is_terminal and count % min(100, max(1, total // 5)) == 0:
-                console.print(f"Checked {count} of {total}")
 
 
 @contextmanager

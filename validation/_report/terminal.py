@@ -103,14 +103,32 @@ def _print_grid(report: Report, console: Console) -> None:
 
 
 def print_report(report: Report, folder: Path, console: Console) -> None:
+    _print_cases(report, console)
+    print_conclusion(report, folder, console)
+
+
+def print_unfinished(report: Report, folder: Path, console: Console) -> None:
+    """There is no verdict on the whole, since the cases that are missing might have failed."""
+    _print_cases(report, console)
+    _print_explanations(report, folder, console)
+    console.print(plain(f"So far: {words.tally(report)}."), soft_wrap=True)
+
+
+def print_conclusion(report: Report, folder: Path, console: Console) -> None:
+    _print_explanations(report, folder, console)
+    tally = plain(f" {words.tally(report)}. {words.budget(report)}")
+    console.print(headline(report.verdict), tally, soft_wrap=True)
+    console.print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)
+
+
+def _print_cases(report: Report, console: Console) -> None:
     if rows := scoreboard.rows(report):
         _print_scoreboard(rows, console)
     else:
         _print_grid(report, console)
-    print_conclusion(report, folder, console)
 
 
-def print_conclusion(report: Report, folder: Path, console: Console) -> None:
+def _print_explanations(report: Report, folder: Path, console: Console) -> None:
     # Soft wrapping keeps a replay command on one line, to be copied.
     for result in words.worst_first(report):
         if not (result.verdict or result.skipped):
@@ -119,6 +137,3 @@ def print_conclusion(report: Report, folder: Path, console: Console) -> None:
             for line in words.explanation(result, folder):
                 console.print(plain(f"      {line}"), soft_wrap=True)
     console.print()
-    tally = plain(f" {words.tally(report)}. {words.budget(report)}")
-    console.print(headline(report.verdict), tally, soft_wrap=True)
-    console.print(plain(f"Report: {folder / 'report.html'}"), soft_wrap=True)
