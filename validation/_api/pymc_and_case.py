@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from validation._api import guesses, misfits, readings
+from validation._api import guesses, misfits, readings, repeats
 from validation._api.model_options import ModelOptions
 from validation._api.sampling import Sampling
 from validation._checks.density import DensityCheck
@@ -24,13 +24,19 @@ from validation._samplers.hazards import known_causes
 def check_pymc_model(
     built: Any, reference: Cases | Structured, given: Any, options: ModelOptions
 ) -> Assessment:
-    if isinstance(reference, Cases):
-        candidates = [*read_model(built, reference, options.params, given)]
+    def check() -> repeats.Found:
+        if isinstance(reference, Cases):
+            candidates = [*read_model(built, reference, options.params, given)]
+        else:
+            candidates = read_structured(built, reference, options.params, given)
+        return readings.first_to_pass(
+            candidates, options.seed, options.accept_constant, options.tolerance
+        )
+
+    if isinstance(reference, Cases) and not (given or options.sample):
+        taken, density = repeats.with_reuse(check, built, reference, options)
     else:
-        candidates = read_structured(built, reference, options.params, given)
-    taken, density = readings.first_to_pass(
-        candidates, options.seed, options.accept_constant, options.tolerance
-    )
+        taken, density = check()
     notes, cautions = [], _cautions(taken.block, density)
     if not isinstance(density, NotApplicable):
         checks = [conclude("density", density.reading, basis=reference.basis)]

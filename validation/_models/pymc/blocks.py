@@ -14,11 +14,13 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import support_point
 from pymc.distributions.transforms import _default_transform
 from pymc.logprob.utils import CheckParameterValue
+from pytensor.compile import SharedVariable
 from pytensor.graph import Variable
 from pytensor.graph.traversal import ancestors, toposort
 
 from validation._core.arrays import Array, Shape
 from validation._models.pymc import gaps
+from validation._models.pymc.derivatives import is_stock
 from validation._models.pymc.graphs import shape_graph, value_of, without_compiler
 from validation._models.pymc.model import PyMCModel
 from validation._models.pymc.widening import rebuild
@@ -127,7 +129,8 @@ class Block:
             elif term in old.observed_RVs:
                 data = old.rvs_to_values[term]
                 # A pm.Data stays one, so that the block follows it.
-                data = data if set(ancestors([data])) & set(old.data_vars) else value_of(data)
+                is_shared = any(isinstance(v, SharedVariable) for v in ancestors([data]))
+                data = data if is_shared else value_of(data)
                 new.register_rv(rebuild([term], known, widen)[0], term.name, observed=data)
             else:
                 start = old.rvs_to_initial_values[term] if self.initvals else None
@@ -198,13 +201,16 @@ def _is_valid(rv: Variable) -> Variable:
     )
 
 
-def _is_normalised(model: pm.Model, rv: Variable) -> bool:
-    """Whether it is one of PyMC's own proper distributions, with its usual transform."""
-    op = type(rv.owner.op)
+def has_its_usual_transform(model: pm.Model, rv: Variable) -> bool:
     its, default = (
         (type(transform), getattr(getattr(transform, "args_fn", None), "__code__", None))
         for transform in (model.rvs_to_transforms[rv], _default_transform(rv.owner.op, rv))
     )
-    usual = its == default
-    own = op.__module__.startswith(("pymc.", "pytensor."))
-    return usual and own and not any(word in op.__name__ for word in _MAYBE_IMPROPER)
+    return its == default
+
+
+def _is_normalised(model: pm.Model, rv: Variable) -> bool:
+    """Whether it is one of PyMC's own proper distributions, with its usual transform."""
+    op = rv.owner.op
+    is_proper = is_stock(op) and not any(word in type(op).__name__ for word in _MAYBE_IMPROPER)
+    return is_proper and has_its_usual_transform(model, rv)

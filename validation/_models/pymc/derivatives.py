@@ -10,7 +10,7 @@ from pytensor.graph.traversal import toposort
 def may_mislead_its_gradient(model: pm.Model) -> bool:
     """It may with an operation or a density of its own, or with a branch, which can give NaN."""
     transforms = [each for each in model.rvs_to_transforms.values() if each is not None]
-    if not all(map(_is_stock, transforms)):
+    if not all(map(is_stock, transforms)):
         return True
     return any(_may_mislead(node.op) for node in toposort([*model.basic_RVs, *model.potentials]))
 
@@ -18,7 +18,7 @@ def may_mislead_its_gradient(model: pm.Model) -> bool:
 def _may_mislead(op: Op) -> bool:
     core = getattr(op, "core_op", getattr(op, "scalar_op", op))
     kind = type(core)
-    if not _is_stock(core) or kind is OpFromGraph or isinstance(core, ps.Switch):
+    if not is_stock(core) or kind is OpFromGraph or isinstance(core, ps.Switch):
         return True
     # The first holds the operations that stop, clip or scale a gradient.
     if (
@@ -31,5 +31,5 @@ def _may_mislead(op: Op) -> bool:
     return any(_may_mislead(node.op) for node in toposort(inner))
 
 
-def _is_stock(part: object) -> bool:
+def is_stock(part: object) -> bool:
     return type(part).__module__.startswith(("pymc.", "pytensor."))

@@ -4,12 +4,12 @@ Setting a case's numbers straight into the older model would be quicker, but it 
 code that builds the model, and so hide that code's mistakes.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pymc as pm
 import pytensor
-from pytensor.graph import Constant, Variable
+from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import toposort
 
@@ -72,7 +72,13 @@ def _graph(outputs: Sequence[Variable]) -> Iterator[Hashable]:
             return variable.type, data.tobytes() if isinstance(data, np.ndarray) else repr(data)
         return variable.type, variable.name, numbers.setdefault(variable, len(numbers))
 
-    for node in toposort(outputs):
+    return describe_graph(toposort(outputs), outputs, describe)
+
+
+def describe_graph(
+    nodes: Iterable[Apply], outputs: Sequence[Variable], describe: Callable[[Variable], Hashable]
+) -> Iterator[Hashable]:
+    for node in nodes:
         if isinstance(node.op, HasInnerGraph):
             yield type(node.op), *_graph(node.op.inner_outputs)
         else:
