@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from analytic import _numbers
+from analytic._bounded import bounded
 from analytic._inputs import Array, Shape
 from analytic._numbers import Number, floats
 from analytic._rounded import UNIT, Rounded, rounded
@@ -50,6 +51,24 @@ def refine(
             values[key][doubtful] = floats(entries)
             errors[key][doubtful] = UNIT * np.abs(floats(entries))
     return {key: Rounded(value, errors[key]) for key, value in values.items()}
+
+
+def are_sound(quick: Mapping[K, Number], scales: Callable[[], Mapping[K, Array]]) -> bool:
+    """Whether every entry is good enough as it is. No scale is less than its entry's size."""
+    each = {key: bounded(x) for key, x in quick.items()}
+    if any(np.isnan(floats(x).min()) or not x.relative <= TOLERANCE for x in each.values()):
+        return False
+    sizes = scales() if any(x.absolute for x in each.values()) else {}
+    return all(
+        x.absolute <= (TOLERANCE - x.relative) * np.min(sizes[key])
+        for key, x in each.items()
+        if x.absolute
+    )
+
+
+def location_scale(location: Number, spread: Array) -> Array:
+    """The size against which an error in a location counts. `np.hypot` is ten times as slow."""
+    return np.sqrt(floats(location) ** 2 + spread**2)
 
 
 def at_least_one(x: Number) -> Array:

@@ -4,7 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, gammaln, xlog1py, xlogy
+from scipy.special import betaln, xlog1py, xlogy
 
 from analytic import _inputs, _marginals, _special
 from analytic._family import Family, Keys, Supports
@@ -12,7 +12,6 @@ from analytic._gamma import draw_poisson
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import COUNT, FLAG, POSITIVE
 from analytic._numbers import Number, log, over, stack
-from analytic._plain import Plain, log_gamma_bound, summed, total
 from analytic._state import Numbers
 
 
@@ -74,19 +73,6 @@ class _Beta(Family):
 
 class _FixedTrials(_Beta):
     """A Bernoulli observation is a count out of one trial."""
-
-    def _plain(self, y: Array, n: Array | None = None) -> Plain:
-        trials = np.asarray(y.shape[-1]) if n is None else total(n)
-        successes = total(y)
-        a, b = self.alpha + successes, self.beta + (trials - successes)
-        return Plain(
-            log_gamma_bound(self.alpha, self.beta, trials),
-            lambda: {"alpha": summed(a), "beta": summed(b)},
-            lambda: betaln(a, b) - betaln(self.alpha, self.beta),
-            lambda: (
-                0.0 if n is None else total(gammaln(n + 1) - gammaln(y + 1) - gammaln(n - y + 1))
-            ),
-        )
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         n, total = design.get("n", 1), self.alpha + self.beta

@@ -13,10 +13,11 @@ from analytic._inputs import Array, InputError, Named, Shape
 from analytic._keys import COUNT, COUNTS, POSITIVES
 from analytic._matrices import outer
 from analytic._numbers import Number, floats, like, where
-from analytic._plain import LARGEST_TERM, Plain, log_gamma_bound, summed, total
 from analytic._state import Numbers
 
 _SIMPLEX_SLACK = 1e-8
+# A sum of a few terms of this size is right to about 3e-10.
+_LARGEST_TERM = 2e5
 
 
 class _Tallies(NamedTuple):
@@ -33,7 +34,7 @@ class FloatTallies:
     def __init__(self, rows: Array, largest_total_alpha: float) -> None:
         self.totals = np.asfortranarray(rows)  # sums across the faces are then quick
         self._counts = [*self.totals.T, self.totals.sum(-1)]
-        self._are_few = log_gamma_bound(self._counts[-1] + largest_total_alpha) <= LARGEST_TERM
+        self._are_few = gammaln(1 + self._counts[-1].max() + largest_total_alpha) <= _LARGEST_TERM
         self._terms: dict[tuple[int, float], Array] = {}
         self._fits: dict[bytes, Array] = {}
         if self._are_few:
@@ -180,15 +181,6 @@ class DirichletMultinomial(_Dirichlet):
 
     def _statistics(self, y: Number) -> _Tallies:
         return _Tallies(y.sum(-2), _special.log_best_multinomial(y))
-
-    def _plain(self, y: Array) -> Plain:
-        alpha, sizes = self.alpha + total(y.swapaxes(-1, -2)), y.sum(-1)
-        return Plain(
-            log_gamma_bound(self._total, total(sizes)) + 120 * self._dimension,
-            lambda: {"alpha": summed(alpha)},
-            lambda: _log_z(alpha) - _log_z(self.alpha),
-            lambda: total(gammaln(sizes + 1) - gammaln(y + 1).sum(-1)),
-        )
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         n = design["n"][..., None]

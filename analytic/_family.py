@@ -172,7 +172,7 @@ class Family(Prior):
                 *((key, others[key], kind) for key, kind in self._known.items()),
             ]
         }
-        if y_range := self._y_range(arrays):
+        if y_range := self._y_range(others):
             y_range.require("y", arrays["y"])
         self._check(**arrays)
         return Data(arrays, shape[:-1], self._blank(self._dimension)._statistics)

@@ -13,10 +13,10 @@ from analytic._family import Family, Keys, Supports
 from analytic._inputs import LARGEST, SMALLEST, Array, Named, Shape
 from analytic._keys import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Key, Range
 from analytic._numbers import Number, floats, log, log1p, over, where, xlogy
-from analytic._plain import Plain, log_gamma_bound, summed, total
 from analytic._special import (
     deviance,
     gamma_occam,
+    is_small_batch,
     log_factorial_remainder,
     log_gamma,
     log_gamma_average,
@@ -33,8 +33,7 @@ class Events(NamedTuple):
 
     @classmethod
     def of(cls, events: Number, exposure: Number, log_factor: Number) -> "Events":
-        best = xlogy(events, over(events, exposure, 1.0)) - events
-        return cls(events, exposure, log_factor + where(floats(exposure) > 0, best, 0.0))
+        return cls(events, exposure, log_factor + _log_best(events, exposure))
 
     def log_fit_at(self, rate: Number) -> Number:
         expected = self.exposure * rate
@@ -43,8 +42,16 @@ class Events(NamedTuple):
         return where(bounded, near_best, xlogy(self.events, rate) - expected)
 
     def log_fit(self, shape: Number, rate: Number) -> Number:
-        mean = (shape + self.events) / (rate + self.exposure)
+        if is_small_batch(after := shape + self.events):
+            average = log_gamma_average(shape, rate, self.events, self.exposure)
+            return average - _log_best(self.events, self.exposure)
+        mean = after / (rate + self.exposure)
         return self.log_fit_at(mean) + gamma_occam(shape, rate, self.events, mean)
+
+
+def _log_best(events: Number, exposure: Number) -> Number:
+    best = xlogy(events, over(events, exposure, 1.0)) - events
+    return where(floats(exposure) > 0, best, 0.0)
 
 
 def draw_poisson(mean: Array, rng: np.random.Generator) -> Array:
@@ -112,20 +119,6 @@ class GammaPoisson(_Gamma):
         if y.shape[-1] > 1:
             cells = cells + deviance(y, exposure * (events / exposed)[..., None])
         return Events(events, exposed, -cells.sum(-1))
-
-    def _plain(self, y: Array, exposure: Array) -> Plain:
-        shape, rate = self.shape + total(y), self.rate + total(exposure)
-        ends = np.log([self.rate.min(), exposure.min(), rate.max()])
-        return Plain(
-            log_gamma_bound(shape) + y.shape[-1] + float(shape.max() * np.abs(ends).max()),
-            lambda: {"shape": summed(shape), "rate": summed(rate, y.shape[-1])},
-            lambda: (
-                gammaln(shape)
-                - shape * np.log(rate)
-                - (gammaln(self.shape) - self.shape * np.log(self.rate))
-            ),
-            lambda: total(y * np.log(exposure) - gammaln(y + 1)),
-        )
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         mean = design["exposure"] * self._mean()["lam"]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _marginals
+from analytic._accuracy import location_scale
 from analytic._family import Family, Keys, Supports
 from analytic._gamma import Events
 from analytic._inputs import Array, Named, Shape
@@ -146,7 +147,7 @@ class _NormalInverseGamma(UnknownVariance):
         return np.sqrt(floats(self.scale / (self.shape * self.kappa0)))
 
     def _scales(self) -> Named:
-        return super()._scales() | {"mu0": np.hypot(floats(self.mu0), self._mu_scale)}
+        return super()._scales() | {"mu0": location_scale(self.mu0, self._mu_scale)}
 
     def _mean(self) -> Numbers:
         return {"mu": self._t_mean(self.mu0)} | super()._mean()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _inputs, _marginals, _matrices
+from analytic._accuracy import location_scale
 from analytic._covariance_entries import CovarianceEntries
 from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
@@ -222,7 +223,7 @@ class NormalInverseWishart(_InverseWishart):
         return _marginals.StudentT(freedom, floats(self.mu0), np.sqrt(variances))
 
     def _scales(self) -> Named:
-        return super()._scales() | {"mu0": np.hypot(floats(self.mu0), self._mu_marginal.scale)}
+        return super()._scales() | {"mu0": location_scale(self.mu0, self._mu_marginal.scale)}
 
     @property
     def _mu_cov(self) -> Number:

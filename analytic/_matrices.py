@@ -1,13 +1,17 @@
 """Linear algebra on stacks of symmetric positive definite matrices, for each kind of number."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from analytic import _numbers
-from analytic._inputs import Array
+from analytic._bounded import FEWEST_DATA_SETS
+from analytic._inputs import Array, Shape
 from analytic._numbers import Number, floats
 from analytic._rounded import UNIT, Rounded
+
+_LARGEST_SWEPT = 5
 
 
 class Inverse(NamedTuple):
@@ -46,6 +50,8 @@ def invert(matrix: Number) -> Inverse:
     """NaN where, as floats, a matrix is not positive definite."""
     if _numbers.is_precise(matrix):
         return _sweep(matrix)
+    if _numbers.is_bounded(matrix) and _are_many_and_small(matrix.shape):
+        return _sweep_at_once(matrix)
     scales, values, vectors = _spectrum(floats(matrix))
     values = np.where(values > 0, values, np.nan)
     inverse = gram(vectors.swapaxes(-1, -2), (vectors / values[..., None, :]).swapaxes(-1, -2))
@@ -97,6 +103,27 @@ def _spectrum(matrix: Array) -> tuple[Array, Array, Array]:
     finite = np.isfinite(scaled).all((-2, -1))
     values, vectors = np.linalg.eigh(np.where(finite[..., None, None], scaled, 0.0))
     return scales, np.where(finite[..., None], values, np.nan), vectors
+
+
+def _are_many_and_small(shape: Shape) -> bool:
+    return shape[-1] <= _LARGEST_SWEPT and math.prod(shape[:-2]) >= FEWEST_DATA_SETS
+
+
+def _sweep_at_once(matrix: Number) -> Inverse:
+    """As `_sweep`, with a number for each entry, so that each has its own bound."""
+    side = range(matrix.shape[-1])
+    entries, pivots = {(i, j): matrix[..., i, j] for i in side for j in side[i:]}, []
+    for k in side:
+        column = [entries[min(i, k), max(i, k)] for i in side]
+        pivots.append(column[k])
+        ratios = {i: column[i] / column[k] for i in side if i != k}
+        for i, j in entries:
+            if k not in (i, j):
+                entries[i, j] = entries[i, j] - ratios[i] * column[j]
+        entries |= {(min(i, k), max(i, k)): ratio for i, ratio in ratios.items()}
+        entries[k, k] = -1 / column[k]
+    rows = [_numbers.stack([entries[min(i, j), max(i, j)] for j in side]) for i in side]
+    return Inverse(-_numbers.stack(rows), sum(map(_numbers.log, pivots)))
 
 
 def _sweep(matrix: Array) -> Inverse:

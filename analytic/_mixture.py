@@ -14,9 +14,7 @@ from analytic._family import Family, show
 from analytic._inputs import Array, InputError, Named, Shape
 from analytic._marginals import invert_cdf
 from analytic._numbers import Number, exp, floats, log_shares, stack, where
-from analytic._plain import Plain
 from analytic._prior import Prior, outer_over, quietly
-from analytic._rounded import UNIT, Rounded
 from analytic._state import Numbers, read_only
 
 
@@ -66,27 +64,6 @@ class Mixture(Prior):
 
     def _log_fit(self, statistics: Any) -> Number:
         return self._log_average(c._log_fit(statistics) for c in self.components)
-
-    def _plain(self, **data: Array) -> Plain | None:
-        parts = [None if c._origin else c._plain(**data) for c in self.components]
-        if not (each := [part for part in parts if part]) or len(each) < len(parts):
-            return None
-        # The weights' errors pass into the moments, and must leave room there.
-        largest = 10 * max(part.largest_term for part in each)
-
-        def state() -> dict[str, Rounded]:
-            weighed = self._weigh_logs(part.log_fit() for part in each)
-            sizes = np.where(np.isfinite(weighed), np.abs(weighed), 0)
-            error = 4 * UNIT * (largest + 8 * (sizes + np.abs(weighed.max(-1, keepdims=True))))
-            return {"log_weights": Rounded(log_shares(weighed)[0], error)}
-
-        return Plain(
-            largest,
-            state,
-            lambda: self._log_average(part.log_fit() for part in each),
-            each[0].constant,
-            is_rough=True,
-        )
 
     def _scales(self) -> Named:
         return {"log_weights": at_least_one(self.log_weights)}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _marginals
+from analytic._accuracy import location_scale
 from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import MATRIX, POSITIVE, REALS
@@ -47,7 +48,7 @@ class _MultivariateNormal(Family):
 
     def _scales(self) -> Named:
         sds = np.sqrt(diagonal(floats(self.cov0)))
-        return super()._scales() | {"mu0": np.hypot(floats(self.mu0), sds)}
+        return super()._scales() | {"mu0": location_scale(self.mu0, sds)}
 
     def _mean(self) -> Numbers:
         return {self._vector: self.mu0}

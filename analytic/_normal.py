@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _marginals
+from analytic._accuracy import location_scale
 from analytic._family import Family, Keys, Supports
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import POSITIVE, REAL
 from analytic._numbers import LOG_2PI, Number, as_exact, floats, log, log1p, sqrt
-from analytic._plain import Plain, summed, total
-from analytic._rounded import UNIT, Rounded
 from analytic._state import Numbers
 
 
@@ -103,7 +102,7 @@ class NormalNormal(Family):
         return at
 
     def _scales(self) -> Named:
-        return super()._scales() | {"mu0": np.hypot(floats(self.mu0), floats(self.sigma0))}
+        return super()._scales() | {"mu0": location_scale(self.mu0, floats(self.sigma0))}
 
     def _mean(self) -> Numbers:
         return {"mu": self.mu0}
@@ -128,28 +127,3 @@ class NormalNormal(Family):
 
     def _observe(self, point: Named, design: Named, rng: np.random.Generator) -> Array:
         return rng.normal(point["mu"], design["sigma"])
-
-    def _plain(self, y: Array, sigma: Array) -> Plain:
-        """The same formulas in plain floats, for a large batch."""
-        count, weight = y.shape[-1], sigma**-2
-        P0, P = self.sigma0**-2, total(weight)
-        y_bar = y[..., 0] if count == 1 else total(weight * y) / P
-        s = 1 / np.sqrt(P0 + P)
-        farthest = float(max(y.max(), -y.min(), np.abs(self.mu0).max()))
-
-        def state() -> dict[str, Rounded]:
-            m = (self.mu0 * P0 + P * y_bar) / (P0 + P)
-            return {
-                "mu0": Rounded(m, (8 + 2 * count) * UNIT * farthest),
-                "sigma0": summed(s, 6 + count),
-            }
-
-        def log_fit() -> Array:
-            return (y_bar - self.mu0) ** 2 / (-2 * (1 / P0 + 1 / P)) - np.log1p(P / P0) / 2
-
-        def constant() -> Array:
-            scatter = 0.0 if count == 1 else total(weight * (y - y_bar[..., None]) ** 2)
-            return -scatter / 2 - total(np.log(sigma) + LOG_2PI / 2)
-
-        # A residual may lose as many digits as the data lie sds from 0.
-        return Plain(count * (120 + farthest / float(s.min())), state, log_fit, constant)

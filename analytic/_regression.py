@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _marginals
+from analytic._accuracy import location_scale
 from analytic._family import Keys, Supports
 from analytic._inputs import Array, Named, Shape
 from analytic._inverse_gamma import UnknownVariance
@@ -89,7 +90,7 @@ class LinearRegression(UnknownVariance):
     def _scales(self) -> Named:
         # The spread of each coefficient given the others, which is no more than its sd.
         variances = floats(self.scale / self.shape)[..., None] / diagonal(floats(self.precision))
-        return super()._scales() | {"mu0": np.hypot(floats(self.mu0), np.sqrt(variances))}
+        return super()._scales() | {"mu0": location_scale(self.mu0, np.sqrt(variances))}
 
     def _mean(self) -> Numbers:
         return {"coef": self._t_mean(self.mu0, 1)} | super()._mean()

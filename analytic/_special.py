@@ -10,21 +10,30 @@ import numpy as np
 from scipy.special import gammaln
 
 from analytic import _numbers
+from analytic._bounded import Bounded, bounded
 from analytic._inputs import Array
 from analytic._numbers import Number, floats, log, over, where, xlogy
 from analytic._rounded import UNIT, Rounded, rounded
 
 _STIRLING_FROM = 20.0
 _STIRLING_SERIES = [1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12]
+# Up to here log Γ is too small to cancel many digits, so a large batch need not split it.
+_SMALL = 100
+_MOST_IN_A_TABLE = 100_000
 _REMAINDER_BITS = 400  # log Γ is slow at full precision, and its remainder is small
 
 
 def _float_remainder(x: Array) -> Array:
-    small, inverse = np.minimum(x, _STIRLING_FROM), 1 / np.maximum(x, _STIRLING_FROM)
-    stirling = 0.5 * np.log(2 * np.pi * inverse) + inverse * np.polyval(
-        _STIRLING_SERIES, inverse**2
-    )
-    return np.where(x < _STIRLING_FROM, gammaln(small) - small * np.log(small) + small, stirling)
+    inverse = 1 / np.maximum(x, _STIRLING_FROM)
+    square, series = inverse * inverse, _STIRLING_SERIES[0]
+    for coefficient in _STIRLING_SERIES[1:]:
+        series = series * square + coefficient
+    remainder = np.asarray(0.5 * np.log(2 * np.pi * inverse) + inverse * series)
+    # Transposed, a batch lies in the order in which a mask is read.
+    if (is_small := np.less(x, _STIRLING_FROM).T).any():
+        small = np.asarray(x).T[is_small]
+        remainder.T[is_small] = gammaln(small) - small * np.log(small) + small
+    return remainder
 
 
 def _precise_remainder(mp: Any, x: Any) -> Any:
@@ -35,16 +44,33 @@ def _precise_remainder(mp: Any, x: Any) -> Any:
 
 # log Γ(x) − (x log x − x), for x > 0. Below 20 its terms reach 60.
 log_gamma_remainder = _numbers.elementary(
-    _float_remainder, _precise_remainder, lambda x, _: x.error / x.least() + 500 * UNIT
+    _float_remainder,
+    _precise_remainder,
+    lambda x, _: x.error / x.least() + 500 * UNIT,
+    lambda x: (0.0, x.as_relative + 500 * UNIT),
 )
 
 
+def is_small_batch(x: Number) -> bool:
+    """Whether log Γ of each entry may be taken whole."""
+    return _numbers.is_bounded(x) and x.largest <= _SMALL
+
+
 def log_gamma(x: Number) -> Number:
+    if _numbers.is_bounded(x):
+        # The slope of log Γ, times x, is less than this.
+        steepest = 2 + x.largest * np.log1p(x.largest)
+        return Bounded(gammaln(x.value), 8 * UNIT, 2 * x.as_relative * steepest + 16 * UNIT)
     return log_gamma_remainder(x) + x * (log(x) - 1)
 
 
 def log_factorial_remainder(n: Number) -> Number:
     """log n! − (n log n − n), for n ≥ 0."""
+    if _numbers.is_bounded(n) and n.largest < min(_MOST_IN_A_TABLE, n.value.size / 10):
+        index = n.value.astype(np.intp)
+        if np.all(index == n.value):  # Counts recur, so each is worked out once.
+            table = log_factorial_remainder(Bounded(np.arange(n.largest + 1), n.as_relative))
+            return table.rearranged(lambda remainders: remainders[index])
     some = floats(n) > 0
     safe = where(some, n, 1.0)
     return where(some, log_gamma_remainder(safe) + log(safe), 0.0)
@@ -56,11 +82,13 @@ def deviance(x: Number, expected: Number) -> Number:
         return xlogy(x, over(x, expected)) - (x - expected)
     count, mean = floats(x), floats(expected)
     gap = count - mean
-    log_ratio = np.where(np.abs(gap) < 0.5 * mean, np.log1p(gap / mean), np.log(count / mean))
-    log_ratio = np.where(count > 0, log_ratio, 0.0)
+    # Far below the mean this loses digits, but times the count that is less than the gap's last.
+    log_ratio = np.log1p(np.fmax(gap / mean, UNIT - 1))
     value = count * log_ratio - gap
     if not _numbers.is_rounded(x, expected):
         return value
+    if _numbers.is_bounded(x, expected):
+        return _bounded_deviance(value, bounded(gap), bounded(x), bounded(expected))
     x, expected = rounded(x), rounded(expected)
     both = x.error + expected.error
     # The slopes are log(x / expected) and −gap / expected, at their steepest within the errors.
@@ -68,6 +96,13 @@ def deviance(x: Number, expected: Number) -> Number:
     second = over(expected.error * (np.abs(gap) + both), expected.least(), expected.error)
     carried = np.abs(log_ratio) * x.error + np.where(count > 0, first, x.error) + second
     return Rounded(value, carried + 8 * UNIT * (np.abs(value) + np.abs(gap)))
+
+
+def _bounded_deviance(value: Array, gap: Bounded, x: Bounded, expected: Bounded) -> Bounded:
+    """By the same slopes, and since |x log(x / expected)| is at most |value| + |gap|."""
+    shares = x.as_relative + expected.as_relative
+    second_order = 4 * shares**2 * (x.largest + expected.largest) if shares else 0.0
+    return Bounded(value, shares + 8 * UNIT, (shares + 8 * UNIT) * gap.largest + second_order)
 
 
 def log_best_sequence(tallies: Number) -> Number:
@@ -93,7 +128,10 @@ def tallies_fit_at(tallies: Number, chances: Number) -> Number:
 def dirichlet_fit(alpha: Number, tallies: Number) -> Number:
     """log Z(α + tallies) − log Z(α), less the maximised log likelihood. Z(α) = ∏Γ(αₖ) / Γ(Σαₖ)."""
     updated = alpha + tallies
-    mean = updated / updated.sum(-1)[..., None]
+    if is_small_batch(total := updated.sum(-1)):
+        before = log_gamma(alpha).sum(-1) - log_gamma(alpha.sum(-1))
+        return log_gamma(updated).sum(-1) - log_gamma(total) - before - log_best_sequence(tallies)
+    mean = updated / total[..., None]
     fit = tallies_fit_at(tallies, mean) + tallies_fit_at(alpha, mean)
     fit = fit + (_log_z_remainder(updated) - _log_z_remainder(alpha))
     return where(floats(tallies).any(-1), fit, 0.0)
@@ -107,7 +145,10 @@ def gamma_occam(shape: Number, rate: Number, events: Number, mean: Number) -> Nu
 
 def log_gamma_average(shape: Number, rate: Number, events: Number, exposure: Number) -> Number:
     """The log of the mean of λ^events · exp(−λ · exposure), over λ ~ Gamma(shape, rate)."""
-    mean = (shape + events) / (rate + exposure)
+    if is_small_batch(after := shape + events):
+        before = log_gamma(shape) - shape * log(rate)
+        return log_gamma(after) - after * log(rate + exposure) - before
+    mean = after / (rate + exposure)
     return events * log(mean) - exposure * mean + gamma_occam(shape, rate, events, mean)
 
 

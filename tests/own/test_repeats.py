@@ -103,7 +103,7 @@ def test_a_size_that_repeats_the_observations_is_not_lost(in_full):
         return model
 
     case = Case(NormalNormal(0, 2), [0.7], sigma=1)
-    assert check_model(repeating(1), case) and check_model(repeating(1), case)
+    assert all(check_model(repeating(1), case) for _ in range(2))
     assert check_model(repeating(3), case).verdict is Verdict.FAIL
 
 
