@@ -31,6 +31,7 @@ class PriorBuilder:
         self._points = {name: reals(f"{name}_points", at) for name, at in (points or {}).items()}
         self._weights = self._component = None
         self._has_density = True
+        self._last: tuple[TensorVariable, TensorVariable] | None = None
         if weights is None:
             if points:
                 raise ValueError("points: need weights")
@@ -67,12 +68,14 @@ class PriorBuilder:
         if self._component is not None:
             chosen = {key: values[self._component] for key, values in hyperparameters.items()}
             return distribution(name, **chosen, **options)
+        if self._last:  # It shares the last one's component, so its weights are those given that.
+            parts, value = self._last
+            logs = pt.log(self._weights) + pm.logp(parts, pt.expand_dims(value, 0))
+            self._weights = pt.exp(logs - pt.logsumexp(logs))
         components = distribution.dist(**hyperparameters)
         if distribution is InverseWishart:
             drawn = InverseWishartMixture(name, w=self._weights, **hyperparameters, **options)
         else:
             drawn = pm.Mixture(name, w=self._weights, comp_dists=components, **options)
-        # A later parameter shares this one's component, so its weights are those given this one.
-        logs = pt.log(self._weights) + pm.logp(components, pt.expand_dims(drawn, 0))
-        self._weights = pt.exp(logs - pt.logsumexp(logs))
+        self._last = components, drawn
         return drawn

@@ -79,7 +79,11 @@ def test_batched_smc_takes_the_steps_of_pm_sample_smc(kernel, case):
             100, Watched, start=values, model=target.model, random_seed=1, **options
         )
     assert len(stages) > 1
-    x, log_evidence = kernels.run_kernel(kernel, target.log_parts, start, generators[0])
+    # It runs between two others, which end at other times and must not disturb it.
+    others = [np.random.default_rng(seed) for seed in (5, 6)]
+    starts = [target.draw_prior(100, others[0]), start, target.draw_prior(100, others[1])]
+    rngs = [others[0], generators[0], others[1]]
+    x, log_evidence = kernels.run_kernels(kernel, target.log_parts, starts, rngs)[1]
     point = target.constrain(x)
     assert log_evidence == pytest.approx(smc_log_evidences(trace)[0], abs=1e-9)
     for name in target.names:

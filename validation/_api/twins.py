@@ -26,6 +26,9 @@ from validation._references.structured import Structured, WithSlab
 from validation._samplers import SAMPLERS, Sampler
 from validation._samplers.hazards import known_causes
 
+# A twin works out every row's parameters to draw the last, so a long one gives way to one row.
+_MOST_ROWS_TO_PREDICT_FROM = 64
+
 
 def check_twin(
     planned: PlannedCase,
@@ -118,19 +121,23 @@ def twin_subject(
     case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
 ) -> Subject:
     def predict(draws: Named, rng: np.random.Generator) -> Array | None:
-        # The twin of one observation serves even if the case has none.
-        design = next_design(case)
-        # The placeholder y gives a row of counts its total. A small one is within PyMC's limits.
-        candidates = case.posterior.predictive(**design).sample(99, rng)
-        design["y"] = candidates[np.abs(candidates).reshape(99, -1).sum(1).argsort()[9]]
-        one: dict[str, Any] = {k: np.asarray(v)[None] for k, v in design.items() if k in case.data}
-        twin = load_twin(Case(case.prior, **one), spelling, build)
+        is_short = 0 < len(case.data["y"]) <= _MOST_ROWS_TO_PREDICT_FROM
+        twin = load_twin(case if is_short else _with_one_observation(case, rng), spelling, build)
         # With point masses the twin has more variables, which a sampler need not return.
         return twin.predict(draws, rng) if set(twin.names) <= set(draws) else None
 
     return Subject(
         partial(load_twin, case, spelling, build), predict=None if is_structured(case) else predict
     )
+
+
+def _with_one_observation(case: Case, rng: np.random.Generator) -> Case:
+    design = next_design(case)
+    # The placeholder y gives a row of counts its total. A small one is within PyMC's limits.
+    candidates = case.posterior.predictive(**design).sample(99, rng)
+    design["y"] = candidates[np.abs(candidates).reshape(99, -1).sum(1).argsort()[9]]
+    one: dict[str, Any] = {k: np.asarray(v)[None] for k, v in design.items() if k in case.data}
+    return Case(case.prior, **one)
 
 
 def could_not_run(check: CheckName, cause: str, **context: Any) -> Result:

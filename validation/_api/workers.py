@@ -37,6 +37,9 @@ _WORTH_A_COMPILE = 20
 _MOST_BYTES = 1.2e9
 # Left alone, loky would take compiled models for a leak, and import from the user's folder first.
 _ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18", "PYTHONSAFEPATH": "1"}
+# Left alone, glibc would hand back the memory of each large array, and fetch it anew for the next.
+_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+_OBJECTS_PER_COLLECTION = 50_000  # Graphs and compilers make many, and most of them last.
 
 
 @dataclass(frozen=True)
@@ -178,6 +181,7 @@ def _prepare_process(owner_id: int) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
     faulthandler.disable()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # Hypothesis objects if PyTensor raises the recursion limit in the middle of a search.
     import pymc  # noqa: F401
     from threadpoolctl import threadpool_limits

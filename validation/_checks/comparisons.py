@@ -9,12 +9,13 @@ import numpy as np
 
 from validation._checks.effective import effective_size
 from validation._checks.summaries import Summary, observation_coordinates
-from validation._core.arrays import Array, Named
+from validation._core.arrays import Array, Named, take
 from validation._core.contracts import Posterior, Predictive
 from validation._core.results import Comparison, Estimate, Marginal
 from validation._core.support import SIMPLEX
 
 _QUANTILES = (0.05, 0.5, 0.95)
+_PLOTTED_QUANTILES = (0.001, 0.05, 0.95, 0.999)
 _COORDINATES_IN_COVARIANCES = 8
 _MOST_COORDINATES = 100
 _BINS = 40
@@ -91,7 +92,7 @@ def _quantities(
 
     means = posterior.coordinates(posterior.mean())
     variances = posterior.coordinates(posterior.var())
-    quantiles = posterior.coordinates(posterior.quantile(_QUANTILES))
+    quantiles = _quantiles(posterior, _QUANTILES)
     if predictive is not None:
         means |= observation_coordinates(mean_y := predictive.mean(), np.shape(mean_y))
         variances |= observation_coordinates(predictive.var(), np.shape(mean_y))
@@ -106,6 +107,13 @@ def _quantities(
             yield f"covariance of {a}, {b}", matrix[*i, *j], partial(covariance, a, b)
     for index, part in enumerate(posterior.components[: len(exact.memberships)]):
         yield f"weight of component {index}", np.exp(part.log_weight), partial(weight, index)
+
+
+def _quantiles(posterior: Posterior, levels: tuple[float, ...]) -> Named:
+    """A mixture's take a search, so all that will be wanted are asked for at once."""
+    every = sorted({*_QUANTILES, *_PLOTTED_QUANTILES})
+    places = [every.index(level) for level in levels]
+    return take(posterior.coordinates(posterior.quantile(every)), places)
 
 
 def largest_error(posterior: Posterior, sampled: Summary) -> tuple[float | None, float | None]:
@@ -147,7 +155,7 @@ def marginals(
     posterior: Posterior, sampled: Summary, levels: Named, shown: list[str]
 ) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
-    ends = posterior.coordinates(posterior.quantile([0.001, 0.05, 0.95, 0.999]))
+    ends = _quantiles(posterior, _PLOTTED_QUANTILES)
     for label, draws in sampled.coordinates.items():
         ends[label] = _grid(np.stack([ends[label], np.quantile(draws, [0.005, 0.05, 0.95, 0.995])]))
     points = _BINS * _POINTS_PER_BIN + 1

@@ -82,16 +82,24 @@ def size_after_resampling(coordinates: Named, levels: Named) -> float:
 
     Resampling leaves such copies, and no autocorrelation shows them.
     """
-    rows = np.stack([values.ravel() for values in coordinates.values()], -1)
-    _, which, copies = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
+    copies = np.bincount(which := _row_numbers(coordinates))
     # Equal draws are no copies where much of the posterior rounds to them, or lies on them.
     spreads = np.zeros(len(copies))
     for u in levels.values():
         centres = np.bincount(which, u.ravel()) / copies
         np.maximum.at(spreads, which, np.abs(u.ravel() - centres[which]))
-    no_copy = spreads * len(rows) > 0.1
+    no_copy = spreads * len(which) > 0.1
     no_copy[np.argsort(np.where(no_copy, 0, -copies))[:_PILES]] = True
-    which = np.where(no_copy[which], len(rows) + np.arange(len(rows)), which)
+    which = np.where(no_copy[which], len(which) + np.arange(len(which)), which)
     runs = np.diff(np.flatnonzero(np.diff(which, prepend=-1, append=-1)))
     everywhere, in_a_row = (float(np.sum(each**2.0)) for each in (np.bincount(which), runs))
-    return len(rows) ** 2 / everywhere if everywhere > 1.2 * in_a_row else np.inf
+    return len(which) ** 2 / everywhere if everywhere > 1.2 * in_a_row else np.inf
+
+
+def _row_numbers(coordinates: Named) -> Array:
+    """Number the distinct draws from 0. `np.unique` along an axis is several times as slow."""
+    numbers: Array = np.zeros(1, dtype=int)
+    for values in coordinates.values():
+        own = np.unique(values.ravel(), return_inverse=True)[1]
+        numbers = np.unique(numbers * values.size + own, return_inverse=True)[1]
+    return numbers

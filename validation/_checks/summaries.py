@@ -136,7 +136,8 @@ def _cdf(posterior: Posterior, name: str, draws: Array) -> Array:
 def levels_among(values: Array, reference: Array, rng: np.random.Generator) -> Array:
     """The rank of each value among exact draws, from 0 to 1, with ties broken at random."""
     ordered = np.sort(reference, axis=None)
-    below, up_to = ordered.searchsorted(values, "left"), ordered.searchsorted(values, "right")
+    distinct, which = np.unique(values, return_inverse=True)  # A search in order is quicker.
+    below, up_to = (ordered.searchsorted(distinct, side)[which] for side in ("left", "right"))
     return (below + rng.random(values.shape) * (up_to - below + 1)) / (ordered.size + 1)
 
 

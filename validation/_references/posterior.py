@@ -14,6 +14,7 @@ from validation._references import priors
 class ClosedForm(Posterior):
     def __init__(self, prior: Prior) -> None:
         self._prior, self.parameters = prior, priors.parameters(prior)
+        self._quantiles: dict[tuple[float, ...], Named] = {}
 
     def logpdf(self, point: Named) -> Array:
         return priors.log_density(self._prior, point)
@@ -22,7 +23,9 @@ class ClosedForm(Posterior):
         return self._prior.cdf(point)
 
     def quantile(self, levels: Sequence[float]) -> Named:
-        return self._prior.quantile(levels)
+        if (key := tuple(levels)) not in self._quantiles:
+            self._quantiles[key] = self._prior.quantile(levels)
+        return self._quantiles[key]
 
     def sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return self._prior.sample(shape, rng)

@@ -19,11 +19,13 @@ def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) ->
     import nutpie
     from numba.core.errors import TypingError
 
+    from validation._samplers.nutpie_cache import CachingCompiler
+
     def compile_model() -> Any:
         # Only the starting point goes without a compiler; nutpie takes the density to Numba.
         # PyTensor 2's Cholesky refuses nutpie's read-only data, with a TypingError.
         with without_compiler(), suppress(TypingError):
-            return nutpie.compile_pymc_model(model.model)
+            return nutpie.compile_pymc_model(model.model, pipeline_class=CachingCompiler)
 
     if (compiled := model.keep(("nutpie", *model.shapes.values()), compile_model)) is None:
         note = "PyMC's own NUTS was used, since nutpie cannot compile this model."

@@ -13,7 +13,7 @@ from validation._core.contracts import Model
 from validation._core.draws import Draws
 from validation._models.pymc.model import PyMCModel
 from validation._samplers import Effort
-from validation._samplers.kernels import has_parity, run_kernel
+from validation._samplers.kernels import has_parity, run_kernels
 from validation._samplers.nuts import from_trace
 from validation._samplers.traces import smc_log_evidences
 
@@ -43,10 +43,8 @@ def sample_batched(kernel: str, model: Model, effort: Effort, rng: np.random.Gen
         sizes.append(len(x))
         return model.log_parts(x)
 
-    runs = [
-        run_kernel(kernel, log_parts, start[k :: effort.chains], run)
-        for k, run in enumerate(rng.spawn(effort.chains))
-    ]
+    starts = [start[k :: effort.chains] for k in range(effort.chains)]
+    runs = run_kernels(kernel, log_parts, starts, rng.spawn(effort.chains))
     points = [model.constrain(particles) for particles, _ in runs]
     arrays = {name: np.stack([point[name] for point in points]) for name in points[0]}
     log_evidences = np.array([log_evidence for _, log_evidence in runs])

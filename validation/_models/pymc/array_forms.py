@@ -65,7 +65,11 @@ def _lean_form(node: Apply) -> Callable[..., list[Array]] | None:
         return lambda x: [np.asarray(x)[..., *index]]
     if isinstance(op, CAReduce) and type(op).perform is CAReduce.perform:
         within = op.acc_dtype or dtype
-        return lambda x: [np.asarray(op.ufunc.reduce(x, op.axis, within), dtype=dtype)]
+        reduce_, axes = op.ufunc.reduce, op.axis
+        return lambda x: [np.asarray(reduce_(x, axes, within), dtype=dtype)]
+    if isinstance(op, Join) and node.outputs[0].ndim > 1:
+        # NumPy would put each point's few numbers together, and not the points.
+        return lambda *parts: [np.asfortranarray(_perform(node, *parts)[0])]
     return None
 
 
@@ -81,6 +85,9 @@ def _switch(condition: Array, a: Array, b: Array) -> Array:
     hits = np.count_nonzero(condition)
     if hits in (0, condition.size):
         return _stretched(a if hits else b, condition, a, b)
+    if condition.shape[1:] == (1,) and a.shape == b.shape == (1, a.size):
+        # Each observation picks one of two rows of points, and copying rows is quick.
+        return np.concatenate([b, a])[(condition[:, 0] != 0).astype(np.intp)]
     return np.where(condition, a, b)
 
 
@@ -141,7 +148,7 @@ def _points(arrays: Sequence[Array]) -> list[Array]:
 def _join(axis: int | None, *arrays: Array) -> list[Array]:
     if axis is None:  # PyTensor 2 passes the axis as the first input
         axis, arrays = int(arrays[0][0]), arrays[1:]
-    return [np.concatenate(_points(arrays), axis + 1 if axis >= 0 else axis)]
+    return [np.asfortranarray(np.concatenate(_points(arrays), axis + 1 if axis >= 0 else axis))]
 
 
 def _split(axis: int | None, source: Array, *settings: Array) -> list[Array]:

@@ -10,7 +10,7 @@ from pymc.distributions.shape_utils import change_dist_size
 from pytensor.graph import FunctionGraph, Variable
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.random.basic import CategoricalRV, DirichletRV
+from pytensor.tensor.random.basic import CategoricalRV, DirichletRV, MultinomialRV
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomGeneratorType
 from pytensor.tensor.type_other import NoneTypeT
@@ -124,5 +124,15 @@ class _Categorical(CategoricalRV):
         return (p.cumsum(-1) < levels[..., None]).sum(-1)
 
 
+class _Multinomial(MultinomialRV):
+    @classmethod
+    def rng_fn(cls, rng: np.random.Generator, n: Array, p: Array, size: Any) -> Array:
+        return rng.multinomial(n, p, size)
+
+
 # PyTensor draws these in a Python loop.
-_WITHOUT_A_LOOP: dict[type, Any] = {DirichletRV: _Dirichlet, CategoricalRV: _Categorical}
+_WITHOUT_A_LOOP: dict[type, Any] = {
+    DirichletRV: _Dirichlet,
+    CategoricalRV: _Categorical,
+    MultinomialRV: _Multinomial,
+}

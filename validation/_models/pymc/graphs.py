@@ -37,7 +37,7 @@ else:
     from pytensor.tensor.rewriting.ofg import inline_ofg_node
 
 # Points are taken in chunks, so that points × data stays near this many numbers.
-_CHUNK_NUMBERS = 250_000
+_CHUNK_NUMBERS = 100_000
 
 
 def without_compiler() -> AbstractContextManager[Any]:
