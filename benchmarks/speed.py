@@ -1,6 +1,6 @@
 """Each speed beside what it replaces, in one run. Name some measures to take only those.
 
-python -m benchmarks.speed [case] [density] [start] [jobs] [growth]
+python -m benchmarks.speed [case] [report] [density] [start] [jobs] [growth]
 """
 
 import sys
@@ -58,11 +58,24 @@ def case() -> None:
         print(f"One more case, {name}: {stock / each:.0f} × ({each:.2f} s against {stock:.1f} s)")
 
 
+def report() -> None:
+    """The first run fills the compilers' caches."""
+    example, rng = baseline.EXAMPLES["beta-Bernoulli"], np.random.default_rng(0)
+    each = [timed(baseline.sample, example, example.case(rng)) for _ in range(1 + _BASELINE_CASES)]
+    _, warm = (run_cases([]) for _ in range(2))
+    stock = np.mean(each[1:])
+    print(f"The default report: {warm.seconds / stock:.1f} cases of {stock:.1f} s ({warm})")
+
+
 def density() -> None:
     def compile_each(case: Case) -> None:
         for spelling in spellings(case):
             model = build_twin(case, spelling)
             model.compile_logp()(model.initial_point())
+
+    def build_each(case: Case) -> None:
+        for spelling in spellings(case):
+            build_twin(case, spelling)
 
     for family in CORE.families[::2]:
         for form in Form.SINGLE, Form.MIXTURE:
@@ -71,7 +84,8 @@ def density() -> None:
             search_density(family, form, 5, 1)
             ours = timed(search_density, family, form, _SEARCHED, 0) / _SEARCHED
             figures = f"{stock / ours:.0f} × ({1000 * ours:.0f} ms against {1000 * stock:.0f} ms)"
-            print(f"Density check, {family}, {form}: {figures}")
+            building = np.mean([timed(build_each, each) for each in cases])
+            print(f"Density check, {family}, {form}: {figures}; building {1000 * building:.0f} ms")
 
 
 def start() -> None:
@@ -111,7 +125,7 @@ def growth() -> None:
 
 if __name__ == "__main__":
     threadpool_limits(1)
-    for measure in case, density, start, jobs, growth:
+    for measure in case, report, density, start, jobs, growth:
         if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
             measure()
             sys.stdout.flush()

@@ -12,7 +12,7 @@ import pp_models
 from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalInverseGamma
 from validation import Case
 from validation._catalogue.suites import Scope
-from validation._catalogue.twins import load_twin, spellings
+from validation._catalogue.twins import build_twin, load_twin, spellings
 from validation._core.arrays import unflatten
 from validation._models.pymc.graphs import AnyFunction, without_compiler
 from validation._models.pymc.model import PyMCModel
@@ -192,3 +192,27 @@ def test_a_model_that_differs_beyond_its_data_is_not_reused(change):
 
     assert build() is build()
     assert build(**change) is not build()
+
+
+def test_nutpie_draws_alike_from_its_cached_code_on_other_data(monkeypatch):
+    from numba.core.compiler import Compiler
+
+    def draw(y):
+        # A model that is built anew has no compiled code of its own.
+        model = PyMCModel(build_twin(Case(BetaBinomial(2, 5), y, n=40)))
+        found = SAMPLERS["nutpie"].sample(model, Effort(1, 200), np.random.default_rng(0))
+        return found.arrays["theta"]
+
+    first, compile_extra, compiled = draw([30]), Compiler.compile_extra, []
+    monkeypatch.setattr(
+        Compiler, "compile_extra", lambda self, f: compiled.append(f) or compile_extra(self, f)
+    )
+    assert np.array_equal(draw([30]), first)
+    assert draw([2, 1, 3]).mean() == pytest.approx(8 / 127, abs=0.01)
+    assert not compiled
+
+
+def test_nutpie_keeps_no_code_whose_inputs_are_unknown():
+    from validation._samplers.nutpie_cache import cache_key
+
+    assert cache_key(lambda: None) is None

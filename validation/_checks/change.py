@@ -6,6 +6,7 @@ from math import prod
 
 import numpy as np
 
+from validation._checks.tiers import Tier, find_tiers
 from validation._core.arrays import Array, Named, Shape, count, flatten, take, unflatten
 from validation._core.contracts import Model, Reference
 from validation._core.support import SIMPLEX
@@ -18,6 +19,7 @@ _FRACTIONS = 0.25 ** np.arange(8)
 _NEAR = 1e-3
 _MOST_NUMBERS = 2_000_000  # One batch of derivatives has no more.
 _DIFFERENCE_STEP = 2.0**-10
+_FEWEST_IN_TIERS = 32  # With fewer columns, the whole Jacobian is as quick.
 
 
 def spread(size: int, rng: np.random.Generator) -> Array:
@@ -44,6 +46,9 @@ class ChangeOfVariables:
 
     def log_jacobian(self, x: Array, point: Named) -> tuple[Array, Array, Array | float]:
         """Its sign, its log and that log's error. The model's own is under test, so is not used."""
+        if self._tiers:
+            diagonal = self._diagonal(x, self._tiers)
+            return np.sign(diagonal).prod(1), np.log(np.abs(diagonal)).sum(1), 0.0
         keep = flatten(self._independent(point))
         each = [_log_determinant(self._squares(x[rows], keep[rows])) for rows in self._batches(x)]
         signs, logs = (np.concatenate(parts) for parts in zip(*each, strict=True))
@@ -97,6 +102,8 @@ class ChangeOfVariables:
 
     def _batches(self, points: Array) -> list[Array]:
         """Split their places, so that only a few large Jacobians are held at once."""
+        if self._tiers:
+            return [np.arange(len(points))]
         each = max(1, 4 * _MOST_NUMBERS // self._layout[1].size // self._layout[1].shape[1])
         return np.split(np.arange(len(points)), range(each, len(points), each))
 
@@ -108,6 +115,8 @@ class ChangeOfVariables:
         return flatten(directions), np.where(np.isnan(distance), np.inf, distance)
 
     def _solve(self, x: Array, point: Named, directions: Array) -> Array:
+        if self._tiers:
+            return self._solve_by_tiers(x, directions, self._tiers)
         (entries, columns), keep = self._layout, flatten(self._independent(point))
         squares = np.nan_to_num(self._squares(x, keep), posinf=0, neginf=0)
         squares[np.linalg.slogdet(squares)[0] == 0] = np.eye(squares.shape[-1])
@@ -115,6 +124,41 @@ class ChangeOfVariables:
         moves = np.empty(x.shape)
         moves[:, columns] = np.linalg.solve(squares, wanted)[..., 0]
         return moves
+
+    def _solve_by_tiers(self, x: Array, directions: Array, tiers: list[Tier]) -> Array:
+        diagonal, moves = self._diagonal(x, tiers), np.zeros(x.shape)
+        for entries, columns in tiers:
+            # The earlier tiers' moves have already taken these entries some way.
+            step = _DIFFERENCE_STEP / np.maximum(np.abs(moves).max(1, keepdims=True), 1)
+            ahead, behind = (flatten(self.point(x + way * moves)) for way in (step, -step))
+            rest = (directions - (ahead - behind) / (2 * step))[:, entries]
+            moves[:, columns] = np.nan_to_num(rest / diagonal[:, columns], posinf=0, neginf=0)
+        return moves
+
+    def _diagonal(self, x: Array, tiers: list[Tier]) -> Array:
+        """The slope along each column of the entry that is its own."""
+        diagonal = np.empty(x.shape)
+        for entries, columns in tiers:
+            weights = np.zeros(x.shape)
+            weights[:, entries] = 1
+            slopes = self.model.pull_back(x, unflatten(weights, self._shapes))
+            diagonal[:, columns] = slopes[:, columns]
+        return diagonal
+
+    @cached_property
+    def _tiers(self) -> list[Tier] | None:
+        entries, columns = self._layout
+        is_one_square = entries.shape == columns.shape == (1, self.model.size)
+        if not (is_one_square and self._has_derivatives) or self.model.size < _FEWEST_IN_TIERS:
+            return None
+        return find_tiers(self._touches)
+
+    @cached_property
+    def _touches(self) -> Array:
+        """Whether each entry depends on each column, at points from all over the space."""
+        every = np.arange(sum(map(prod, self._shapes.values())))[None]
+        samples = spread(self.model.size, np.random.default_rng(0))[[2, 6, 11, -1]]
+        return np.any([self._derivatives(x[None], every)[0] != 0 for x in samples], axis=0)
 
     def _independent(self, point: Named) -> Named:
         return {n: p.support.independent(point[n]) for n, p in self.reference.parameters.items()}
@@ -126,8 +170,7 @@ class ChangeOfVariables:
         every = np.arange(sum(map(prod, self._shapes.values())))
         if groups > 1:
             entries = flatten(unflatten(every, self._shapes))
-            samples = spread(self.model.size, np.random.default_rng(0))[[2, 6, 11, -1]]
-            touches = (self._derivatives(samples, every[None]) != 0).any(0)[entries].any(1)
+            touches = self._touches[entries].any(1)
             if (touches.sum(0) == 1).all() and not np.ptp(touches.sum(1)):
                 return entries, np.nonzero(touches)[1].reshape(groups, -1)
         return every[None], np.arange(self.model.size)[None]
