@@ -5,9 +5,11 @@
 Beta(6, 8)
 """
 
+from analytic._arms import Contrast, difference, ratio
 from analytic._beta import BetaBernoulli, BetaBinomial, BetaGeometric, BetaNegativeBinomial
 from analytic._dirichlet import DirichletCategorical, DirichletMultinomial
 from analytic._empirical_bayes import Fit, fit_prior, fit_weights
+from analytic._formulas import Formulas
 from analytic._gamma import GammaExponential, GammaGamma, GammaPareto, GammaPoisson, GammaWeibull
 from analytic._inputs import InputError
 from analytic._inverse_gamma import InverseGammaNormal, LogNormalInverseGamma, NormalInverseGamma
@@ -20,6 +22,7 @@ from analytic._pareto import UniformPareto
 from analytic._point_mass import PointMass
 from analytic._prior import Predictive, Prior
 from analytic._regression import LinearRegression
+from analytic._sample_size import effective_sample_size
 from analytic._selection import bayes_factor, model_probabilities
 from analytic._structured.hyperprior import Hyperprior
 from analytic._structured.posterior import JointPosterior
@@ -31,9 +34,11 @@ __all__ = [
     "BetaGeometric",
     "BetaNegativeBinomial",
     "ChangePoint",
+    "Contrast",
     "DirichletCategorical",
     "DirichletMultinomial",
     "Fit",
+    "Formulas",
     "GammaExponential",
     "GammaGamma",
     "GammaPareto",
@@ -61,9 +66,12 @@ __all__ = [
     "VariableSelection",
     "bayes_factor",
     "conservation_prior",
+    "difference",
+    "effective_sample_size",
     "fit_prior",
     "fit_weights",
     "model_probabilities",
     "motif_posterior",
     "motif_prior",
+    "ratio",
 ]

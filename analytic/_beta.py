@@ -12,6 +12,7 @@ from analytic._gamma import draw_poisson
 from analytic._inputs import Array, Named, Shape
 from analytic._keys import COUNT, FLAG, POSITIVE
 from analytic._numbers import Number, log, over, stack
+from analytic._pairs import Point, binomial_cdf, negative_binomial_cdf
 from analytic._state import Numbers
 
 
@@ -74,6 +75,14 @@ class _Beta(Family):
 class _FixedTrials(_Beta):
     """A Bernoulli observation is a count out of one trial."""
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return binomial_cdf(
+            y, np.asarray(design.get("n", 1)), _marginals.Beta(self.alpha, self.beta)
+        )
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return binomial_cdf(y, np.asarray(design.get("n", 1)), Point(point["theta"]))
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         n, total = design.get("n", 1), self.alpha + self.beta
         return n * self._mean()["theta"], n * (total + n) * self._var()["theta"]
@@ -130,6 +139,14 @@ class _FixedSuccesses(_Beta):
     """An observation is the failures before r successes, plus `_least`."""
 
     _least: ClassVar[int] = 0
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        chance = _marginals.Beta(self.alpha, self.beta)
+        return negative_binomial_cdf(y - self._least, np.asarray(design.get("r", 1)), chance)
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        chance = Point(point["theta"])
+        return negative_binomial_cdf(y - self._least, np.asarray(design.get("r", 1)), chance)
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         r, a, b = design.get("r", 1), self.alpha, self.beta

@@ -13,6 +13,7 @@ from analytic._inputs import Array, InputError, Named, Shape
 from analytic._keys import COUNT, COUNTS, POSITIVES
 from analytic._matrices import outer
 from analytic._numbers import Number, floats, like, where
+from analytic._pairs import Point, binomial_cdf
 from analytic._state import Numbers
 
 _SIMPLEX_SLACK = 1e-8
@@ -139,6 +140,9 @@ class DirichletCategorical(_Dirichlet):
         rule = f"must be a label from 0 to {faces - 1}, as alpha has {faces} values"
         _inputs.require("y", y, y < faces, rule)
 
+    def _most_observed(self, design: Named) -> float:
+        return self._dimension - 1.0
+
     def _statistics(self, y: Number) -> _Tallies:
         batch, faces = y.shape[:-1], self._dimension
         offsets = faces * np.arange(math.prod(batch)).reshape(*batch, 1)
@@ -146,6 +150,12 @@ class DirichletCategorical(_Dirichlet):
         counted = np.bincount(cells, minlength=offsets.size * faces)
         totals = like(y, counted.reshape(*batch, faces).astype(float))
         return _Tallies(totals, _special.log_best_sequence(totals))
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._observation_cdf(y, self._mean(), design)
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return (point["theta"] * (np.arange(self._dimension) <= y[..., None])).sum(-1)
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self._observation_moments(self._mean(), design)
@@ -181,6 +191,12 @@ class DirichletMultinomial(_Dirichlet):
 
     def _statistics(self, y: Number) -> _Tallies:
         return _Tallies(y.sum(-2), _special.log_best_multinomial(y))
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return binomial_cdf(y, design["n"][..., None], _marginals.Beta(self.alpha, self._others))
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return binomial_cdf(y, design["n"][..., None], Point(point["theta"]))
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         n = design["n"][..., None]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _inputs, _keys, _matrices
+from analytic._formulas import Formulas, read_formulas
 from analytic._inputs import Array, InputError, Named, Shape
 from analytic._keys import Key, Range
 from analytic._marginals import Univariate
@@ -52,6 +53,15 @@ class Family(Prior):
     def _observation_moments(self, point: Named, design: Named) -> tuple[Array, Array]:
         """The mean and variance of an observation, given the parameters."""
 
+    @abstractmethod
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        """The CDF of each entry of an observation, given the parameters."""
+
+    @classmethod
+    def formulas(cls) -> Formulas:
+        """The family's model, update, evidence and predictive. A notebook typesets them."""
+        return read_formulas(cls)
+
     def _check(self, *args: Any, **data: Any) -> None:
         """Refuse data whose keys are each valid, but not together."""
 
@@ -78,6 +88,12 @@ class Family(Prior):
         """A valid y, to stand in for impossible ones while a batch is computed."""
         least, most = self._valid_ends("y", design)
         return np.clip(np.where(least > 0, 1.0, 0.0), least, most)
+
+    def _most_observed(self, design: Named) -> Array | float:
+        """The largest value of a discrete observation, or of each of its entries."""
+        if "n" in design:
+            return design["n"][..., *[None] * self._y.axes]
+        return 1.0 if self._y.check is _keys.FLAG.check else np.inf
 
     def _lower_limit(self, key: str) -> float:
         """Of a positive hyperparameter."""

@@ -13,6 +13,7 @@ from analytic._family import Family, Keys, Supports
 from analytic._inputs import LARGEST, SMALLEST, Array, Named, Shape
 from analytic._keys import COUNT, FLAG, NON_NEGATIVE, POSITIVE, Key, Range
 from analytic._numbers import Number, floats, log, log1p, over, where, xlogy
+from analytic._pairs import Point, negative_binomial_cdf
 from analytic._special import (
     deviance,
     gamma_occam,
@@ -52,6 +53,13 @@ class Events(NamedTuple):
 def _log_best(events: Number, exposure: Number) -> Number:
     best = xlogy(events, over(events, exposure, 1.0)) - events
     return where(floats(exposure) > 0, best, 0.0)
+
+
+def _beta_prime_cdf(odds: Array, a: Array, b: Array) -> Array:
+    """It is taken from the nearer end, where the share has its digits."""
+    odds = np.maximum(odds, 0)
+    from_above = 1 - _marginals.Beta(b, a).cdf(1 / (1 + odds))
+    return np.where(odds < 1, _marginals.Beta(a, b).cdf(odds / (1 + odds)), from_above)
 
 
 def draw_poisson(mean: Array, rng: np.random.Generator) -> Array:
@@ -120,6 +128,14 @@ class GammaPoisson(_Gamma):
             cells = cells + deviance(y, exposure * (events / exposed)[..., None])
         return Events(events, exposed, -cells.sum(-1))
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        share = Point(self.rate / (self.rate + design["exposure"]))
+        return negative_binomial_cdf(y, self.shape, share)
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        waits = _marginals.Gamma(np.clip(np.floor(y), 0, 1e30) + 1, design["exposure"])
+        return np.where(y < 0, 0.0, 1 - waits.cdf(point["lam"]))
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         mean = design["exposure"] * self._mean()["lam"]
         return mean, mean + design["exposure"] ** 2 * self._var()["lam"]
@@ -137,6 +153,12 @@ class GammaPoisson(_Gamma):
 
 class _Waiting(_Gamma):
     """An exponential observation is a gamma one with k = 1."""
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return _beta_prime_cdf(y / self.rate, np.asarray(design.get("k", 1)), self.shape)
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.Gamma(np.asarray(design.get("k", 1)), point["lam"]).cdf(y)
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         k, a, b = design.get("k", 1), self.shape, self.rate
@@ -214,6 +236,13 @@ class GammaPareto(_Gamma):
         exposure = log1p((y - minimum) / minimum).sum(-1)
         return Events.of(float(y.shape[-1]), exposure, -log(y).sum(-1))
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        logs = np.log(np.maximum(y / design["minimum"], 1))
+        return _beta_prime_cdf(logs / self.rate, np.asarray(1), self.shape)
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.Pareto(point["lam"], design["minimum"]).cdf(y)
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return np.asarray(np.inf), np.asarray(np.inf)
 
@@ -266,6 +295,14 @@ class GammaWeibull(_Gamma):
         seen = 1 - censored
         log_factor = (seen * (log(k) + (k - 1) * log(y))).sum(-1)
         return Events.of(seen.sum(-1), (y**k).sum(-1), log_factor)
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return _beta_prime_cdf(
+            np.maximum(y, 0) ** design["k"] / self.rate, np.asarray(1), self.shape
+        )
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return -np.expm1(-point["lam"] * np.maximum(y, 0) ** design["k"])
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         def log_average(power: Array) -> Array:

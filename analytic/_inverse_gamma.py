@@ -38,6 +38,14 @@ class UnknownVariance(Family):
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return {"sigma2": self.scale / np.asarray(rng.standard_gamma(self.shape, shape))}
 
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.normal_cdf(y, *self._observation_moments(point, design))
+
+    def _t_cdf(self, y: Array, centre: Array, widening: Array | float) -> Array:
+        """Of an observation that is normal given sigma2, with the variance sigma2 · `widening`."""
+        scale = np.sqrt(widening * self.scale / self.shape)
+        return _marginals.StudentT(2 * self.shape, centre, scale).cdf(y)
+
     @property
     def _expected_variance(self) -> Number:
         return over(self.scale, self.shape - 1)
@@ -79,6 +87,9 @@ class InverseGammaNormal(UnknownVariance):
 
     def _log_fit_at(self, statistics: Events, point: Numbers) -> Number:
         return statistics.log_fit_at(1 / point["sigma2"])
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._t_cdf(y, design["mu"], 1.0)
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self._t_mean(design["mu"]), self._expected_variance
@@ -190,6 +201,9 @@ class NormalInverseGamma(_NormalInverseGamma):
 
     _name = "normal-inverse-gamma"
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._t_cdf(y, self.mu0, 1 + 1 / self.kappa0)
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self._t_mean(self.mu0), self._expected_variance * (1 + 1 / self.kappa0)
 
@@ -216,6 +230,12 @@ class LogNormalInverseGamma(_NormalInverseGamma):
         logs = log(y)
         spread = super()._statistics(logs)
         return spread._replace(constant=spread.constant - logs.sum(-1))
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._t_cdf(np.log(np.maximum(y, 0)), self.mu0, 1 + 1 / self.kappa0)
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.normal_cdf(np.log(np.maximum(y, 0)), point["mu"], point["sigma2"])
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return np.asarray(np.inf), np.asarray(np.inf)

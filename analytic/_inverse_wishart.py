@@ -59,6 +59,15 @@ class _InverseWishart(Family):
         """The mean of a vector that is normal given cov, and so Student's t."""
         return where(floats(self.df)[..., None] > self._dimension, centre, np.nan)
 
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.normal_cdf(y, *self._observation_moments(point, design))
+
+    def _t_cdf(self, y: Array, centre: Array, widening: Array | float) -> Array:
+        """Of each entry of a row that is normal given cov, with the covariance cov · `widening`."""
+        freedom = self.df[..., None] - self._dimension + 1
+        scales = np.sqrt(widening * diagonal(self.scale) / freedom)
+        return _marginals.StudentT(freedom, centre, scales).cdf(y)
+
     def _mean(self) -> Numbers:
         return {"cov": self._expected_cov()}
 
@@ -140,6 +149,9 @@ class InverseWishartNormal(_InverseWishart):
 
     def _log_fit_at(self, statistics: _Scatter, point: Numbers) -> Number:
         return self._log_likelihood(statistics.size, statistics.scatter, point["cov"])
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._t_cdf(y, design["mu"], 1.0)
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self._t_mean(design["mu"]), diagonal(self._expected_cov())
@@ -254,6 +266,9 @@ class NormalInverseWishart(_InverseWishart):
             "mu": self.mu0 + noise / np.sqrt(self.kappa0)[..., None],
             "cov": gram(factor, factor),
         }
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._t_cdf(y, self.mu0, 1 + 1 / self.kappa0[..., None])
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self._t_mean(self.mu0), diagonal(self._expected_cov() + self._mu_cov)

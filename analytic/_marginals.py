@@ -167,6 +167,10 @@ class Pareto(NamedTuple):
         return self.minimum * np.exp(-np.log1p(-level) / self.shape)
 
 
+def normal_cdf(x: Array, mean: Array, variance: Array) -> Array:
+    return Normal(mean, np.sqrt(variance)).cdf(x)
+
+
 def _either(
     condition: Array, if_so: Callable[..., Array], if_not: Callable[..., Array], *arguments: Array
 ) -> Array:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from analytic import _inputs, _keys
 from analytic._accuracy import at_least_one
 from analytic._family import Family, show
+from analytic._formulas import Formulas
 from analytic._inputs import Array, InputError, Named, Shape
 from analytic._marginals import invert_cdf
 from analytic._numbers import Number, exp, floats, log_shares, stack, where
@@ -127,6 +128,23 @@ class Mixture(Prior):
             for name, values in drawn.items():
                 draws[name][own] = np.asarray(values)[own] if component.batch_shape else values
         return draws
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        each = [component._predictive_cdf(y, design) for component in self.components]
+        return np.minimum(self._average(each, len(self._likelihood._observation_shape)), 1)
+
+    def _leaves(self) -> list[tuple[float, Any]]:
+        pairs = zip(self.weights, self.components, strict=True)
+        return [(outer * inner, leaf) for outer, part in pairs for inner, leaf in part._leaves()]
+
+    def formulas(self) -> Formulas:
+        """Those of its family, which hold for each component, and the rule for the weights."""
+        own = super().formulas()
+        rule = [
+            "each component is updated so, and its weight w → w E / Σ w E,",
+            "where E is its own evidence; the evidence of the mixture is Σ w E",
+        ]
+        return Formulas(own.summary, own.lines | {"Mixture": rule})
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         moments = [component._predictive_moments(design) for component in self.components]

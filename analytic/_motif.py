@@ -18,6 +18,8 @@ _CHUNK_NUMBERS = 65_536  # so that each step's arrays stay in the processor's ca
 _MOST_LETTERS = 64
 # Past this, plain floats would no longer give nine digits.
 _LARGEST = 1e9
+# At 1 every component is the flat prior, so a fit stays clear of that.
+_CONCENTRATIONS = np.geomspace(2, 1e4, 13)
 
 
 def motif_prior(
@@ -60,6 +62,12 @@ class MotifPosterior:
     log_evidence_mixture: Array
     log_evidence_uniform: Array
 
+    @property
+    def mean_conservation(self) -> Array:
+        """The posterior mean under the conservation prior."""
+        share = self.p_conserved[:, None]
+        return np.asarray(share * self.mean_mixture + (1 - share) * self.mean_uniform)
+
     @quietly
     def intervals(self, mass: float = 0.95) -> dict[str, tuple[Array, Array]]:
         """Each letter's equal-tailed interval, under the `"mixture"` and the `"uniform"` prior."""
@@ -81,18 +89,21 @@ class MotifPosterior:
 @quietly
 def motif_posterior(
     counts: ArrayLike,
-    concentration: float = 50,
+    concentration: float | Literal["fit"] = 50,
     weights: ArrayLike | None = None,
     p_c: float | Literal["fit"] = 0.5,
 ) -> MotifPosterior:
     """For `counts` of columns × letters, which may be fractions.
 
-    `p_c="fit"` takes the value under which all the columns together are most probable.
+    With `"fit"`, `p_c` or `concentration` is the value under which all the columns together are
+    most probable. The concentration is sought from 2 to 10,000.
     """
     tallies = _keys.NON_NEGATIVE.read("counts", counts)
     if tallies.ndim != 2 or not len(tallies) or not 2 <= tallies.shape[1] <= _MOST_LETTERS:
         expected = f"columns × letters, with 2 to {_MOST_LETTERS} letters"
         raise InputError("counts", f"has shape {tallies.shape}; expected {expected}")
+    if isinstance(concentration, str) and concentration == "fit":
+        concentration = _best_concentration(tallies, weights, p_c)
     favoured = np.asarray(_one("concentration", _keys.POSITIVE, concentration))
     for field, values in {"counts": tallies, "concentration": favoured}.items():
         _inputs.require(field, values, values <= _LARGEST, f"must be at most {_LARGEST:g}")
@@ -108,6 +119,23 @@ def motif_posterior(
         conservation_prior(letters, concentration, weights, p_c), tallies, concentration
     )
     return MotifPosterior(tallies, float(concentration), float(p_c), **found)
+
+
+def _best_concentration(
+    counts: Array, weights: ArrayLike | None, p_c: float | Literal["fit"]
+) -> float:
+    from scipy.optimize import minimize_scalar
+
+    def misfit(log: float) -> float:
+        return -float(motif_posterior(counts, np.exp(log), weights, p_c).log_evidence.sum())
+
+    logs = np.log(_CONCENTRATIONS)
+    if np.ptp(misfits := [misfit(log) for log in logs]) < 1e-6:
+        return 50.0  # The data say nothing of it, as with one sequence.
+    best = int(np.argmin(misfits))
+    around = logs[max(best - 1, 0)], logs[min(best + 1, len(logs) - 1)]
+    found = minimize_scalar(misfit, bounds=around, options={"xatol": 1e-4})
+    return float(np.exp(found.x) if found.fun < misfits[best] else _CONCENTRATIONS[best])
 
 
 def _by_chunks(prior: Mixture, counts: Array, concentration: float) -> Named:

@@ -65,6 +65,12 @@ class _MultivariateNormal(Family):
     def _logpdf(self, point: Named) -> Array:
         return normal_logpdf(point[self._vector] - self.mu0, *invert(self.cov0))
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return _marginals.normal_cdf(y, *self._predictive_moments(design))
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.normal_cdf(y, *self._observation_moments(point, design))
+
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return {self._vector: draw_normal(self.mu0, self.cov0, shape, rng)}
 

@@ -119,6 +119,12 @@ class NormalNormal(Family):
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return {"mu": rng.normal(self.mu0, self.sigma0, shape)}
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return _marginals.normal_cdf(y, *self._predictive_moments(design))
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return _marginals.normal_cdf(y, *self._observation_moments(point, design))
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self.mu0, self.sigma0**2 + design["sigma"] ** 2
 

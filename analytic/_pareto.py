@@ -78,6 +78,15 @@ class UniformPareto(Family):
     def _sample(self, shape: Shape, rng: np.random.Generator) -> Named:
         return {"upper": self.minimum * np.exp(rng.exponential(1 / self.shape, shape))}
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        flat = self.shape / (self.shape + 1) * np.maximum(y, 0) / self.minimum
+        return np.where(
+            y <= self.minimum, flat, 1 - (self.minimum / y) ** self.shape / (self.shape + 1)
+        )
+
+    def _observation_cdf(self, y: Array, point: Named, design: Named) -> Array:
+        return np.clip(y / point["upper"], 0, 1)
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         mean, within = self._observation_moments(self._mean(), design)
         return mean, within + self._var()["upper"] / 3

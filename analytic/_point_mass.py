@@ -11,6 +11,7 @@ from analytic import _inputs
 from analytic._family import Family, read_state, same_state, show
 from analytic._inputs import Array, InputError, Named, Shape
 from analytic._numbers import Number, floats
+from analytic._pairs import Point
 from analytic._prior import Prior
 from analytic._state import Numbers
 
@@ -85,6 +86,12 @@ class PointMass(Prior):
 
     def _filled(self, shape: Shape) -> Named:
         return {name: np.full(shape + self._events[name], v) for name, v in self._state.items()}
+
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        return self._family._observation_cdf(y, self._state, design)
+
+    def _marginals(self) -> dict[str, Point]:
+        return {name: Point(place) for name, place in self._state.items()}
 
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         return self._family._observation_moments(self._state, design)

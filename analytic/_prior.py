@@ -7,14 +7,16 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import _inputs, _keys
+from analytic._formulas import Formulas
 from analytic._inputs import Array, InputError, Named, Shape
 from analytic._numbers import Number, floats
+from analytic._observation_quantiles import observation_quantiles
 from analytic._state import Data, Numbers, Stateful
 from analytic._summary import Summarised
 
@@ -124,6 +126,10 @@ class Prior(Stateful, Summarised):
             self, design, _inputs.common_shape({"the prior": self.batch_shape} | shapes)
         )
 
+    def formulas(self) -> Formulas:
+        """The family's model, update, evidence and predictive. A notebook typesets them."""
+        return self._likelihood.formulas()
+
     @property
     def batch_shape(self) -> Shape:
         """The shape of an array of priors; () for a single one."""
@@ -173,6 +179,18 @@ class Prior(Stateful, Summarised):
     @abstractmethod
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         """The mean and variance of one more observation."""
+
+    @abstractmethod
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        """The CDF of each entry of one more observation."""
+
+    def _leaves(self) -> list[tuple[float, Any]]:
+        """The single priors within one that is no array, each with its overall weight."""
+        return [(1.0, self)]
+
+    def _point_masses(self, name: str, index: Shape) -> list[float]:
+        spikes = (leaf for _, leaf in self._leaves() if leaf._has_point_mass)
+        return [float(spike._state[name][index]) for spike in spikes]
 
     @cached_property
     @quietly
@@ -245,6 +263,23 @@ class Predictive:
         }
         log_density = self._prior.log_evidence(np.expand_dims(values, len(shape)), **known)
         return np.where(possible, log_density, -np.inf)[()]
+
+    @quietly
+    def cdf(self, y: ArrayLike) -> Array:
+        """P(one more observation ≤ y). For a row, it is that of each entry on its own."""
+        event = self._prior._likelihood._observation_shape
+        values = self._prior._read_events("y", y, event)
+        batch = values.shape[: values.ndim - len(event)]
+        shape = _inputs.common_shape({"the predictive": self._shape, "y": batch}) + event
+        return np.asarray(
+            self._prior._predictive_cdf(np.broadcast_to(values, shape), self._design)
+        )[()]
+
+    @quietly
+    def quantile(self, q: ArrayLike) -> Array:
+        """The least y at which the CDF reaches `q`. The axes of `q` come first in the result."""
+        family = self._prior._likelihood
+        return observation_quantiles(self.cdf, q, family, self._design, self._shape)
 
     def mean(self) -> Array:
         return self._moment(0)

@@ -120,6 +120,10 @@ class LinearRegression(UnknownVariance):
         standard = draw_normal(np.zeros(self._dimension), self._unit_cov, shape, rng)
         return {"coef": self.mu0 + np.sqrt(drawn["sigma2"])[..., None] * standard} | drawn
 
+    def _predictive_cdf(self, y: Array, design: Named) -> Array:
+        widening = 1 + quadratic(self._unit_cov, design["X"])
+        return self._t_cdf(y, (design["X"] * self.mu0).sum(-1), widening)
+
     def _predictive_moments(self, design: Named) -> tuple[Array, Array]:
         widening = 1 + quadratic(self._unit_cov, design["X"])
         return self._t_mean((design["X"] * self.mu0).sum(-1)), self._expected_variance * widening

@@ -1,12 +1,14 @@
 """What follows from a distribution's moments and quantiles: intervals, and a table of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from html import escape
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import _keys
+from analytic import _keys, _plot
 from analytic._inputs import Array, InputError, Named, Shape
 
 _MOST_SHOWN = 100
@@ -21,6 +23,13 @@ class Summarised(ABC):
 
     @abstractmethod
     def quantile(self, q: ArrayLike) -> Named: ...
+
+    @abstractmethod
+    def cdf(self, point: Any = None, /, **named: ArrayLike) -> Named: ...
+
+    @abstractmethod
+    def _point_masses(self, name: str, index: Shape) -> list[float]:
+        """The places at which that entry of a parameter may have mass of its own."""
 
     @property
     def batch_shape(self) -> Shape:
@@ -50,6 +59,23 @@ class Summarised(ABC):
             }
             for column, named in columns.items()
         }
+
+    def plot(
+        self,
+        prior: "Summarised | None" = None,
+        *,
+        names: str | Sequence[str] | None = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw each coordinate's density, beside that under `prior` if it is given.
+
+        `names` picks parameters or entries, as in `["tau", "mu[0]"]`; by default the first 12 are
+        drawn. `ax` is Matplotlib's axes, one for each. They are returned.
+        """
+        for field, own in {"self": self, "prior": prior or self}.items():
+            if not isinstance(own, Summarised) or own.batch_shape:
+                raise InputError(field, "must be one prior, posterior or mixture")
+        return _plot.plot(self, prior, names, ax)
 
     def _repr_html_(self) -> str:
         title = f"<p><code>{escape(str(self))}</code></p>"

@@ -33,8 +33,10 @@ def test_the_rule_sees_nested_and_relative_imports():
     assert set(imports_of(source)) == {"pymc.smc", ".."}
 
 
-def test_analytic_uses_only_numerical_libraries():
-    assert {"numpy"} <= outside_imports("analytic") <= {"numpy", "scipy", "mpmath"}
+def test_analytic_uses_only_numerical_libraries_until_it_plots():
+    assert {"numpy"} <= outside_imports("analytic") <= {"numpy", "scipy", "mpmath", "matplotlib"}
+    code = "import analytic, sys; assert 'matplotlib' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
 
 
 def test_twins_use_only_pymc():

@@ -85,6 +85,12 @@ class Blend(NamedTuple):
         )
         return pooled(self.log_weights, *own)
 
+    def cdf(self, y: Array) -> Array:
+        each = self.priors._predictive_cdf(
+            np.broadcast_to(y, self.log_weights.shape + y.shape), self.design
+        )
+        return pooled(self.log_weights, each, np.zeros(each.shape))[0]
+
     def logpdf(self, y: Array) -> Array:
         family, shape = self.priors._likelihood, self.log_weights.shape
         given = {key: kind.default for key, kind in family._known.items()} | self.design | {"y": y}

@@ -12,7 +12,7 @@ from analytic._inputs import Array, InputError, Named, Shape
 from analytic._prior import Seed, quietly, read_size
 from analytic._structured import quantiles
 from analytic._structured.averages import FINE, Averages
-from analytic._structured.conditional import Conditional
+from analytic._structured.conditional import Conditional, Whole
 from analytic._structured.joint import Joint
 from analytic._structured.predictive import JointPredictive
 from analytic._summary import Summarised
@@ -108,6 +108,13 @@ class JointPosterior(Summarised):
     def __repr__(self) -> str:
         own = (f"{name}{list(v.shape) or ''}" for name, v in self._joint.variables.items())
         return f"JointPosterior({', '.join(own)})"
+
+    def _point_masses(self, name: str, index: Shape) -> list[float]:
+        variables = self._joint.variables
+        if isinstance(variables[name].support, Whole):
+            low, high = quantiles.ends(variables[name])
+            return np.arange(low, high + 1).tolist()
+        return [0.0] if name == "coef" and "included" in variables else []
 
     @cached_property
     def _glance(self) -> Named:

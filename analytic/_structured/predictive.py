@@ -7,12 +7,13 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analytic import _inputs
+from analytic import _inputs, _keys
 from analytic._inputs import Array, InputError, Named, Shape
+from analytic._observation_quantiles import observation_quantiles
 from analytic._prior import Seed, quietly, read_size
-from analytic._structured import batches
+from analytic._structured import batches, quantiles
 from analytic._structured.averages import Averages
-from analytic._structured.conditional import Blend, Conditional, choose
+from analytic._structured.conditional import Blend, Conditional, Variable, choose
 from analytic._structured.joint import Joint
 
 _GLANCE = 400
@@ -42,11 +43,26 @@ class JointPredictive:
     @quietly
     def logpdf(self, y: ArrayLike) -> Array:
         """The log density or mass of each value on its own; −inf where it is impossible."""
-        values, event = _inputs.real("y", y), self._family._observation_shape
-        if values.shape[values.ndim - len(event) :] != event:
-            raise InputError("y", f"has shape {values.shape}, which should end in {event}")
+        values, event = self._read(y), self._family._observation_shape
         found = [self._logpdf(value) for value in values.reshape(-1, *event)]
         return np.reshape(found, values.shape[: values.ndim - len(event)])[()]
+
+    @quietly
+    def cdf(self, y: ArrayLike) -> Array:
+        """P(one more observation ≤ y). For a row, it is that of each entry on its own."""
+        values = self._read(y)
+        each = [self._cdf(value) for value in values.reshape(-1, *self._family._observation_shape)]
+        return np.reshape(each, values.shape).clip(0, 1)[()]
+
+    @quietly
+    def quantile(self, q: ArrayLike) -> Array:
+        """The least y at which the CDF reaches `q`. The axes of `q` come first in the result."""
+        if self._family._is_discrete:
+            return observation_quantiles(self.cdf, q, self._family, self._design, ())
+        levels, event = _keys.PROBABILITY.read("q", q), self._family._observation_shape
+        variable = Variable("positive" if self._family._y.valid.least >= 0 else "real", event)
+        found = quantiles.invert(self.cdf, levels.ravel(), variable, self.sample(_GLANCE, seed=0))
+        return found.reshape(levels.shape + event)[()]
 
     def mean(self) -> Array:
         return self._moments[0].copy()[()]
@@ -73,6 +89,17 @@ class JointPredictive:
         unknowns = self._averages.unknowns(count, rng)
         drawn = self._joint.each(draw, unknowns, 1) if unknowns else draw(self._joint.example, {})
         return drawn[: prod(shape)].reshape(shape + drawn.shape[1:])[()]
+
+    def _read(self, y: ArrayLike) -> Array:
+        values, event = _inputs.real("y", y), self._family._observation_shape
+        if values.shape[values.ndim - len(event) :] != event:
+            raise InputError("y", f"has shape {values.shape}, which should end in {event}")
+        return values
+
+    def _cdf(self, y: Array) -> Array:
+        return self._averages.of(
+            lambda own, _: self._blend(own).cdf(y).reshape(*own.given.batch, y.size)
+        )
 
     def _blend(self, conditional: Conditional) -> Blend:
         given, design = conditional.given, dict(self._design)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from validation import load_case
+from validation import check_model, load_case
 from validation._catalogue.descriptions import describe_family
 from validation._cli.show import show
 from validation._references.families import FAMILIES
@@ -39,6 +39,17 @@ def test_list(crosscheck):
 def test_show(crosscheck):
     shown = crosscheck("show", "Gamma-Poisson").stdout
     assert all(part in shown for part in ["Posterior", "Evidence", "Predictive", "pm.Poisson"])
+
+
+@pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
+def test_the_twin_that_is_shown_runs_when_pasted_and_is_right(entry, capsys):
+    show(entry.name)
+    printed = capsys.readouterr().out.partition("# The twin")[2].partition("\n")[2]
+    show(entry.name, twin=True)
+    assert capsys.readouterr().out.strip() == printed.strip()
+    assert "pp_models" not in printed
+    exec(printed, pasted := {})
+    assert check_model(pasted["model"], entry.case())
 
 
 def test_the_reference_page_is_the_codes(crosscheck):

@@ -7,12 +7,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
+from scipy import optimize, stats
 from typer.testing import CliRunner
 
 import pp_models
 from analytic import InputError, conservation_prior, motif_posterior, motif_prior
 from validation import Case, check_model
 from validation._cli import app
+from validation._logo import picture
 from validation._logo.numbers import heights
 from validation._suites import SUITES
 
@@ -52,6 +55,64 @@ def test_a_fit_uses_the_columns_that_are_not_shown(logo):
     assert whole == part != 0.5
 
 
+def loose_columns(concentration=8, columns=60):
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet([concentration, 1, 1, 1], columns)
+    counts = rng.permuted(rng.multinomial(40, chances), axis=1)
+    Path("m").write_text("Pos A C G T\n" + "".join(f"{a} {c} {g} {t}\n" for a, c, g, t in counts))
+    return counts
+
+
+def test_a_fitted_concentration_is_the_most_probable(logo):
+    counts = loose_columns()
+
+    def misfit(concentration):
+        alphas = [*(1 + (concentration - 1) * np.eye(4)), np.ones(4)]
+        each = [stats.dirichlet_multinomial.pmf(counts, alpha, 40) for alpha in alphas]
+        return -np.log(np.dot([1 / 8] * 4 + [1 / 2], each)).sum()
+
+    best = optimize.minimize_scalar(misfit, bounds=(2, 100))
+    found = json.loads(logo("m", "--json", "--concentration", "fit").stdout)
+    assert found["concentration"] == pytest.approx(best.x, rel=1e-3)
+    advice = json.loads(logo("m", "--json").stdout)["notes"][-1]
+    assert f"concentration of {best.x:.3g} to 50, by {misfit(50) - best.fun:.0f} nats" in advice
+    assert not json.loads(logo("m", "--json", "--concentration", "9").stdout)["notes"]
+    assert motif_posterior([[1, 0, 0, 0]], "fit").concentration == 50
+
+
+def test_the_mean_under_the_conservation_prior():
+    expected = conservation_prior().update([[7, 1, 0, 1]]).mean()["theta"]
+    assert motif_posterior([[7, 1, 0, 1]]).mean_conservation[0] == pytest.approx(expected)
+
+
+@pytest.fixture
+def figures(monkeypatch):
+    drawn, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: drawn.append(f) or save(f, *a, **k))
+    return drawn
+
+
+def test_gaps_are_shown_and_shorten_their_columns(logo, figures):
+    Path("a").write_text("AA\nA-\nA-\nA-\n")
+    logo("a")
+    assert [axes.get_title("left") for axes in figures[0].axes] == list(picture.PANELS.values())
+    logo("a", "--panels", "gaps, Frequencies")
+    gaps, letters = figures[1].axes
+    assert [bar.get_height() for bar in gaps.patches] == [0, 0.75]
+    tops = [glyph.get_path().get_extents().y1 for glyph in letters.patches[2:]]
+    assert tops == pytest.approx([2, 0.5], rel=0.03)
+
+
+def test_a_long_title_and_what_was_assumed_fit_on_the_picture(logo, figures):
+    Path("m").write_text(f">{'WWW ' * 30}{'M' * 90} end\n" + "0.25 0.25\n" * 4)
+    logo("m", "--out", "m.png")
+    (figure,) = figures
+    words = " ".join(text.get_text() for text in figure.texts)
+    assert "end" in words
+    assert "it counts as one sequence" in words
+    assert all(text.get_window_extent().x1 < figure.bbox.x1 for text in figure.texts)
+
+
 def test_heights_are_in_bits():
     found = heights(np.array([[7, 0, 0, 0], [3, 3, 0, 0], [2, 2, 2, 2], [0, 0, 0, 0]]))
     np.testing.assert_allclose(
@@ -71,7 +132,7 @@ def test_a_picture_wraps_repeats_and_keeps_names_as_text(logo):
         logo("m", "--wrap", "10", "--out", name)
     assert Path("a.svg").read_bytes() == Path("b.svg").read_bytes()
     names = [node.get("id", "") for node in ElementTree.parse("a.svg").iter()]
-    assert sum(name.startswith("axes_") for name in names) == 8
+    assert sum(name.startswith("axes_") for name in names) == 10
 
 
 @pytest.mark.parametrize(
@@ -82,6 +143,8 @@ def test_a_picture_wraps_repeats_and_keeps_names_as_text(logo):
         ["--p-c", "2"],
         ["--p-c", "best"],
         ["--concentration", "-1"],
+        ["--concentration", "best"],
+        ["--panels", "flat,tall"],
         ["--positions", "5:50"],
         ["--interval", "95"],
         ["--csv", "--json"],

@@ -15,6 +15,15 @@ CLUSTAL = "CLUSTAL W\n\na  ACG 3\nb  ACG\nc  TCG\n    **\n\na  TC\nb  TG\nc  AT\
 STOCKHOLM = (
     "# STOCKHOLM 1.0\n#=GF ID one\na ACG\nb acg\nc TCG\n#=GC RF xxx\n\na TC\nb TG\nc AT\n//\n"
 )
+NEXUS = (
+    "#NEXUS\nbegin data;\ndimensions ntax=3 nchar=5;\nformat datatype=dna matchchar=. gap=-;\n"
+    "matrix\n'a one' ACGTC\nb ....G\nc T..AT\n;\nend;\n"
+)
+MSF = (
+    "PileUp\n\n MSF: 5 Type: N Check: 0 ..\n\n"
+    + "".join(f" Name: {name} oo Len: 5 Check: 0 Weight: 1\n" for name in "abc")
+    + "\n//\n\n  1 3\na ACG\nb ACG\nc TCG\n\n  4 5\na TC\nb TG\nc AT\n"
+)
 FORMS = {
     "fasta": ">a\nACG\nTC\n>b\nacgtg\n>c\nTCGAT\n",
     "plain": "ACGTC\nACGTG\nTCGAT\n",
@@ -33,6 +42,12 @@ FORMS = {
     "transfac": f"ID one\nXX\nP0 A C G T\n{NUMBERED}XX\n//\n",
     "transfac with no end": f"PO A C G T\n{NUMBERED}",
     "meme": MEME,
+    "phylip": "3 5\na ACG\nb ACG\nc TCG\n\nTC\nTG\nAT\n",
+    "phylip, sequential": "3 5\none ACG\nTC\ntwo ACG\nTG\nthree TCG\nAT\n",
+    "phylip with names of ten letters": "3 5\nHomo sapieACGTC\nPan troglo ACGTG\nGorilla goTCGAT\n",
+    "nexus": NEXUS,
+    "msf": MSF,
+    "cis-bp": f"TF T1\nTF Name one\nGene G1\nMotif M1\nFamily Zinc finger\nPos A C G T\n{NUMBERED}",
 }
 SAVED = {
     "as it is": lambda text: text,
@@ -216,3 +231,47 @@ def test_real_files(real_data, file, shape, totals):
     assert counts.shape == shape
     assert totals[0] in (None, counts.sum(1).min())
     assert counts.sum(1).max() == totals[1]
+
+
+def test_lower_case_in_a3m_is_an_insertion(load, tmp_path):
+    found = load("#5 1\n>ss_pred\nCCHHE\n>a\nACGTC\n>b\nACttGTG\n>c\nTCGaAT\n\0")
+    assert found.counts.tolist() == COUNTS
+    assert "insertions left out: 3" in found.notes[0]
+    # These are of one length by chance, so only the file's name says that it is a3m.
+    (file := tmp_path / "hits.A3M").write_text(">a\nAcCGTC\n>b\nACGtTG\n>c\nTCGATa\n")
+    assert load_motif(file).counts.tolist() == COUNTS
+    with pytest.raises(InputError, match="must be aligned"):
+        load(">a\nACGTC\n>b\nACttGT\n")
+
+
+def test_the_share_of_gaps_in_each_column(load):
+    assert load("AC-T\nA--T\nN.-T\nACGT\n").gap_share.tolist() == [0, 0.5, 0.75, 0]
+    assert load(JASPAR).gap_share is None
+
+
+def test_a_second_motif_of_cis_bp_and_one_with_no_matrix(load):
+    text = "TF T0\nTF Name none\nMotif M0\nPos A C G T\n\n\n" + FORMS["cis-bp"]
+    assert load(text, "M1").counts.tolist() == COUNTS
+    with pytest.raises(InputError, match="none M0: has no matrix"):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("LOCUS       X1   12 bp    DNA\nORIGIN\n  1 acgtacgtac gt\n//\n", "not read: GenBank"),
+        ("@read\nACGT\n+\nIIII\n", "not read: FASTQ"),
+        ("##maf version=1\na score=1\ns a 0 3 + 9 ACG\n", "not read: MAF"),
+        (">P1;one\na protein\nMKV*\n", "not read: PIR"),
+        ("HMMER3/f [3.1]\nNAME  globin\n", "not read: HMMER"),
+        ("chr1 10 20 peak\nchr2 30 4000 other\nchr3 1 2 x\n", "none of the formats"),
+        ("3 6\na ACGTC\nb ACGTG\nc TCGAT\n", "PHYLIP, but does not hold just the 3 sequences of 6"),
+        ("#NEXUS\nbegin trees;\ntree t = (a,b);\nend;\n", "NEXUS, but has no matrix"),
+        (NEXUS.replace("nchar=5", "nchar=6"), "NEXUS, but cannot be read"),
+        (MSF.replace("c AT", "c ATT"), "MSF, but its rows do not fit"),
+        (MSF.replace("c AT", "d AT"), "no Name: line announces"),
+    ],
+)
+def test_a_format_is_named_when_it_cannot_be_read(load, text, words):
+    with pytest.raises(InputError, match=words):
+        load(text)

@@ -1,17 +1,24 @@
 """The page's plots as numbers, and the page itself in a browser."""
 
+import json
+import shlex
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from analytic import BetaBinomial
+from analytic import BetaBinomial, Mixture, NormalNormal
+from validation import Case, check_draws
+from validation._api.twins import summarise
 from validation._checks.comparisons import ecdf_difference
 from validation._core.results import Marginal
 from validation._report import plots
 from validation._report.folder import write_report
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TWO_MODES = Case(Mixture([NormalNormal(-9, 1), NormalNormal(9, 1)]), [0], sigma=5, name="two modes")
 HOSTILE = "</script><img src=x onerror=\"document.title='owned'\"> die"
 
 
@@ -54,9 +61,15 @@ def browser():
 def opened(browser, report_of, tmp_path):
     trouble = []
 
-    def open_report(results, width=1200):
-        write_report(report_of(*results), tmp_path)
-        page = browser.new_page(viewport={"width": width, "height": 700}, offline=True)
+    def open_report(results=None, width=1200):
+        """With no results, it opens the report that is there."""
+        if results:
+            write_report(report_of(*results), tmp_path)
+        page = browser.new_page(
+            viewport={"width": width, "height": 700},
+            offline=True,
+            permissions=["clipboard-read", "clipboard-write"],
+        )
         page.on("console", lambda message: trouble.append(message.text))
         page.on("pageerror", trouble.append)
         page.on("request", lambda r: r.is_navigation_request() or trouble.append(r.url))
@@ -112,3 +125,165 @@ def test_two_thousand_cases(opened, judged, tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 10**7
     assert page.inner_text("[name=count]") == "2000 of 2000"
     assert page.text_content("#case-1 h2") == "fail steps"
+
+
+def judged_draws(draws, case):
+    return summarise(case.name, [check_draws(draws, case)], case)
+
+
+def test_every_plot_names_its_axes_and_explains_its_marks(opened, judged):
+    page = opened([judged("steps"), judged("mixture"), judged("die")])
+    figures = page.eval_on_selector_all(
+        "figure",
+        """all => all.map(f => ({
+            caption: f.querySelector("figcaption").textContent,
+            axes: [...f.querySelectorAll(".title")].map(t => t.textContent),
+            ticks: ["x", "y"].map(a => f.querySelectorAll(`.${a} text:not(.title)`).length),
+            marks: [...f.querySelectorAll("polygon, polyline")].map(m => m.getAttribute("class")),
+            keys: [...f.querySelectorAll(".legend i")].map(k => k.className.slice(4)),
+        }))""",
+    )
+    assert len(figures) > 12
+    for figure in figures:
+        assert set(figure["marks"]) - {"axis", "zero"} <= set(figure["keys"])
+        if "triangle" not in figure["caption"]:
+            assert len(figure["axes"]) == 2
+            assert min(figure["ticks"]) >= 2
+    assert ["exact quantile of mu", "excess share below"] in [f["axes"] for f in figures]
+
+
+def test_a_slow_sampler_does_not_widen_the_band_over_its_lost_mode():
+    lost = ecdf_difference(np.random.default_rng(0).uniform(0, 0.5, 4000)).tolist()
+    marginal = Marginal(label="mu", low=0, high=1, exact=[1], draws=[1], ecdf_difference=lost)
+    plot = plots.ecdf_difference(marginal, effective_size=5)
+    band, curve = (
+        np.array([point.split(",") for point in points.split()], dtype=float)[:, 1]
+        for _, points in (plot.areas[0], plot.lines[1])
+    )
+    assert plot.shows_a_fault
+    assert plots.HEIGHT / 2 - curve.min() > 5 * (plots.HEIGHT / 2 - band.min())
+
+
+def test_a_failure_that_the_plots_cannot_show_says_so(opened, judged):
+    case = Case(NormalNormal(0, 1), [1, 2], sigma=1, groups=True, name="copied")
+    draws = case.posterior.sample((4, 1000), 0)
+    draws["mu"][..., 1] = draws["mu"][..., 0] + 0.5
+    page = opened([judged_draws(draws, case), judged("steps", shift=0.5), judged("die")])
+    assert [page.locator(f"#case-{k} .unseen").count() for k in (1, 2, 3)] == [1, 0, 0]
+
+
+def test_the_rows_that_disagree_come_first_and_fit_a_phone(opened):
+    case = Case(NormalNormal(0, 1), np.zeros(30), sigma=1, groups=True, name="thirty")
+    draws = case.posterior.sample((4, 1000), 0)
+    draws["mu"][..., 29] += 0.5
+    modes = TWO_MODES.posterior.components[0].sample((4, 1000), 0)
+    page = opened([judged_draws(draws, case), judged_draws(modes, TWO_MODES)], width=390)
+    name, _, _, difference = page.locator("#case-1 tr.disagrees").first.locator("td").all()[:4]
+    assert name.inner_text() == "mean of mu[29]"
+    assert float(difference.inner_text()) == pytest.approx(0.5 / (0.5 / 4000) ** 0.5, rel=0.15)
+    assert page.locator("#case-1 .rows tr").nth(1).get_attribute("class") == "disagrees"
+    assert page.locator("#case-1 tr.disagrees").count() == 4
+    assert page.locator("#case-2 .rows").first.locator("tr.disagrees").count() == 2
+    for table in page.locator(".rows").all():
+        table.scroll_into_view_if_needed()
+        assert table.evaluate("t => t.offsetWidth <= t.parentElement.clientWidth")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_right_draws_show_no_error_that_does_not_hold(seed):
+    slight = Case(Mixture([NormalNormal(0, 1), NormalNormal(8.6, 1)]), [0], sigma=1)
+    for case, quantity in (TWO_MODES, "50% quantile of mu"), (slight, "weight of component 1"):
+        found = check_draws(case.posterior.sample((4, 1000), seed), case, seed=seed)
+        rows = {row.quantity: row for row in found.comparisons}
+        assert rows[quantity].sampler.error is rows[quantity].exact_draws.error is None
+        assert rows["mean of mu"].sampler.error
+        assert not any(row.disagrees for row in rows.values())
+
+
+def test_data_are_shown_at_six_digits(opened):
+    case = Case(NormalNormal(0, 1), [0.1 + 0.2, 1 / 3, 12345678], sigma=1e7)
+    page = opened([judged_draws(case.posterior.sample((4, 1000), 0), case)])
+    assert "y = [0.3, 0.333333, 12345678]" in page.text_content("#case-1")
+
+
+def test_the_keyboard_reaches_the_replay_command_and_the_way_back(opened, judged):
+    page = opened([judged("steps", shift=0.5), judged("die")])
+    page.locator("#grid a").first.press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert page.evaluate("navigator.clipboard.readText()") == page.inner_text("#case-1 code")
+    page.locator("#case-1 .back").press("Enter")
+    assert 0 <= page.locator("#row-1").bounding_box()["y"] < 700
+
+
+def test_the_filter_after_back_and_under_the_summarys_links(opened, judged, tmp_path):
+    page = opened([judged("steps", shift=0.5), judged("die")])
+    page.select_option("[name=verdict]", "pass")
+    (tmp_path / "other.html").write_text("<p>Elsewhere")
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    assert page.input_value("[name=verdict]") == "pass"
+    page.locator("#row-1").wait_for(state="hidden")
+    for _ in range(2):  # The second time, the address does not change.
+        page.select_option("[name=verdict]", "pass")
+        page.locator("li a").click()
+        assert page.is_visible("#case-1")
+        assert page.inner_text("[name=count]") == "2 of 2"
+
+
+def test_a_report_that_blames_the_model_and_its_replay(opened, crosscheck, tmp_path):
+    model = f"{EXAMPLES / 'own_model.py'}:mistaken"
+    first = crosscheck("model", model, str(EXAMPLES / "events.toml"), "--out", ".")
+    page = opened()
+    assert (first.returncode, page.inner_text("#faults")) == (1, "At fault: the model in 1 case.")
+    assert "a scale passed as a rate?" in page.inner_text("#case-1")
+    again = crosscheck(*shlex.split(page.inner_text("#case-1 code"))[1:])
+    assert (again.returncode, again.stdout) == (1, first.stdout)
+    assert 'failures="1"' in (tmp_path / "junit.xml").read_text()
+
+
+@pytest.mark.slow
+def test_each_replay_command_of_a_run_gives_its_verdict_again(opened, crosscheck, tmp_path):
+    files = [str(EXAMPLES / name) for name in ("coin.toml", "two-coins.toml")]
+    crosscheck(
+        "run", *files, "--suite", "stress", "--only", "coin", "--only", "initval", "--out", "."
+    )
+    cases = json.loads((tmp_path / "report.json").read_text())["cases"]
+    assert {case["verdict"] for case in cases} == {"pass", "fail"}
+    page = opened()
+    sections = page.locator(".case").all()
+    assert len(sections) == len(cases)
+    for section in sections:
+        command = shlex.split(section.locator("code").text_content())
+        crosscheck(*command[1:], "--out", "again")
+        (replayed,) = json.loads((tmp_path / "again/report.json").read_text())["cases"]
+        assert section.locator("h2").text_content() == f"{replayed['verdict']} {replayed['name']}"
+        assert all(check["message"] in section.text_content() for check in replayed["checks"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "basis", "words"),
+    [
+        ("draws {}/coin.toml {}/coin-draws.csv --param theta=p", "exact", "the exact answer"),
+        ("model {}/own_model.py:eight_schools {}/schools.toml", "quadrature", "by integration"),
+        ("model {}/schools_port.py:mistaken {}/schools_port.py:centred", "model", "a second model"),
+        (
+            "model {}/simulated.py:mistaken --simulator {}/simulated.py:simulate",
+            "simulator",
+            "rank",
+        ),
+        ("model {}/simulated.py:build", "own density", "the model's own density"),
+    ],
+)
+def test_a_single_check_writes_a_report(opened, crosscheck, tmp_path, arguments, basis, words):
+    data = ["--data", str(EXAMPLES / "schools.json")] * (basis == "model")
+    given = [word.format(EXAMPLES) for word in arguments.split()]
+    done = crosscheck(*given, *data, "--json", "--out", ".")
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["verdict"] == json.loads(done.stdout)["verdict"]
+    assert report["cases"][0]["basis"] == basis
+    text = opened().text_content("body")
+    assert words in text
+    assert ("exact" in text.lower()) == (basis == "exact")
+    assert crosscheck("compare", ".", ".").returncode == 0

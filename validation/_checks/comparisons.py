@@ -1,28 +1,20 @@
-"""Moments with their Monte Carlo errors, and densities to plot. These are shown, not judged."""
-
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from itertools import combinations
-from typing import Any
+"""Densities to plot, and the largest error of a mean or an sd. These are shown, not judged."""
 
 import numpy as np
 
 from validation._checks.effective import effective_size
-from validation._checks.summaries import Summary, observation_coordinates
+from validation._checks.summaries import Summary
 from validation._core.arrays import Array, Named, take
-from validation._core.contracts import Posterior, Predictive
-from validation._core.results import Comparison, Estimate, Marginal
+from validation._core.contracts import Posterior
+from validation._core.results import Marginal
 from validation._core.support import SIMPLEX
 
-_QUANTILES = (0.05, 0.5, 0.95)
+TABULATED_QUANTILES = (0.05, 0.5, 0.95)
 _PLOTTED_QUANTILES = (0.001, 0.05, 0.95, 0.999)
-_COORDINATES_IN_COVARIANCES = 8
 _MOST_COORDINATES = 100
 _BINS = 40
 _DOTS = 200
 _POINTS_PER_BIN = 4
-
-Estimator = Callable[[Summary], Estimate]
 
 
 def worth_showing(levels: Named) -> list[str]:
@@ -31,87 +23,9 @@ def worth_showing(levels: Named) -> list[str]:
     return [[*levels][k] for k in sorted(np.argsort(strays)[:_MOST_COORDINATES])]
 
 
-def compare(
-    posterior: Posterior,
-    predictive: Predictive | None,
-    sampled: Summary,
-    exact: Summary,
-    shown: list[str],
-) -> list[Comparison]:
-    """A moment that does not exist has no value, and no estimates."""
-    nothing = Estimate(value=None, error=None)
-    return [
-        Comparison(
-            quantity=name, exact=value, exact_draws=estimate(exact), sampler=estimate(sampled)
-        )
-        if np.isfinite(value)
-        else Comparison(quantity=name, exact=None, exact_draws=nothing, sampler=nothing)
-        for name, value, estimate in _quantities(posterior, predictive, sampled, exact, shown)
-    ]
-
-
-def _quantities(
-    posterior: Posterior,
-    predictive: Predictive | None,
-    sampled: Summary,
-    exact: Summary,
-    shown: list[str],
-) -> Iterator[tuple[str, float, Estimator]]:
-    def average(side: Summary, series: Array) -> Estimate:
-        return Estimate(value=series.mean(), error=series.std() / np.sqrt(size(side, series)))
-
-    def size(side: Summary, series: Array) -> float:
-        return series.size if side is exact else np.fmin(effective_size(series), series.size)
-
-    def mean(label: str, side: Summary) -> Estimate:
-        return average(side, (side.coordinates | side.predicted)[label])
-
-    def covariance(first: str, second: str, side: Summary) -> Estimate:
-        a, b = ((side.coordinates | side.predicted)[label] for label in (first, second))
-        return average(side, (a - a.mean()) * (b - b.mean()))
-
-    @cache
-    def ordered(label: str, is_exact: bool) -> Array:
-        return np.sort((exact if is_exact else sampled).coordinates[label], axis=None)
-
-    def at(label: str, side: Summary, levels: Any) -> Any:
-        values = ordered(label, side is exact)
-        place = np.clip(levels, 0, 1) * (values.size - 1)
-        below, above = (values[end(place).astype(int)] for end in (np.floor, np.ceil))
-        return below + place % 1 * (above - below)
-
-    def quantile(label: str, level: float, side: Summary) -> Estimate:
-        draws = side.coordinates[label]
-        value = at(label, side, level)
-        slack = np.sqrt(level * (1 - level) / size(side, (draws <= value).astype(float)))
-        low, high = at(label, side, np.array([level - slack, level + slack]))
-        return Estimate(value=value, error=(high - low) / 2)
-
-    def weight(index: int, side: Summary) -> Estimate:
-        return average(side, side.memberships[index])
-
-    means = posterior.coordinates(posterior.mean())
-    variances = posterior.coordinates(posterior.var())
-    quantiles = _quantiles(posterior, _QUANTILES)
-    if predictive is not None:
-        means |= observation_coordinates(mean_y := predictive.mean(), np.shape(mean_y))
-        variances |= observation_coordinates(predictive.var(), np.shape(mean_y))
-    for label in [*shown, *(label for label in means if label not in sampled.coordinates)]:
-        yield f"mean of {label}", float(means[label]), partial(mean, label)
-        yield f"variance of {label}", float(variances[label]), partial(covariance, label, label)
-        for level, value in zip(_QUANTILES, quantiles.get(label, ()), strict=False):
-            yield f"{level:.0%} quantile of {label}", value, partial(quantile, label, level)
-    for name, matrix in posterior.cov().items():
-        labels = list(posterior.parameters[name].labels(name).items())
-        for (a, i), (b, j) in combinations(labels[:_COORDINATES_IN_COVARIANCES], 2):
-            yield f"covariance of {a}, {b}", matrix[*i, *j], partial(covariance, a, b)
-    for index, part in enumerate(posterior.components[: len(exact.memberships)]):
-        yield f"weight of component {index}", np.exp(part.log_weight), partial(weight, index)
-
-
-def _quantiles(posterior: Posterior, levels: tuple[float, ...]) -> Named:
+def exact_quantiles(posterior: Posterior, levels: tuple[float, ...]) -> Named:
     """A mixture's take a search, so all that will be wanted are asked for at once."""
-    every = sorted({*_QUANTILES, *_PLOTTED_QUANTILES})
+    every = sorted({*TABULATED_QUANTILES, *_PLOTTED_QUANTILES})
     places = [every.index(level) for level in levels]
     return take(posterior.coordinates(posterior.quantile(every)), places)
 
@@ -155,7 +69,7 @@ def marginals(
     posterior: Posterior, sampled: Summary, levels: Named, shown: list[str]
 ) -> list[Marginal]:
     """Each coordinate's exact density and histogram, over a range that shows both."""
-    ends = _quantiles(posterior, _PLOTTED_QUANTILES)
+    ends = exact_quantiles(posterior, _PLOTTED_QUANTILES)
     for label, draws in sampled.coordinates.items():
         ends[label] = _grid(np.stack([ends[label], np.quantile(draws, [0.005, 0.05, 0.95, 0.995])]))
     points = _BINS * _POINTS_PER_BIN + 1

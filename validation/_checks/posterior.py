@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from validation._checks import comparisons, digits, effective, hygiene, summaries, tails
+from validation._checks import comparisons, digits, effective, hygiene, moments, summaries, tails
 from validation._checks.scores import Score, Scorer
 from validation._checks.statistics import Statistics
 from validation._checks.summaries import Summary
@@ -125,9 +125,7 @@ class _PosteriorCheck:
         }
         if not hygiene.find_too_short(sampled.log_density):
             predictive = None if predicted is None else predictive
-            details["comparisons"] = comparisons.compare(
-                posterior, predictive, sampled, exact, shown
-            )
+            details["comparisons"] = moments.compare(posterior, predictive, sampled, exact, shown)
         # Normal scores show a shift where there are no moments.
         shifts = (abs(ndtri(u.clip(1e-15, 1 - 1e-15)).mean()) for u in levels.values())
         distance = max(error or 0.0, *shifts)

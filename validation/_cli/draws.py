@@ -16,6 +16,7 @@ from validation._cli.shared import (
     pairs,
     stdout,
 )
+from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
@@ -49,12 +50,14 @@ def draws(
     seed: Seed = 0,
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
+    out: Out = None,
 ) -> None:
     """Check draws that were made anywhere against a case, or against their model."""
     require_rate(false_alarm, "--false-alarm")
+    report, reference = SingleReport(out, false_alarm, seed), load_case_or_model(case, data)
     found = check_draws(
         files,
-        load_case_or_model(case, data),
+        reference,
         params={k: None if v == "None" else v for k, v in pairs("--param", param).items()},
         weights=weights,
         log_weights=log_weights,
@@ -63,6 +66,7 @@ def draws(
         false_alarm=false_alarm,
         seed=seed,
     )
+    report.write(found, f"draws against {case}", reference)
     if found.comparisons and not as_json:
         print_moments(found, stdout())
     conclude(found, as_json)

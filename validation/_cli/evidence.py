@@ -11,6 +11,7 @@ from analytic import InputError
 from validation._api.evidence import check_evidence
 from validation._checks.evidence import TOLERANCE
 from validation._cli.shared import AsJson, FalseAlarm, conclude
+from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
@@ -38,12 +39,16 @@ def evidence(
     ] = TOLERANCE,
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
+    out: Out = None,
 ) -> None:
     """Check estimates of the log evidence that were made anywhere."""
     require_rate(false_alarm, "--false-alarm")
     runs = [run for value in values for run in _runs(value, column)]
     options = {"tolerance": tolerance, "false_alarm": false_alarm}
-    conclude(check_evidence(runs, load_case_or_model(case, data), error=error, **options), as_json)
+    report, reference = SingleReport(out, false_alarm), load_case_or_model(case, data)
+    found = check_evidence(runs, reference, error=error, **options)
+    report.write(found, f"evidence against {case}", reference)
+    conclude(found, as_json)
 
 
 def _runs(value: str, column: str) -> list[float]:

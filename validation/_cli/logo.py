@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from analytic import InputError, motif_posterior
@@ -22,11 +23,12 @@ from validation._cli.shared import (
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
 from validation._files.text import write_files
-from validation._logo import numbers, picture
+from validation._logo import fitting, numbers, picture
 from validation._logo.cases import LAMBDA_START, Settings, lambda_sites
 from validation._logo.counts import MotifCounts
 from validation._logo.formats import load_motif
 from validation._logo.numbers import Logo
+from validation._logo.other_formats import READ
 from validation._report.terminal import plain, print_conclusion
 
 _PICTURE = Path("crosscheck-logo.svg")
@@ -49,8 +51,8 @@ def logo(
         Path | None,
         typer.Argument(
             metavar="[FILE]",
-            help="FASTA, one sequence per line, Clustal, Stockholm, JASPAR, pfm, TRANSFAC or MEME. "
-            "With none, the binding sites of phage lambda.",
+            help=f"One sequence per line, or any of {READ}. With none, the binding sites of "
+            "phage lambda.",
         ),
     ] = None,
     out: Annotated[
@@ -77,7 +79,9 @@ def logo(
     positions: Annotated[
         str | None, typer.Option(metavar="FIRST:LAST", help="Show and check only these.")
     ] = None,
-    concentration: Annotated[float, typer.Option(help="Of each component on its own letter.")] = 50,
+    concentration: Annotated[
+        str, typer.Option(metavar="C|fit", help="Of each component on its own letter.")
+    ] = "50",
     weights: Annotated[
         str | None,
         typer.Option(
@@ -92,6 +96,13 @@ def logo(
     wrap: Annotated[
         int, typer.Option(min=10, max=500, help="Columns in each block of the picture.")
     ] = 50,
+    panels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME,...",
+            help=f"Of {', '.join(picture.PANELS)}. [default: all, and gaps only if there are any]",
+        ),
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Compare each distinct column with PyMC's SMC.")
     ] = False,
@@ -115,16 +126,16 @@ def logo(
         raise InputError("--out", f"must end in .svg, .png or .pdf; found {out}")
     if file is None and (motif or alphabet or sites):
         raise InputError("FILE", "is missing; --motif, --alphabet and --sites say how to read it")
+    chosen = picture.read_panels(panels)
     shares = None if weights is None else [_number("--weights", w) for w in weights.split(",")]
     try:
         source = load_motif(file, motif, alphabet=alphabet, sites=sites) if file else lambda_sites()
         first = start if start is not None else 1 if file else LAMBDA_START
-        found = _compute(source, first, positions, concentration, shares, p_c, interval)
+        found, settings = _compute(source, first, positions, concentration, shares, p_c, interval)
     except InputError as error:
         raise InputError(_OPTIONS.get(error.field, error.field), error.problem) from None
 
-    drawn = _draw(found, out, wrap) if out or not (as_json or as_csv) else None
-    settings = Settings(concentration, shares, found.posterior.p_c)
+    drawn = _draw(found, out, wrap, chosen) if out or not (as_json or as_csv) else None
     checked = None
     summaries: dict[int, dict[str, Any]] = {}
     if check:
@@ -150,41 +161,41 @@ def _number(option: str, text: str) -> float:
         raise InputError(option, f"{text!r} is not a number") from None
 
 
+def _setting(option: str, text: str) -> fitting.Setting:
+    return "fit" if text.lower() == "fit" else _number(option, text)
+
+
 def _compute(
     source: MotifCounts,
     first: int,
     positions: str | None,
-    concentration: float,
+    concentration: str,
     weights: list[float] | None,
     p_c: str,
     mass: float,
-) -> Logo:
+) -> tuple[Logo, Settings]:
     shown = every = range(first, first + len(source.counts))
     if positions is not None:
         ends = re.fullmatch(r"(-?\d{1,15}):(-?\d{1,15})", positions.strip())
         shown = range(int(ends[1]), int(ends[2]) + 1) if ends else range(0)
         if not (shown and shown[0] in every and shown[-1] in every):
             raise InputError("--positions", f"must be FIRST:LAST, within {first}:{every[-1]}")
-    notes = list(source.notes)
-    if p_c.lower() == "fit":
-        chance = motif_posterior(source.counts, concentration, weights, "fit").p_c
-        notes.append(f"p_c is {chance:.4g}, fitted to all {len(every):,} columns.")
-        if chance in (0, 1):
-            notes.append("At that limit p(conserved) is the same everywhere, and ranks nothing.")
-    else:
-        chance = _number("--p-c", p_c)
-    counts = source.counts[shown.start - first : shown.stop - first]
-    return Logo(source, shown, motif_posterior(counts, concentration, weights, chance), notes, mass)
+    asked = _setting("--concentration", concentration), weights, _setting("--p-c", p_c)
+    used, notes = fitting.settle(source.counts, *asked)
+    part = slice(shown.start - first, shown.stop - first)
+    posterior = motif_posterior(source.counts[part], used.concentration, weights, used.p_c)
+    gaps = np.zeros(len(shown)) if source.gap_share is None else source.gap_share[part]
+    return Logo(source, shown, posterior, [*source.notes, *notes], mass, gaps), used
 
 
-def _draw(found: Logo, out: Path | None, wrap: int) -> str:
+def _draw(found: Logo, out: Path | None, wrap: int, panels: list[str] | None) -> str:
     if len(found.positions) > picture.MOST_COLUMNS:
         problem = f"a picture takes {picture.MOST_COLUMNS:,} columns; choose some with --positions"
         if out:
             raise InputError("--out", problem)
         return f"Nothing was drawn: {problem}."
     out = out or _PICTURE
-    content = picture.draw(found, out.suffix.lower()[1:], wrap)
+    content = picture.draw(found, out.suffix.lower()[1:], wrap, panels)
     try:
         write_files({out: [content]})
     except OSError as error:

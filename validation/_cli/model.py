@@ -14,6 +14,7 @@ from validation._api.languages import is_stan_file
 from validation._api.model import check_model
 from validation._api.references import is_a_model
 from validation._cli.shared import AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
+from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import (
     DataFile,
     load_case_or_model,
@@ -80,9 +81,11 @@ def model(
     effort: Effort = 1,
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
+    out: Out = None,
 ) -> None:
     """Check a model against a case, another model, a simulator or its own forward sampling."""
     require_rate(false_alarm, "--false-alarm")
+    report = SingleReport(out, false_alarm, seed, effort)
     params = {k: None if v == "None" else v for k, v in pairs("--param", param).items()}
     fixed = pairs("--given", [text for text in given or () if "=" in text])
     values = {text.strip(): None for text in given or () if "=" not in text}
@@ -104,6 +107,7 @@ def model(
             effort=effort,
             false_alarm=false_alarm,
         )
+    report.write(found, source, None if groups else case)
     conclude(found, as_json)
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
 from validation._core.shell import shell_command
 
 FORMAT_VERSION = 1
+MOST_ERRORS = 4  # An estimate that lies further from the exact value than this disagrees with it.
 
 CheckName = Literal["density", "posterior", "evidence"]
 Basis = Literal["exact", "quadrature", "model", "simulator", "own density"]
@@ -55,6 +56,13 @@ class Comparison(_Record):
     exact: float | None
     exact_draws: Estimate
     sampler: Estimate
+    # This is the sampler's value less the exact one, in standard errors. Where the usual error
+    # does not hold, it is given only if it is large by a more cautious one.
+    difference: float | None = None
+
+    @property
+    def disagrees(self) -> bool:
+        return abs(self.difference or 0) > MOST_ERRORS
 
 
 class Marginal(_Record):
@@ -222,6 +230,8 @@ class CaseResult(_Record):
     contest: str | None = None  # On a scoreboard, this names the case that the samplers share.
     basis: Basis = "exact"
     unchecked: list[str] = []
+    notes: list[str] = []
+    command: list[str] | None = None  # If no `run` made the result, these arguments did.
 
 
 class Report(_Record):

@@ -10,9 +10,13 @@ MOST_COLUMNS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class MotifCounts:
-    """`counts` is columns × the letters of `alphabet`. `notes` say what was left out or assumed."""
+    """`counts` is columns × the letters of `alphabet`. `notes` say what was left out or assumed.
+
+    `gap_share` is each column's share of sequences with a gap there. A matrix has none.
+    """
 
     name: str
     alphabet: str
     counts: Array
     notes: tuple[str, ...] = ()
+    gap_share: Array | None = None

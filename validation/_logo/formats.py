@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -10,24 +11,40 @@ import numpy as np
 
 from analytic import InputError
 from validation._core import inputs
-from validation._files.text import read_text
-from validation._logo import matrices, sequences
+from validation._files.text import format_suffix, read_text
+from validation._logo import matrices, phylogeny_files, sequences
 from validation._logo.counts import ALPHABETS, MOST_COLUMNS, MotifCounts
+from validation._logo.other_formats import refuse_other_formats
 
 _MOST_BYTES = 200 * 10**6
 _LARGEST_COUNT = 1e9
 _MOST_NAMED = 8
+_MATRICES = {
+    "pfm": matrices.read_pfm,
+    "cisbp": matrices.read_cisbp,
+    "transfac": matrices.read_transfac,
+}
+_ALIGNMENTS = {
+    "phylip": phylogeny_files.read_phylip,
+    "nexus": phylogeny_files.read_nexus,
+    "msf": phylogeny_files.read_msf,
+}
 _HEAD = 100_000  # characters, in which the format must show
 # By the line that marks it. Where several are found, the first of these decides.
 _FORMATS = {
+    "nexus": r"#NEXUS",
+    "msf": r".*MSF: *\d+ +Type:",
     "stockholm": sequences.HEADERS["stockholm"],
     "meme": r"MEME version|letter-probability matrix",
     "clustal": sequences.HEADERS["clustal"] + r"(W2?)?\b",
     "transfac": r"P[0O]( +[ACGTU]){4}",
+    "cisbp": r"(TF|RBP) Name[ ,;].*\n(?s:.*?)^Pos[ ,;]+A[ ,;]",
+    "phylip": r"\d+ +\d+( +[A-Z]{1,5})*\n+(?=.*[a-z]{2})",
     "pfm": r"([ACGTU][ :|;,]*)?\[? *[-\d.][-+\d.e ,;]*\]?$",
     "fasta": r">",
 }
 _TITLES = {
+    "phylip": r"(?s:.*?)(?=^\d+ +\d+( +[A-Z]{1,5})*$)",
     "fasta": r"(?s:.*?)(?=^>)",
     "pfm": r"\s*+(?!pos[a-z]*[ ,;]+[ACGTU][ ,;]|#).*[a-z]{2}.*$",  # a line with a word in it
     "plain": r"\s*+[^#\s]\S*+ +\S.*$(?=\s*^\S+$)",  # several words, above a line of one
@@ -37,6 +54,7 @@ _PARTS = {
     "stockholm": (r"(?=# *STOCKHOLM)", r"#=GF +(?:ID|AC) +(.*)"),
     "meme": (r"(?-i:(?=MOTIF |motif ))", r"\AMOTIF +(\S+(?: +(?!width\b)\S+)?)"),
     "transfac": (r"//$", r"(?:AC|ID|NA) +(.*)"),
+    "cisbp": (r"(?=(?:TF|RBP)[ ,;]+(?!Name)\S+$)", r"(?:(?:TF|RBP) Name|Motif)[ ,;]+(.*)"),
     "pfm": (r"(?=>)", r"> *(.*)"),
 }
 
@@ -48,7 +66,7 @@ def load_motif(
     alphabet: str | None = None,
     sites: float | None = None,
 ) -> MotifCounts:
-    """The counts in a FASTA, plain, Clustal, Stockholm, JASPAR, pfm, TRANSFAC or MEME file.
+    """The counts in an alignment or a matrix, in any of the formats that docs/logos.md lists.
 
     `motif` picks one of several, by its name or its number from 1. `alphabet` is "dna", "rna" or
     "protein". `sites` is the number of sequences behind a matrix of probabilities.
@@ -58,16 +76,20 @@ def load_motif(
         raise InputError("alphabet", f"must be one of {', '.join(ALPHABETS)}, not {alphabet!r}")
     if sites is not None:
         sites = float(inputs.positive("sites", sites))
-    text = _tidy(read_text(file, _MOST_BYTES))
+    text = _tidy(raw := read_text(file, _MOST_BYTES))
     name = ""
     try:
         form = _format(text)
+        if form == "nexus":  # Its quotes and semicolons are no padding.
+            text = re.sub(r"(?is)\A.*?(?=#NEXUS)", "", raw, count=1)
+        elif form == "fasta" and format_suffix(file) in (".a3m", ".a2m"):
+            form = "a3m"
         title, text = _without_title(text, form)
         parts = _split(text, form)
         index = _pick([name for name, _ in parts], motif)
         name, part = parts[index]
         found = _reader(form, text, alphabet, sites)(part)
-        if form in ("fasta", "plain", "clustal", "stockholm"):
+        if form not in (*_MATRICES, "meme"):
             if sites is not None:
                 raise InputError("", "holds sequences, and --sites is for a matrix")
         else:
@@ -88,14 +110,14 @@ def load_motif(
 
 def _tidy(text: str) -> str:
     """With none of the padding that editors and spreadsheets leave."""
-    lines = text.replace("\t", " ").replace("\xa0", " ").splitlines()
+    lines = text.replace("\t", " ").replace("\xa0", " ").replace("\0", "").splitlines()
     return "\n".join(line.replace('"', "").rstrip(" ,;").lstrip() for line in lines)
 
 
 def _format(text: str) -> str:
     if not text or text.isspace():
         raise InputError("", "is empty")
-    head = text[:_HEAD]
+    refuse_other_formats(head := text[:_HEAD])
     for form, mark in _FORMATS.items():
         found = re.finditer(f"(?im)^(?:{mark})", head)
         # A line of gaps has no digit.
@@ -106,7 +128,8 @@ def _format(text: str) -> str:
 
 def _without_title(text: str, form: str) -> tuple[str, str]:
     """What stands above the data, in the formats in which it might have been data, and the rest."""
-    pattern = _TITLES.get("fasta" if form == "pfm" and re.search("(?m)^>", text) else form)
+    has_arrows = form == "a3m" or (form == "pfm" and re.search("(?m)^>", text))
+    pattern = _TITLES.get("fasta" if has_arrows else form)
     found = re.match(pattern, text, re.MULTILINE | re.IGNORECASE) if pattern else None
     if not (found and found[0].strip()):
         return "", text
@@ -160,12 +183,16 @@ def _reader(
     if form == "meme":
         letters = matrices.meme_letters(text)
         return lambda part: matrices.read_meme(part, letters, sites)
-    if form in ("pfm", "transfac"):
-        return matrices.read_pfm if form == "pfm" else matrices.read_transfac
-    if form in ("fasta", "plain"):
-        read = sequences.read_fasta if form == "fasta" else sequences.read_lines
-        return lambda part: sequences.count_sites(read(part), alphabet)
-    return lambda part: sequences.count_letters(sequences.read_interleaved(part, form), alphabet)
+    if form in _MATRICES:
+        return _MATRICES[form]
+    if form in ("fasta", "a3m"):
+        return lambda part: sequences.count_fasta(
+            sequences.read_fasta(part), alphabet, form == "a3m"
+        )
+    if form == "plain":
+        return lambda part: sequences.count_sites(sequences.read_lines(part), alphabet)
+    read = _ALIGNMENTS.get(form, partial(sequences.read_interleaved, form=form))
+    return lambda part: sequences.count_letters(read(part), alphabet)
 
 
 def _as_counts(found: MotifCounts, alphabet: str | None, sites: float | None) -> MotifCounts:

@@ -1,4 +1,4 @@
-"""Count matrices: JASPAR, pfm, TRANSFAC and MEME. Each reader takes the text of one motif."""
+"""Count matrices: JASPAR, pfm, CIS-BP, TRANSFAC and MEME. A reader takes one motif's text."""
 
 import re
 from dataclasses import replace
@@ -52,6 +52,14 @@ def read_pfm(text: str) -> MotifCounts:
             found, notes=("It is 4 × 4 with no letters; each row was taken as a letter.",)
         )
     return found
+
+
+def read_cisbp(text: str) -> MotifCounts:
+    """Lines such as `TF Name` and `Species` stand above a row for each position."""
+    heading = re.search(r"(?im)^Pos[ ,;]+A.*$", text)
+    if not (heading and text[heading.end() :].strip()):
+        raise InputError("", "has no matrix; CIS-BP leaves out those that it may not publish")
+    return read_pfm(text[heading.start() :])
 
 
 def _is_by_position(rows: list[list[str]]) -> bool:

@@ -22,6 +22,7 @@ class Logo:
     posterior: MotifPosterior
     notes: list[str]
     mass: float  # of the credible intervals
+    gap_share: Array  # at each position
 
     def columns(self) -> Named:
         """Each has one entry, or one row of letters, for each position."""
@@ -33,7 +34,7 @@ class Logo:
             found[key] = getattr(exact, key)
         for prior, (low, high) in exact.intervals(self.mass).items():
             found |= {f"low_{prior}": low, f"high_{prior}": high}
-        return found
+        return found | {"mean_conservation": exact.mean_conservation, "gap_share": self.gap_share}
 
 
 def heights(chances: Array) -> Array:

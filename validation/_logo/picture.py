@@ -1,5 +1,6 @@
-"""Three logos and p(conserved), one above the other, wrapped into blocks."""
+"""Logos, p(conserved) and gaps, one above the other, wrapped into blocks."""
 
+import textwrap
 import warnings
 from io import BytesIO
 from math import ceil
@@ -7,15 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from analytic import InputError
 from validation._core.arrays import Array
 from validation._files.text import printable
 from validation._logo.numbers import Logo, heights
 
 FORMATS = "svg", "png", "pdf"
 MOST_COLUMNS = 2000
-_TITLES = "Frequencies", "Posterior mean, mixture prior", "Posterior mean, flat prior"
+PANELS = {
+    "frequencies": "Frequencies",
+    "conservation": "Posterior mean, conservation prior",
+    "mixture": "Posterior mean, mixture prior",
+    "flat": "Posterior mean, flat prior",
+    "conserved": "p(conserved); the dotted line is its prior",
+    "gaps": "Sequences with a gap",
+}
+_TITLE: dict[str, Any] = {"size": 11, "weight": "bold"}
+_NOTE: dict[str, Any] = {"size": 8, "color": "#555555"}
+_MOST_LINES = 8
 # In inches.
-_COLUMN, _PANEL, _ABOVE_A_PANEL, _BETWEEN_BLOCKS, _LEFT, _TOP = 0.26, 0.9, 0.3, 0.45, 0.7, 0.65
+_COLUMN, _PANEL, _ABOVE_A_PANEL, _BETWEEN_BLOCKS, _LEFT = 0.26, 0.9, 0.3, 0.45, 0.7
+_LEADING = 0.02  # for each point of a line's size
 _NARROWEST = 24  # columns, so that the titles fit
 _DOTS_PER_INCH, _MOST_DOTS = 150, 30_000
 # Of a panel's height. Thinner letters are specks, and are drawn as one grey bar.
@@ -36,48 +49,94 @@ _METADATA = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 _STYLE = {"svg.hashsalt": "crosscheck", "font.size": 8, "text.parse_math": False}
 
 
-def draw(logo: Logo, form: str, wrap: int) -> bytes:
+def read_panels(text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    names = list(dict.fromkeys(name.strip().lower() for name in text.split(",")))
+    if unknown := [name for name in names if name not in PANELS]:
+        raise InputError("--panels", f"{unknown[0]!r} is none of {', '.join(PANELS)}")
+    return names
+
+
+def draw(logo: Logo, form: str, wrap: int, panels: list[str] | None = None) -> bytes:
     from matplotlib import style
     from matplotlib.figure import Figure
 
-    exact, size = logo.posterior, len(logo.positions)
+    size = len(logo.positions)
+    panels = panels or [name for name in PANELS if name != "gaps" or logo.gap_share.any()]
     slots = min(wrap, size)
-    block = 4 * (_PANEL + _ABOVE_A_PANEL) + _BETWEEN_BLOCKS
+    block = len(panels) * (_PANEL + _ABOVE_A_PANEL) + _BETWEEN_BLOCKS
     inner = _COLUMN * max(slots, _NARROWEST)
-    width, height = _LEFT + inner + 0.2, _TOP + block * ceil(size / wrap)
     digits = max(len(str(logo.positions[end])) for end in (0, -1))
     step = 1 if digits <= 3 else 5  # between labelled positions
-    stacks = [heights(each) for each in (exact.counts, exact.mean_mixture, exact.mean_uniform)]
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
-        figure = Figure((width, height))
-        settings = f"concentration {exact.concentration:g}, prior p(conserved) {exact.p_c:.3g}"
-        settings += ". Grey stands for letters too thin to draw."
-        left = _LEFT / width
-        figure.text(
-            left, 1 - 0.3 / height, printable(logo.source.name)[:70], size=11, weight="bold"
-        )
-        figure.text(left, 1 - 0.5 / height, settings, color="#555555")
+        heading = _heading(logo, inner)
+        baselines = 0.1 + np.cumsum([_LEADING * look["size"] for _, look in heading])
+        top = baselines[-1] + 0.1
+        width, height = _LEFT + inner + 0.2, top + block * ceil(size / wrap)
+        figure, left = Figure((width, height)), _LEFT / width
+        for (line, look), baseline in zip(heading, baselines, strict=True):
+            figure.text(left, 1 - baseline / height, line, **look)
         for number, start in enumerate(range(0, size, wrap)):
             part = slice(start, start + wrap)
-            bottoms = _TOP + number * block + np.arange(1, 5) * (_PANEL + _ABOVE_A_PANEL)
             across = inner * len(logo.positions[part]) / slots / width
-            panels = [
-                figure.add_axes((left, 1 - bottom / height, across, _PANEL / height))
-                for bottom in bottoms
-            ]
-            for axes, stack in zip(panels, stacks, strict=False):
-                _letters(axes, stack[part], logo.positions[part], logo.source.alphabet)
-            panels[3].bar(logo.positions[part], exact.p_conserved[part], color="#4a6fa5")
-            panels[3].axhline(exact.p_c, color="#555555", linestyle=":", linewidth=0.8)
-            panels[3].set(ylim=(0, 1), yticks=[0, 0.5, 1], xlabel="position", ylabel="probability")
-            titles = *_TITLES, "p(conserved); the dotted line is its prior"
-            for axes, title in zip(panels, titles, strict=True):
-                _frame(axes, title, logo.positions[part], step if axes is panels[3] else 0)
+            for row, name in enumerate(panels, 1):
+                bottom = top + number * block + row * (_PANEL + _ABOVE_A_PANEL)
+                axes = figure.add_axes((left, 1 - bottom / height, across, _PANEL / height))
+                _fill(axes, name, logo, part)
+                _frame(axes, PANELS[name], logo.positions[part], step if row == len(panels) else 0)
         content = BytesIO()
         dots = min(_DOTS_PER_INCH, _MOST_DOTS / max(width, height))
         figure.savefig(content, format=form, dpi=dots, metadata=_METADATA[form])
     return content.getvalue()
+
+
+def _heading(logo: Logo, inches: float) -> list[tuple[str, dict[str, Any]]]:
+    """The name and all that was assumed, in lines that fit, each with its look."""
+    exact = logo.posterior
+    settings = (
+        f"Concentration {exact.concentration:.3g}, prior p(conserved) {exact.p_c:.3g}. "
+        "Grey stands for letters too thin to draw."
+    )
+    if logo.gap_share.any():
+        settings += " Each stack is shortened by its column's share of gaps."
+    texts = [(logo.source.name, _TITLE), *((text, _NOTE) for text in [settings, *logo.notes])]
+    return [(line, look) for text, look in texts for line in _wrapped(text, inches, look)]
+
+
+def _wrapped(text: str, inches: float, look: dict[str, Any]) -> list[str]:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=look["size"], weight=look.get("weight"))
+    letters = int(inches * 72 / (0.45 * look["size"]))
+    while True:
+        lines = textwrap.wrap(printable(text), letters, max_lines=_MOST_LINES, placeholder=" …")
+        widths = (text_to_path.get_text_width_height_descent(x, font, False)[0] for x in lines)
+        if max(widths, default=0) <= inches * 72 or letters < 10:
+            return lines
+        letters = int(0.95 * letters)
+
+
+def _fill(axes: Any, panel: str, logo: Logo, part: slice) -> None:
+    exact, positions = logo.posterior, logo.positions[part]
+    if panel == "conserved":
+        axes.bar(positions, exact.p_conserved[part], color="#4a6fa5")
+        axes.axhline(exact.p_c, color="#555555", linestyle=":", linewidth=0.8)
+        axes.set(ylim=(0, 1), yticks=[0, 0.5, 1], ylabel="probability")
+    elif panel == "gaps":
+        axes.bar(positions, logo.gap_share[part], color="#8a8a8a")
+        axes.set(ylim=(0, 1), yticks=[0, 0.5, 1], ylabel="share")
+    else:
+        chances = {
+            "frequencies": exact.counts,
+            "conservation": exact.mean_conservation,
+            "mixture": exact.mean_mixture,
+            "flat": exact.mean_uniform,
+        }[panel]
+        stack = heights(chances[part]) * (1 - logo.gap_share[part, None])
+        _letters(axes, stack, positions, logo.source.alphabet)
 
 
 def _letters(axes: Any, stack: Array, positions: range, alphabet: str) -> None:
@@ -111,5 +170,6 @@ def _frame(axes: Any, title: str, positions: range, step: int) -> None:
     axes.set_title(title, loc="left", size=8.5, pad=3, y=1)
     axes.set_xlim(positions[0] - 0.5, positions[-1] + 0.5)
     axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xlabel("position" if step else "")
     ticks = ([p for p in positions if p % step == 0] or positions[:1]) if step else []
     axes.set_xticks(ticks, [str(p).replace("-", "−") for p in ticks], size=7)

@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import replace
 from io import StringIO
 from itertools import takewhile
+from string import ascii_lowercase
 
 import numpy as np
 
 from analytic import InputError
 from validation._core.arrays import Array
 from validation._logo.counts import ALPHABETS, MOST_COLUMNS, MotifCounts
+from validation._logo.other_formats import READ
 
 Record = tuple[str, str]  # what to call a sequence in a message, and its letters
 
@@ -21,6 +23,9 @@ _AMBIGUOUS_BASES = "NRYKMSWBDHV?"
 _AMBIGUOUS_RESIDUES = "XBZJUO*?"
 _CHUNK_LETTERS = 2**20
 _FLANKED = re.compile(r"[a-z]*+([A-Z]{3,}+)[a-z]*+")
+_NO_LOWER_CASE = str.maketrans("", "", ascii_lowercase)
+_NO_INSERTIONS = str.maketrans("", "", ascii_lowercase + ".")
+_A3M_NOTE = re.compile(r"\('(ss_(pred|conf|dssp)|sa_dssp|aa_(pred|dssp)|\S*_consensus)\b")
 _JASPAR_NAME = re.compile(r"\('(MA|CN|PB|PF|PH|PL|MF|UN|POL)\d{3,4}\b")
 
 
@@ -29,17 +34,44 @@ def read_fasta(text: str) -> list[Record]:
 
     uncommented = re.sub(r"(?m)^[;#].*\n?", "", text) if "\n;" in text or "\n#" in text else text
     return [
-        (_called(number, title), letters)
+        (called(number, title), letters)
         for number, (title, letters) in enumerate(SimpleFastaParser(StringIO(uncommented)), 1)
     ]
 
 
 def read_lines(text: str) -> list[Record]:
-    return [
+    records = [
         (f"the sequence on line {number}", line)
         for number, line in enumerate(text.split("\n"), 1)
         if line and not line.startswith("#")
     ]
+    is_ragged = len({len(line) for _, line in records}) > 1
+    if is_ragged and 2 * sum(bool(re.search(r"[ \d,;:=]", x)) for _, x in records) > len(records):
+        raise InputError("", f"is in none of the formats that are read: {READ}")
+    return records
+
+
+def count_fasta(records: list[Record], alphabet: str | None, is_a3m: bool) -> MotifCounts:
+    """In a3m a lower-case letter is an insertion, which belongs to no column.
+
+    A file is read so if its name says so, or if its sequences are aligned in no other way.
+    """
+    if not is_a3m and len({len(letters) for _, letters in records}) < 2:
+        return count_sites(records, alphabet)
+    sequences = [(name, letters) for name, letters in records if not _A3M_NOTE.search(name)]
+    matches = [(name, letters.translate(_NO_INSERTIONS)) for name, letters in sequences]
+    widths = {len(letters) for _, letters in matches}
+    are_sites = all(_FLANKED.fullmatch(letters) for _, letters in records)
+    if not is_a3m and (are_sites or len(widths) != 1 or 0 in widths):
+        return count_sites(records, alphabet)
+    found = count_letters(matches, alphabet)
+    inserted = sum(
+        len(letters) - len(letters.translate(_NO_LOWER_CASE)) for _, letters in sequences
+    )
+    notes = [f"It was read as a3m. Lower-case insertions left out: {inserted:,}."]
+    if others := len(records) - len(sequences):
+        notes.append(f"Rows of structure or consensus left out: {others}.")
+    return replace(found, notes=(*notes, *found.notes))
 
 
 def count_sites(records: list[Record], alphabet: str | None) -> MotifCounts:
@@ -87,10 +119,10 @@ def read_interleaved(text: str, form: str) -> list[Record]:
     try:
         alignment = AlignIO.read(StringIO(f"{header}\n{''.join(blocks)}"), form)
     except (ValueError, AssertionError, IndexError) as error:
-        names = [_called(number, name) for number, name in enumerate(lengths, 1)]
+        names = [called(number, name) for number, name in enumerate(lengths, 1)]
         _require_one_length(names, list(lengths.values()))
         raise InputError("", f"has blocks that do not match. {error}") from None
-    return [(_called(k, each.id), str(each.seq)) for k, each in enumerate(alignment, 1)]
+    return [(called(k, each.id), str(each.seq)) for k, each in enumerate(alignment, 1)]
 
 
 def _require_distinct(names: list[str], spacings: Array, form: str) -> None:
@@ -133,10 +165,11 @@ def count_letters(records: list[Record], alphabet: str | None) -> MotifCounts:
         notes.append(f"Ambiguity codes left out: {', '.join(left)}.")
     if not counts.any():
         raise InputError("", "has only gaps and ambiguity codes")
-    return MotifCounts("", letters, counts, tuple(notes))
+    gap_share = sum((seen.get(gap, none) for gap in _GAPS), none) / len(records)
+    return MotifCounts("", letters, counts, tuple(notes), gap_share)
 
 
-def _called(number: int, title: str) -> str:
+def called(number: int, title: str) -> str:
     return f"sequence {number} ({title[:60]!r})" if title else f"sequence {number}"
 
 

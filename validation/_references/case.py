@@ -91,6 +91,10 @@ class Case:
     def family(self) -> str:
         return priors.family_name(conjugate_prior(self))
 
+    def plot(self, *, names: str | Sequence[str] | None = None, ax: Any = None) -> Any:
+        """Draw the posterior, and the prior too if that is a conjugate one or a mixture."""
+        return self.posterior.plot(None if is_structured(self) else self.prior, names=names, ax=ax)
+
     def __repr__(self) -> str:
         data = (f"{k}={np.array2string(v, separator=', ')}" for k, v in self.data.items())
         groups = "" if self.groups is None else f", groups={np.asarray(self.groups).tolist()}"

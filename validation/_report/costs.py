@@ -1,12 +1,13 @@
 """The plots of a scoreboard: each sampler's error against its cost, for each case."""
 
+from collections.abc import Callable
 from itertools import groupby
 
 import numpy as np
 
 from validation._checks.posterior import TOLERANCE
 from validation._core.results import Report, Result
-from validation._report.plots import HEIGHT, WIDTH, Plot, places, points
+from validation._report.plots import HEIGHT, WIDTH, Axis, Plot, places, points
 
 _MOST_PLOTS = 40
 _ROOM = 0.3  # The frame reaches this many decades past the points.
@@ -58,15 +59,24 @@ def _plot(case: str, checks: list[Result], names: list[str]) -> Plot:
         if down < dot[1]:  # The label has made way for another.
             leaders.append(("step", f"{dot[0]:g},{dot[1]:g} {across - 5:g},{down - 2:g}"))
         labels.append((across, down, str(names.index(str(check.sampler)) + 1)))
-    decades = np.arange(left, right + 1)[:: 1 + int(right - left) // 5]
     return Plot(
         case,
+        {"dot": "a sampler, by its number", "sampled": "± error", "prior": f"{TOLERANCE} sds"},
+        Axis("evaluations", _powers(left, right, lambda share: WIDTH * share)),
+        Axis("error, in sds", _powers(bottom, top, lambda share: HEIGHT * (1 - share))),
         lines=[
             *leaders,
             ("prior", points([0, 1], height(np.full(2, TOLERANCE)))),
             *(("sampled", points([at, at], [low, high])) for at, low, high in bars),
         ],
         dots=dots,
-        ticks=[(round(WIDTH * (k - left) / (right - left), 1), f"1e{k:.0f}") for k in decades],
-        labels=[*labels, (-2, 7, f"{10**top:g}"), (-2, HEIGHT - 3, f"{10**bottom:g}")],
+        labels=labels,
     )
+
+
+def _powers(low: float, high: float, place: Callable[[float], float]) -> list[tuple[float, str]]:
+    decades = np.arange(low, high + 1)[:: 1 + int(high - low) // 5]
+    return [
+        (round(place((k - low) / (high - low)), 1), f"{10.0**k:g}" if abs(k) < 4 else f"1e{k:.0f}")
+        for k in decades
+    ]

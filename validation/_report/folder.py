@@ -77,7 +77,7 @@ def _json_pieces(report: Report, cases: Iterable[CaseResult]) -> Iterator[bytes]
 def _save_case(
     result: CaseResult, report: Report, folder: Path, time_limit: float | None
 ) -> CaseResult:
-    if result.case is None:
+    if result.case is None or result.command:
         return result
     text = case_text(result.case)
     # With the digest in its name, a later run cannot overwrite a different case.

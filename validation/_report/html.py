@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from analytic import InputError
 from validation._core.results import (
+    MOST_ERRORS,
     CaseResult,
     CheckName,
     Choice,
@@ -23,7 +24,7 @@ from validation._core.results import (
 from validation._files.case_file import STRUCTURE_KEYS, parse_case
 from validation._files.text import printable
 from validation._report import costs, exhibits, plots, scoreboard, words
-from validation._report.numbers import like, with_error
+from validation._report.numbers import in_errors, like, rounded, with_error, worst_first
 
 # The rest of a long run's cases have only their row, so that the page stays quick to open.
 MOST_IN_DETAIL = 200
@@ -33,7 +34,7 @@ _LONGEST_TEXT = 400
 
 def render_html(report: Report, whole: Callable[[int], CaseResult]) -> str:
     """`whole(index)` is a case with its plots and moments."""
-    script = (files("validation._report") / "templates/filter.js").read_text("utf-8")
+    script = (files("validation._report") / "templates/page.js").read_text("utf-8")
     return _render(
         "report",
         report=report,
@@ -87,9 +88,11 @@ def _environment() -> jinja2.Environment:
         finalize=lambda v: printable(v) if isinstance(v, str) and not isinstance(v, Markup) else v,
     )
     environment.filters |= {"estimate": with_error, "like": like, "data": _data, "short": _short}
+    environment.filters |= {"in_errors": in_errors, "worst_first": worst_first}
     environment.globals |= {
         "check_names": get_args(CheckName),
         "most_moments": exhibits.MOST_MOMENTS,
+        "most_errors": MOST_ERRORS,
         "words": words,
         "costs": costs,
         "plots": plots,
@@ -105,4 +108,4 @@ def _short(text: str) -> str:
 
 
 def _data(case: dict[str, Any]) -> str:
-    return "; ".join(_short(f"{key} = {values}") for key, values in case["data"].items())
+    return "; ".join(_short(f"{key} = {rounded(values)}") for key, values in case["data"].items())

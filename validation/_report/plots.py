@@ -20,38 +20,55 @@ WIDTH, HEIGHT = 300, 120
 # The ECDF of independent draws stays within this many standard errors, at all of its 39 inner
 # points, 95% of the time.
 BAND = 2.9
+_FEWEST_IN_A_BAND = 1000  # A pass needs about this effective size.
+_PLAINLY_OUTSIDE, _PLAINLY_UNEVEN = 1.3, 0.3
 _MOST_STEPS = 6
 _POINTS = 161
 
 Ticks = list[tuple[float, str]]
+_PERCENTAGES = [(WIDTH * level, f"{level:.0%}") for level in (0, 0.25, 0.5, 0.75, 1)]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A tick's place is along its axis, in the picture's units."""
+
+    name: str
+    ticks: Ticks
 
 
 @dataclass(frozen=True)
 class Plot:
-    """`areas` and `lines` are SVG points under a style's name."""
+    """`areas` and `lines` are SVG points under a style's name. `legend` says what each style is."""
 
     caption: str
+    legend: dict[str, str]
+    x: Axis | None = None
+    y: Axis | None = None
     areas: list[tuple[str, str]] = field(default_factory=list)
     lines: list[tuple[str, str]] = field(default_factory=list)
     dots: list[tuple[float, float]] = field(default_factory=list)
-    ticks: Ticks = field(default_factory=list)
     labels: list[tuple[float, float, str]] = field(default_factory=list)
+    shows_a_fault: bool = False
 
 
-def density(marginal: Marginal, prior: Prior | None) -> Plot:
+def density(marginal: Marginal, prior: Prior | None, truth: str = "exact") -> Plot:
     draws, exact = np.array(marginal.draws), np.array(marginal.exact)
     # A density that is infinite at an edge would flatten everything else.
     top = 1.05 * max(draws.max(), min(exact.max(), 2 * draws.max())) or 1.0
     edges = np.linspace(0, 1, len(draws) + 1).repeat(2)
-    lines = [("exact", _curve(exact / top))]
+    lines, legend = [("exact", _curve(exact / top))], {"draws": "draws", "exact": truth}
     if prior is not None:
         grid = np.linspace(marginal.low, marginal.high, len(exact) + 1)
         lines.insert(0, ("prior", _curve(_binned(prior, marginal.label, grid) / top)))
+        legend["prior"] = "prior"
     return Plot(
-        marginal.label,
+        f"Posterior of {marginal.label}",
+        legend,
+        across(marginal.label, marginal.low, marginal.high),
+        upwards("density", 0, top),
         [("draws", points(edges, np.pad(draws.repeat(2), 1) / top))],
         lines,
-        ticks=_ticks(marginal.low, marginal.high),
     )
 
 
@@ -61,10 +78,12 @@ def ranks(found: Ranks) -> Plot:
     edges = np.linspace(0, 1, len(found.heights) + 1).repeat(2)
     return Plot(
         f"Ranks of {found.label} in the model's density",
+        {"draws": "as found", "exact": "if right"},
+        Axis("rank", _PERCENTAGES),
+        upwards("found / expected", 0, top),
         [("draws", points(edges, np.pad(np.repeat(found.heights, 2), 1) / top))],
         [("exact", points([0, 1], [1 / top] * 2))],
-        ticks=[(WIDTH * level, f"{level:.0%}") for level in (0, 0.25, 0.5, 0.75, 1)],
-        labels=[(-12, HEIGHT * (1 - height / top) + 4, f"{height}×") for height in (0, 1)],
+        shows_a_fault=max(abs(height - 1) for height in found.heights) > _PLAINLY_UNEVEN,
     )
 
 
@@ -72,24 +91,27 @@ def band(levels: Array, effective_size: float) -> Array:
     return BAND * np.sqrt(levels * (1 - levels) / effective_size)
 
 
-def ecdf_difference(marginal: Marginal, effective_size: float) -> Plot:
-    difference = np.array(marginal.ecdf_difference)
+def ecdf_difference(marginal: Marginal, effective_size: float, truth: str = "exact") -> Plot:
+    """A broken sampler's effective size may be tiny, and must not widen the band to hide it."""
+    difference, size = np.array(marginal.ecdf_difference), max(effective_size, _FEWEST_IN_A_BAND)
     levels = np.linspace(0, 1, len(difference))
-    half = band(levels, effective_size)
+    half = band(levels, size)
     reach = 2.2 * max(half.max(), np.abs(difference).max())
     return Plot(
-        f"ECDF of {marginal.label}, less the exact CDF",
+        f"ECDF of {marginal.label}, less the {truth} CDF",
+        {"sampled": "draws", "band": f"95% of right ones, at {size:,.0f} effective draws"},
+        Axis(f"{truth} quantile of {marginal.label}", _PERCENTAGES),
+        upwards("excess share below", -reach / 2, reach / 2),
         [("band", points(np.r_[levels, levels[::-1]], 0.5 + np.r_[half, -half[::-1]] / reach))],
         [
             ("zero", points([0, 1], [0.5, 0.5])),
             ("sampled", points(levels, 0.5 + difference / reach)),
         ],
-        ticks=_ticks(0, 1),
-        labels=[(24, 8, f"{reach / 2:+.2g}"), (24, HEIGHT - 4, f"{-reach / 2:+.2g}")],
+        shows_a_fault=bool((np.abs(difference) > _PLAINLY_OUTSIDE * half + 1e-4).any()),
     )
 
 
-def evidences(runs: list[float | None], exact: float) -> Plot | None:
+def evidences(runs: list[float | None], exact: float, truth: str = "exact") -> Plot | None:
     errors = np.array([run - exact for run in runs if run is not None])
     if not errors.size:
         return None
@@ -98,11 +120,14 @@ def evidences(runs: list[float | None], exact: float) -> Plot | None:
     left, centre, right = (np.array([-TOLERANCE, 0, TOLERANCE]) - low) / (high - low)
     dots = places((errors - low) / (high - low), np.linspace(0.85, 0.08, len(errors)))
     return Plot(
-        "Log evidence of each run, less the exact one",
+        f"Log evidence of each run, less the {truth} one",
+        {"dot": "a run", "exact": truth, "band": f"within {TOLERANCE} nats"},
+        across("error, in nats", low, high),
+        Axis("run", [(dots[0][1], "1"), (dots[-1][1], str(len(dots)))]),
         [("band", points([left, left, right, right], [0, 1, 1, 0]))],
         [("exact", points([centre, centre], [0, 1]))],
         dots,
-        _ticks(low, high),
+        shows_a_fault=bool(np.abs(errors).max() > TOLERANCE),
     )
 
 
@@ -121,15 +146,17 @@ def narrowing(case: Case, label: str) -> Plot | None:
         return None
     grid = np.linspace(low, high, _POINTS)
     curves = np.array([_binned(stage, label, grid) for stage in stages])
-    curves /= 1.15 * curves.max() or 1.0
+    curves /= (top := 1.15 * curves.max() or 1.0)
     styles = ["prior", *["step"] * (len(stages) - 2), "exact"]
     peaks = places(
         np.clip((curves.argmax(1) + 0.5) / curves.shape[1], 0.03, 0.97), curves.max(1) + 0.03
     )
     return Plot(
         f"{label}, after each number of observations",
+        {"prior": "prior", "step": "part of the data", "exact": "all the data"},
+        across(label, low, high),
+        upwards("density", 0, top),
         lines=[(style, _curve(curve)) for style, curve in zip(styles, curves, strict=True)],
-        ticks=_ticks(low, high),
         labels=[(x, y, str(stop)) for (x, y), stop in zip(peaks, stops, strict=True)],
     )
 
@@ -153,13 +180,14 @@ def triangle(posterior: Prior, shares: list[tuple[float, float]]) -> Plot:
     for level in filter(np.isfinite, levels):
         lines += [("exact", points(*place(*np.transpose(line)))) for line in contours.lines(level)]
     return Plot(
-        "theta on its triangle; the contours hold 50% and 95%",
+        "theta on its triangle",
+        {"dot": "a draw", "exact": "exact: the contours hold 50% and 95%"},
         lines=lines,
         dots=places(*place(*np.transpose(shares))),
         labels=[
-            (60, HEIGHT, "theta[0]"),
-            (WIDTH - 60, HEIGHT, "theta[1]"),
-            (WIDTH / 2, 6, "theta[2]"),
+            (45, HEIGHT, "theta[0] = 1"),
+            (WIDTH - 45, HEIGHT, "theta[1] = 1"),
+            (WIDTH / 2, 6, "theta[2] = 1"),
         ],
     )
 
@@ -187,11 +215,21 @@ def points(x: ArrayLike, y: ArrayLike) -> str:
     return " ".join(f"{a:g},{b:g}" for a, b in places(x, y))
 
 
-def _ticks(low: float, high: float) -> Ticks:
+def across(name: str, low: float, high: float) -> Axis:
+    return Axis(name, [(round(WIDTH * share, 1), text) for share, text in _ticks(low, high, 5)])
+
+
+def upwards(name: str, low: float, high: float) -> Axis:
+    ticks = _ticks(low, high, 4)
+    return Axis(name, [(round(HEIGHT * (1 - share), 1), text) for share, text in ticks])
+
+
+def _ticks(low: float, high: float, most: int) -> Ticks:
+    """Each place is a share of the way from `low` to `high`."""
     digits = int(np.log10(max(abs(low), abs(high)) / (high - low)) + 4)
-    values = MaxNLocator(5 if digits < 6 else 2, steps=[1, 2, 5, 10]).tick_values(low, high)
+    values = MaxNLocator(most if digits < 6 else 2, steps=[1, 2, 5, 10]).tick_values(low, high)
     return [
-        (round(WIDTH * (value - low) / (high - low), 1), f"{value + 0.0:.{max(digits, 5)}g}")
+        ((value - low) / (high - low), f"{value + 0.0:.{max(digits, 5)}g}")
         for value in values
         if low <= value <= high
     ]

@@ -11,7 +11,7 @@ from rich.text import Text
 from validation._core.results import Assessment, CheckName, Ranks, Report, Result, Verdict
 from validation._files.text import printable
 from validation._report import scoreboard, words
-from validation._report.numbers import like, with_error
+from validation._report.numbers import in_errors, like, with_error, worst_first
 
 _STYLES = {
     Verdict.PASS: "green",
@@ -64,10 +64,13 @@ def _print_ranks(ranks: Ranks, console: Console) -> None:
 
 
 def print_moments(result: Result, console: Console) -> None:
-    grid = table("quantity", "exact", "draws")
-    for row in result.comparisons[:_MOST_ROWS]:
+    grid = table("quantity", words.truth(result.basis), "draws", "difference, in errors")
+    for row in worst_first(result.comparisons)[:_MOST_ROWS]:
         exact = "does not exist" if row.exact is None else like(row.exact, row.sampler)
-        grid.add_row(plain(row.quantity), exact, with_error(row.sampler))
+        difference = Text(in_errors(row))
+        if row.disagrees:
+            difference.append("  disagrees", _STYLES[Verdict.FAIL])
+        grid.add_row(plain(row.quantity), exact, with_error(row.sampler), difference)
     console.print(grid, "")
 
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from validation._core.results import CaseResult, Report, Result, Verdict, scope
+from validation._core.results import Basis, CaseResult, Report, Result, Verdict, scope
+from validation._core.shell import shell_command
 
 _OUTCOMES = {
     Verdict.FAIL: "failed",
@@ -22,6 +23,29 @@ _CULPRITS = {
     "reference": "the closed form",
     None: "the model or the inference",
 }
+_TRUTHS: dict[Basis, str] = {
+    "exact": "the exact answer",
+    "quadrature": "an answer found by integration",
+    "model": "a second model",
+    "simulator": "a simulator",
+    "own density": "the model's own density",
+}
+
+
+def truth(basis: Basis) -> str:
+    """An integral never borrows the word for a closed form."""
+    return "exact" if basis == "exact" else "reference"
+
+
+def references(report: Report) -> str:
+    bases = {result.basis for result in report.cases}
+    return " or ".join(words for basis, words in _TRUTHS.items() if basis in bases)
+
+
+def replay(result: CaseResult, folder: Path) -> str | None:
+    if result.command:
+        return shell_command(["crosscheck", *result.command])
+    return result.replay.command(folder) if result.replay else None
 
 
 def tally(report: Report) -> str:
@@ -34,6 +58,9 @@ def budget(report: Report) -> str:
 
 
 def blame(result: CaseResult) -> str | None:
+    has_a_right_model = any(check.check == "density" and check for check in result.checks)
+    if result.fault == "inference" and not has_a_right_model:
+        return "The inference is at fault, unless it was given another model than this."
     return _FAULTS.get(result.fault or "")
 
 
@@ -48,7 +75,8 @@ def explanation(result: CaseResult, folder: Path) -> list[str]:
         *(f"{title(check)}: {check.message}" for check in result.checks if not check),
         result.known_cause and f"Known cause: {result.known_cause}",
         scope(result.basis, result.unchecked) if result.unchecked else None,
-        result.replay and f"Replay: {result.replay.command(folder)}",
+        *result.notes,
+        (command := replay(result, folder)) and f"Replay: {command}",
     ]
     return [line for line in lines if isinstance(line, str)]
 
@@ -60,7 +88,7 @@ def cause(result: CaseResult) -> Result:
 
 def faults(report: Report) -> str:
     if report.verdict:
-        return "No model and no sampler differs from the exact answer."
+        return f"Nothing that was checked differs from {references(report)}."
     counts = Counter(result.fault for result in report.cases if result.verdict is Verdict.FAIL)
     if not counts:
         return "Nothing was shown to be wrong, but not everything was shown to be right."

@@ -1,0 +1,136 @@
+"""Marginal densities, drawn with Matplotlib. It is imported only when a plot is asked for."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from analytic._inputs import Array, InputError, Shape
+
+if TYPE_CHECKING:
+    from analytic._summary import Summarised
+
+_MOST_PANELS, _PANELS_IN_A_ROW, _BINS = 12, 3, 150
+_LEVELS = 0.001, 0.05, 0.95, 0.999
+_MOST_LABELLED = 8  # Up to this many point masses have their probabilities written out.
+_OWN, _PRIOR = {"color": "#174ea6"}, {"color": "#a35200", "linestyle": "--"}
+
+
+class _Curve(NamedTuple):
+    of: "Summarised"
+    label: str
+    style: dict[str, str]
+
+
+class _Coordinate(NamedTuple):
+    name: str
+    index: Shape
+    shape: Shape
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}{list(self.index) or ''}"
+
+    def cdf(self, of: "Summarised", values: Array) -> Array:
+        points = np.multiply.outer(values, np.ones(self.shape))
+        return np.asarray(of.cdf({self.name: points})[self.name])[:, *self.index]
+
+
+def plot(
+    own: "Summarised", prior: "Summarised | None", names: str | Sequence[str] | None, ax: Any
+) -> Any:
+    from matplotlib import pyplot
+
+    curves = [_Curve(own, "posterior", _OWN), *([_Curve(prior, "prior", _PRIOR)] if prior else [])]
+    quantiles = [curve.of.quantile(_LEVELS) for curve in curves]
+    chosen = _choose(quantiles[0], [names] if isinstance(names, str) else names)
+    if any(
+        np.shape(q.get(c.name))[1:] != c.shape or c.name not in q for q in quantiles for c in chosen
+    ):
+        raise InputError("prior", "must have the parameters that are plotted")
+    if ax is None:
+        across, down = min(len(chosen), _PANELS_IN_A_ROW), ceil(len(chosen) / _PANELS_IN_A_ROW)
+        figure = pyplot.figure(figsize=(0.8 + 3.4 * across, 0.3 + 2.6 * down), layout="constrained")
+        ax = [figure.add_subplot(down, across, k + 1) for k in range(len(chosen))]
+    if len(panels := np.ravel(ax)) < len(chosen):
+        raise InputError("ax", f"needs {len(chosen)} axes, or choose fewer with names")
+    for coordinate, axes in zip(chosen, panels, strict=False):
+        ends = _ends([q[coordinate.name][:, *coordinate.index] for q in quantiles])
+        _draw_panel(axes, coordinate, curves, ends)
+    if prior:
+        panels[0].legend(frameon=False)
+    return panels[0] if len(chosen) == 1 else panels[: len(chosen)]
+
+
+def _choose(quantiles: dict[str, Array], names: Sequence[str] | None) -> list[_Coordinate]:
+    every = [
+        _Coordinate(name, index, values.shape[1:])
+        for name, values in quantiles.items()
+        for index in np.ndindex(values.shape[1:])
+        if name != "cov" or index[-1] <= index[-2]  # A covariance is symmetric.
+    ]
+    if not names:
+        return every[:_MOST_PANELS]
+    for name in names:
+        if not any(name in (each.name, each.label) for each in every):
+            raise InputError(
+                "names", f"{name!r} is none of {', '.join(quantiles)}, or their entries"
+            )
+    return [each for name in names for each in every if name in (each.name, each.label)]
+
+
+def _ends(quantiles: list[Array]) -> tuple[float, float]:
+    """A heavy tail or a vague prior is cut, or it would leave the posterior a speck."""
+    (least, low, high, most), *others = quantiles
+    width = (high - low) or (most - least) or abs(low) or 1.0
+    least, most = min([least, *(q[1] for q in others)]), max([most, *(q[2] for q in others)])
+    least, most = max(least, low - 1.5 * width), min(most, high + 1.5 * width)
+    return (least, most) if least < most else (least - width, most + width)
+
+
+def _draw_panel(
+    axes: Any, coordinate: _Coordinate, curves: list[_Curve], ends: tuple[float, float]
+) -> None:
+    each = (curve.of._point_masses(coordinate.name, coordinate.index) for curve in curves)
+    places = np.unique([place for own in each for place in own])
+    masses = [_masses(curve.of, coordinate, places) for curve in curves]
+    has_density = any(own.sum() < 1 - 1e-5 for own in masses)
+    axes.set(xlabel=coordinate.label, ylabel="density" if has_density else "probability")
+    if has_density:
+        edges, top = np.linspace(*ends, _BINS + 1), 0.0
+        for curve, own in zip(curves, masses, strict=True):
+            smooth = coordinate.cdf(curve.of, edges) - (edges[:, None] >= places) @ own
+            heights = np.diff(smooth) / np.diff(edges)
+            axes.plot((edges[1:] + edges[:-1]) / 2, heights, label=curve.label, **curve.style)
+            # A density that is infinite at an edge would flatten the rest.
+            top = max(top, heights[1:-1].max())
+    else:
+        top = max(own.max() for own in masses)
+        axes.margins(x=0.25 if len(places) <= _MOST_LABELLED else 0.05)
+    axes.set_ylim(0, 1.15 * top or 1)
+    for curve, own in zip(curves, masses, strict=True):
+        # Beside a density, a mass of 1 is as tall as the highest curve.
+        heights = own * top if has_density else own
+        _draw_masses(axes, curve, places, own, heights, None if has_density else curve.label)
+
+
+def _draw_masses(
+    axes: Any, curve: _Curve, places: Array, masses: Array, heights: Array, label: str | None
+) -> None:
+    shown, colour = masses > 1e-9, curve.style["color"]
+    axes.vlines(places[shown], 0, heights[shown], **curve.style)
+    axes.plot(places[shown], heights[shown], "o", color=colour, markersize=4, label=label)
+    if len(places) <= _MOST_LABELLED:
+        for place, mass, height in np.column_stack([places, masses, heights])[shown]:
+            side = "left" if curve.style is _OWN else "right"
+            options = {"color": colour, "ha": side, "va": "bottom", "fontsize": "small"}
+            axes.annotate(f" P = {mass:.3g} ", (place, height), **options)
+
+
+def _masses(own: "Summarised", coordinate: _Coordinate, places: Array) -> Array:
+    if not places.size:
+        return np.zeros(0)
+    just_below = np.minimum(np.nextafter(places, -np.inf), places - 1e-300)
+    at, below = coordinate.cdf(own, np.concatenate([places, just_below])).reshape(2, -1)
+    return np.asarray(at - below)
