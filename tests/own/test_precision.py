@@ -5,7 +5,14 @@ import pymc as pm
 import pytest
 from scipy import stats
 
-from analytic import BetaBinomial, GammaPoisson, NormalNormal, UniformPareto
+from analytic import (
+    BetaBinomial,
+    GammaPoisson,
+    Hierarchy,
+    LinearGaussian,
+    NormalNormal,
+    UniformPareto,
+)
 from validation import Case, InputError, check_model
 from validation._api.twins import check_twin_density
 
@@ -104,3 +111,22 @@ def test_data_that_differ_slightly_are_not_printed_alike():
     found = check_model(model, Case(NormalNormal(0, 1e6), [123456.702], sigma=0.001))
     assert "123456.701" in found.message
     assert "123456.702" in found.message
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(0.0, "pass"), (1.5e-7, "fail"), (1e-5, "fail")])
+def test_digits_that_a_kernel_loses_far_out_excuse_nothing_else(step, verdict):
+    t, y = np.linspace(0, 5, 10), np.sin(np.linspace(0, 5, 10))
+    with pm.Model() as model:
+        length = pm.Gamma("length", 4, 3)
+        gp = pm.gp.Marginal(cov_func=pm.gp.cov.ExpQuad(1, ls=length))
+        gp.marginal_likelihood("y", t[:, None], y, pm.HalfNormal("sigma", 0.5), jitter=0.01)
+        pm.Potential("slip", step * (length > 30))
+
+    def cov0(length):
+        return np.exp(-((t[:, None] - t) ** 2) / 2 / length**2) + 0.01 * np.eye(10)
+
+    unknowns = {"length": "Gamma(4, 3)", "sigma": "HalfNormal(0.5)"}
+    case = Case(Hierarchy(LinearGaussian, unknowns, mu0=0 * t, cov0=cov0), y, X=np.eye(10))
+    found = check_model(model, case)
+    assert found.verdict == verdict
+    assert "everywhere" not in found.message

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from validation._checks.probing import TOLERANCE, Probe, probe
+from validation._checks.probing import TOLERANCE, Probe, probe, with_the_models_noise
 from validation._core.arrays import Array, count, describe_point, flatten, take
 from validation._core.contracts import Model, Reference
 from validation._core.verdicts import Reading
@@ -58,6 +58,9 @@ def check_density(
 
     if model.holds_32_bit_numbers and offset(found.residual, found.slack) != 0:
         found = replace(found, slack=found.slack + reference.error_in_32_bits(found.point))
+    in_the_bulk = offset(found.residual[: found.typical], found.slack[: found.typical])
+    if in_the_bulk is not None and offset(found.residual, found.slack) != 0:
+        found = with_the_models_noise(found, in_the_bulk)
     constant = offset(found.residual, found.slack)
     if constant == 0 or not np.isfinite(found.slack).any():
         return DensityCheck(_agreement(found, found.slack), found)
@@ -66,6 +69,8 @@ def check_density(
     tolerated = offset(found.residual, found.slack + tolerance * _growth(found))
     may_be_offset = accept_constant or reference.log_evidence is None
     if tolerated is None or (tolerated and not may_be_offset):
+        if constant and abs(constant) <= found.slack.min():
+            constant = None  # It is rounding, so the fault lies at single points.
         advice = _advice(found, constant, tolerance)
         lines = [_disagreement(found, constant), diagnosis.text, advice]
         reading = failed("\n".join(filter(None, lines)), diagnosis.cause)

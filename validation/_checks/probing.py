@@ -1,6 +1,6 @@
 """Choose the points of the density check, and evaluate the model and the reference at them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ TOLERANCE = 0.01
 # This far below the peak, a density that is worked out without logs has underflowed.
 _UNDERFLOW = 600
 _PRIOR_DRAWS = 32
+_LAST_DIGITS = np.finfo(float).eps * np.array([-9, -7, -5, -3, 3, 5, 7, 9])
 _OUTSIDE = 1e-7  # This slack makes any mass outside the support a failure.
 
 
@@ -79,6 +80,23 @@ def probe(model: Model, reference: Reference, rng: np.random.Generator) -> Probe
         return first
     x = np.vstack([x, beside_the_edges(change, inside[0], outside)])
     return _evaluate(change, x, count(typical), ruled_out, indirect=inverse is None)
+
+
+def with_the_models_noise(found: Probe, constant: float) -> Probe:
+    """Allow for digits that the model loses far out, as PyMC's kernels do at a tiny length scale.
+
+    They show as a density that jumps about when only the last digits of a point move.
+    """
+    gaps = np.abs(found.residual - constant)
+    suspects = np.flatnonzero((gaps > found.slack) & (gaps < TOLERANCE))
+    if not suspects.size:
+        return found
+    moved = np.multiply.outer(1 + _LAST_DIGITS, found.x[suspects]).reshape(-1, found.x.shape[1])
+    heights = found.model.log_density(moved).reshape(len(_LAST_DIGITS), -1)
+    noise = np.abs(heights - found.log_density[suspects]).max(0)
+    slack = found.slack.copy()
+    slack[suspects] += np.where(noise < TOLERANCE, 4 * noise, 0)
+    return replace(found, slack=slack)
 
 
 def _where_the_model_has_mass(model: Model, rng: np.random.Generator) -> Array:
