@@ -47,6 +47,7 @@ FORMS = {
     "phylip with names of ten letters": "3 5\nHomo sapieACGTC\nPan troglo ACGTG\nGorilla goTCGAT\n",
     "nexus": NEXUS,
     "msf": MSF,
+    "msf with a repeated name": MSF.replace("c ", "b "),
     "cis-bp": f"TF T1\nTF Name one\nGene G1\nMotif M1\nFamily Zinc finger\nPos A C G T\n{NUMBERED}",
 }
 SAVED = {
@@ -242,6 +243,11 @@ def test_lower_case_in_a3m_is_an_insertion(load, tmp_path):
     assert load_motif(file).counts.tolist() == COUNTS
     with pytest.raises(InputError, match="must be aligned"):
         load(">a\nACGTC\n>b\nACttGT\n")
+
+
+def test_a_sequential_phylip_whose_lines_would_fit_an_interleaved_one(load):
+    rows = ["Mouse     " + "A" * 10, "A" * 20, "Rat       " + "C" * 10, "C" * 20]
+    assert load("2 30\n" + "\n".join(rows)).counts.tolist() == [[1, 1, 0, 0]] * 30
 
 
 def test_the_share_of_gaps_in_each_column(load):

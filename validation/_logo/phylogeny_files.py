@@ -4,12 +4,13 @@ import re
 import warnings
 from contextlib import suppress
 from io import StringIO
+from itertools import cycle
 from typing import Any
 
 from analytic import InputError
 from validation._logo.sequences import Record, called
 
-# PHYLIP has no mark of its dialect, but only the right one gives the sizes that the header states.
+# PHYLIP has no mark of its dialect, but mostly just one gives the sizes that the header states.
 _DIALECTS = "phylip-relaxed", "phylip", "phylip-sequential"
 _PARSE_ERRORS = ValueError, AssertionError, IndexError, KeyError, StopIteration
 
@@ -26,13 +27,20 @@ def read_phylip(text: str) -> list[Record]:
         with suppress(*_PARSE_ERRORS):
             found = AlignIO.read(StringIO("\n".join([f"{count} {length}", *rows, ""])), dialect)
             if found.get_alignment_length() == length:
-                readings[tuple(str(each.seq) for each in found)] = _records(found)
+                readings[tuple(str(each.seq) for each in found)] = found
     if not readings:
         sizes = f"{count:,} sequences of {length:,} letters"
         raise InputError("", f"is PHYLIP, but does not hold just the {sizes} that it states")
-    if len(readings) > 1:
+    best, *others = sorted(readings.values(), key=_oddness)
+    if others and _oddness(others[0]) == _oddness(best):
         raise InputError("", "may be interleaved or sequential PHYLIP; save it as FASTA")
-    return next(iter(readings.values()))
+    return _records(best)
+
+
+def _oddness(alignment: Any) -> int:
+    """The wrong dialect takes names for letters, and letters for names."""
+    names = sum(bool(re.fullmatch(r"[A-Z?-]{10,}|[acgtun?-]{10,}", each.id)) for each in alignment)
+    return names + sum(bool(re.search(r"[^A-Za-z?*~-]", str(each.seq))) for each in alignment)
 
 
 def _unwrapped(lines: list[str], length: int) -> list[str]:
@@ -71,24 +79,36 @@ def read_msf(text: str) -> list[Record]:
     names = re.findall(r"(?im)^Name: *(\S+).*?Len: *(\d+)", head)
     if not (found and names):
         raise InputError("", "is MSF, but lacks its Name: lines or the // under them")
-    pieces: dict[str, list[str]] = {name: [] for name, _ in names}
-    for name, *words in filter(None, map(str.split, body.split("\n"))):
-        if name in pieces and not "".join(words).isdigit():
-            pieces[name] += words
-        elif not "".join([name, *words]).isdigit():  # Numbers above a block give its columns.
-            raise InputError("", f"has a row of {name[:60]!r}, which no Name: line announces")
-    # Biopython takes only GCG's own layout, in blocks of 50, so other writers' is redone.
-    rows, length = {n: "".join(own) for n, own in pieces.items()}, max(int(k) for _, k in names)
+    rows = _gather(body, [name for name, _ in names])
+    # Biopython takes only GCG's own layout, with distinct names and blocks of 50, so it is redone.
+    length = max(int(size) for _, size in names)
     lines = ["PileUp", f"a MSF: {length} Type: P Check: 0 ..", ""]
-    lines += [*(f"Name: {name} Len: {size} Check: 0 Weight: 1" for name, size in names), "//", ""]
-    for start in range(0, max(length, *map(len, rows.values())), 50):
-        block = {name: row[start : start + 50] for name, row in rows.items()}
-        lines += [*(f"{name} {part}" if part else "" for name, part in block.items()), ""]
+    lines += [f"Name: s{k} Len: {size} Check: 0 Weight: 1" for k, (_, size) in enumerate(names)]
+    lines += ["//", ""]
+    for start in range(0, max(length, *map(len, rows)), 50):
+        block = (row[start : start + 50] for row in rows)
+        lines += [*(f"s{k} {part}" if part else "" for k, part in enumerate(block)), ""]
     try:
         with warnings.catch_warnings(action="ignore"):  # A short sequence ends in gaps.
-            return _records(AlignIO.read(StringIO("\n".join([*lines, ""])), "msf"))
+            found_rows = AlignIO.read(StringIO("\n".join([*lines, ""])), "msf")
     except _PARSE_ERRORS as error:
         raise InputError("", f"is MSF, but its rows do not fit its Name: lines. {error}") from None
+    pairs = enumerate(zip(names, found_rows, strict=True), 1)
+    return [(called(k, name), str(each.seq)) for k, ((name, _), each) in pairs]
+
+
+def _gather(body: str, names: list[str]) -> list[str]:
+    """Join each sequence's pieces. Sequences that share a name take their rows in turn."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(name, []).append(place)
+    turns, pieces = {name: cycle(own) for name, own in places.items()}, [""] * len(names)
+    for name, *words in filter(None, map(str.split, body.split("\n"))):
+        if name in turns and not "".join(words).isdigit():
+            pieces[next(turns[name])] += "".join(words)
+        elif not "".join([name, *words]).isdigit():  # Numbers above a block give its columns.
+            raise InputError("", f"has a row of {name[:60]!r}, which no Name: line announces")
+    return pieces
 
 
 def _records(alignment: Any) -> list[Record]:
