@@ -1,6 +1,7 @@
 """The docs' examples run, and print what their comments say."""
 
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -23,16 +24,27 @@ def blocks(page, language):
 
 @pytest.mark.filterwarnings("ignore:The optimum lies at infinity")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_the_python_examples(page, capsys):
-    code = "".join(blocks(page, "python"))
-    assert code
-    exec(code, names := {"__name__": "manual"})
+def test_the_python_examples(page):
+    lines, printed = "".join(blocks(page, "python")).splitlines(), {}
+
+    def record(*values):
+        printed[sys._getframe(1).f_lineno] = " ".join(map(str, values))
+
+    exec("\n".join(lines), names := {"__name__": "manual", "print": record})
     for name in names:
         if name.startswith("test_"):
             names[name]()
-    printed = capsys.readouterr().out
-    for promised in re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE):
-        assert promised in printed
+    for number, line in enumerate(lines, 1):
+        if promised := re.match(r"print\(.*  # (.*)", line):
+            assert promised[1] in printed[number], line
+
+
+def test_each_recipe_takes_at_most_five_lines_and_catches_its_slip():
+    checks = [code for code in blocks("docs/recipes.md", "python") if "check_model(" in code]
+    assert len(checks) == 14
+    for code in checks:
+        assert len([line for line in code.splitlines() if line]) <= 5
+        assert re.findall(r"verdict\)  # (\w+)", code) == ["pass", "fail"]
 
 
 def test_the_case_files():
