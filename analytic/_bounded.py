@@ -25,7 +25,7 @@ class Bounded(Rounded):
         self.value, self.relative, self.absolute = value, relative, absolute
 
     @property
-    def error(self) -> Any:  # type: ignore[override]
+    def error(self) -> Any:
         return self.absolute + (self.relative * np.abs(self.value) if self.relative else 0.0)
 
     @cached_property

@@ -15,8 +15,8 @@ _SYMBOLS = {
     **{"²": "^{2}", "⁻¹": "^{-1}", "ᵀ": r"^{\top}", "ₖ": "_{k}", "_d": "_{d}"},
     **{word: rf"\{word}" for word in ["log", "exp"]},
 }
-_TOKEN = re.compile(r"\s*(⁻¹|_d|[A-Za-z]+\d?|[\d.]*\d(?:e-?\d+)?|\S)")
-_WORDLIKE = re.compile(r"[A-Za-z\dȳνπ]")
+_TOKEN = re.compile(r"\s*(⁻¹|_d|[a-z]+'s|[A-Za-z]+\d?|[\d.]*\d(?:e-?\d+)?|\S)")
+_WORDLIKE = re.compile(r"[A-Za-z\dȳνπ½ₖ]")
 _ONE_LETTER_WORDS = "a"
 
 
@@ -84,7 +84,7 @@ def _term(token: str, rest: list[tuple[str, bool]]) -> str:
         return f"{_term(token[:-1], rest)}_{{0}}"
     if found := re.fullmatch(r"1e(-?\d+)", token):
         return f"10^{{{found[1]}}}"
-    is_a_word = token.isalpha() and (len(token) > 1 or token in _ONE_LETTER_WORDS)
+    is_a_word = token.replace("'", "").isalpha() and (len(token) > 1 or token in _ONE_LETTER_WORDS)
     return rf"\text{{{token}}}" if is_a_word and not _is_a_product(token) else token
 
 
@@ -105,4 +105,4 @@ def _is_a_product(letters: str) -> bool:
 def _needs_a_space(last: str, token: str) -> bool:
     """TeX spaces its operators, but would run words together."""
     starts_a_word = bool(_WORDLIKE.match(token)) or token == "("
-    return last in ",;" or (starts_a_word and (bool(_WORDLIKE.match(last)) or last in ")|²ᵀ⁻¹"))
+    return last in ",;" or (starts_a_word and (bool(_WORDLIKE.match(last)) or last in ")²ᵀ⁻¹"))

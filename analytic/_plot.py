@@ -25,16 +25,19 @@ class _Curve(NamedTuple):
 
 class _Coordinate(NamedTuple):
     name: str
-    index: Shape
+    place: Shape
     shape: Shape
 
     @property
     def label(self) -> str:
-        return f"{self.name}{list(self.index) or ''}"
+        return f"{self.name}{list(self.place) or ''}"
+
+    def pick(self, values: Any) -> Array:
+        return np.asarray(values[self.name][..., *self.place])
 
     def cdf(self, of: "Summarised", values: Array) -> Array:
         points = np.multiply.outer(values, np.ones(self.shape))
-        return np.asarray(of.cdf({self.name: points})[self.name])[:, *self.index]
+        return self.pick(of.cdf({self.name: points}))
 
 
 def plot(
@@ -45,9 +48,7 @@ def plot(
     curves = [_Curve(own, "posterior", _OWN), *([_Curve(prior, "prior", _PRIOR)] if prior else [])]
     quantiles = [curve.of.quantile(_LEVELS) for curve in curves]
     chosen = _choose(quantiles[0], [names] if isinstance(names, str) else names)
-    if any(
-        np.shape(q.get(c.name))[1:] != c.shape or c.name not in q for q in quantiles for c in chosen
-    ):
+    if any(c.name not in q or q[c.name].shape[1:] != c.shape for q in quantiles for c in chosen):
         raise InputError("prior", "must have the parameters that are plotted")
     if ax is None:
         across, down = min(len(chosen), _PANELS_IN_A_ROW), ceil(len(chosen) / _PANELS_IN_A_ROW)
@@ -56,7 +57,7 @@ def plot(
     if len(panels := np.ravel(ax)) < len(chosen):
         raise InputError("ax", f"needs {len(chosen)} axes, or choose fewer with names")
     for coordinate, axes in zip(chosen, panels, strict=False):
-        ends = _ends([q[coordinate.name][:, *coordinate.index] for q in quantiles])
+        ends = _ends([coordinate.pick(each) for each in quantiles])
         _draw_panel(axes, coordinate, curves, ends)
     if prior:
         panels[0].legend(frameon=False)
@@ -92,7 +93,7 @@ def _ends(quantiles: list[Array]) -> tuple[float, float]:
 def _draw_panel(
     axes: Any, coordinate: _Coordinate, curves: list[_Curve], ends: tuple[float, float]
 ) -> None:
-    each = (curve.of._point_masses(coordinate.name, coordinate.index) for curve in curves)
+    each = (curve.of._point_masses(coordinate.name, coordinate.place) for curve in curves)
     places = np.unique([place for own in each for place in own])
     masses = [_masses(curve.of, coordinate, places) for curve in curves]
     has_density = any(own.sum() < 1 - 1e-5 for own in masses)
@@ -107,7 +108,8 @@ def _draw_panel(
             top = max(top, heights[1:-1].max())
     else:
         top = max(own.max() for own in masses)
-        axes.margins(x=0.25 if len(places) <= _MOST_LABELLED else 0.05)
+        axes.locator_params(axis="x", integer=True)
+        axes.margins(x=0.35 if len(places) <= _MOST_LABELLED else 0.05)
     axes.set_ylim(0, 1.15 * top or 1)
     for curve, own in zip(curves, masses, strict=True):
         # Beside a density, a mass of 1 is as tall as the highest curve.

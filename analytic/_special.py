@@ -25,8 +25,9 @@ _REMAINDER_BITS = 400  # log Γ is slow at full precision, and its remainder is 
 
 def _float_remainder(x: Array) -> Array:
     inverse = 1 / np.maximum(x, _STIRLING_FROM)
-    square, series = inverse * inverse, _STIRLING_SERIES[0]
-    for coefficient in _STIRLING_SERIES[1:]:
+    square = inverse * inverse
+    series = _STIRLING_SERIES[0] * square + _STIRLING_SERIES[1]
+    for coefficient in _STIRLING_SERIES[2:]:
         series = series * square + coefficient
     remainder = np.asarray(0.5 * np.log(2 * np.pi * inverse) + inverse * series)
     # Transposed, a batch lies in the order in which a mask is read.

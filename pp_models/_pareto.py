@@ -20,6 +20,7 @@ def uniform_pareto(
         prior = PriorBuilder(**mixture)
         index, least = reals("shape", shape), reals("minimum", minimum)
         # The default transform starts at the minimum, which a mixture's components do not share.
-        upper = prior("upper", pm.Pareto, pm.distributions.transforms.log, alpha=index, m=least)
+        log = pm.distributions.transforms.log
+        upper = prior("upper", pm.Pareto, log, alpha=index, m=least)
         pm.Uniform("observed", lower=0, upper=upper, observed=reals("y", y))
     return model

@@ -200,6 +200,13 @@ def test_right_draws_show_no_error_that_does_not_hold(seed):
         assert not any(row.disagrees for row in rows.values())
 
 
+def test_a_chain_that_sits_in_a_negligible_mode_is_marked():
+    slight = Case(Mixture([NormalNormal(0, 1), NormalNormal(8.6, 1)]), [0], sigma=1)
+    draws = slight.posterior.sample((4, 1000), 0)
+    draws["mu"][3] = slight.posterior.components[1].sample(1000, 1)["mu"] + 3
+    assert check_draws(draws, slight).comparisons[-1].disagrees
+
+
 def test_data_are_shown_at_six_digits(opened):
     case = Case(NormalNormal(0, 1), [0.1 + 0.2, 1 / 3, 12345678], sigma=1e7)
     page = opened([judged_draws(case.posterior.sample((4, 1000), 0), case)])

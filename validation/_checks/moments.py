@@ -17,6 +17,8 @@ from validation._core.results import MOST_ERRORS, Comparison, Estimate
 _COORDINATES_IN_COVARIANCES = 8
 # An average is far from normal if its own skewness is above this.
 _MOST_SKEWNESS = 0.3
+# A pass needs about this effective size. A chain that is stuck may not hide behind a smaller one.
+_USUAL_SIZE = 1000
 # A quantile's error holds only if no step of one error nearby is this many times the usual one.
 _MOST_BEND = 4
 
@@ -76,7 +78,8 @@ def _average(sampled: Array, exact: Array, value: float, least_reach: float = 0.
     skewness = np.mean(squares * centred) / sd**3 / np.sqrt(sampled.size)
     # One rare draw can move an average by much more than its error.
     reach = max(reach, least_reach, np.abs(sampled - sampled.mean()).max())
-    cautious = error + reach / size + 1e-9 * abs(value)
+    least_size = max(size, min(_USUAL_SIZE, sampled.size))
+    cautious = sd / np.sqrt(least_size) + reach / least_size + 1e-9 * abs(value)
     return _Measured(
         Estimate(value=exact.mean(), error=sd / np.sqrt(exact.size)),
         Estimate(value=sampled.mean(), error=error),

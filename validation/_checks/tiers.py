@@ -21,7 +21,8 @@ class Tier(NamedTuple):
 
 def find_tiers(touches: Array) -> list[Tier] | None:
     """`touches` is square, and marks the columns on which each entry depends."""
-    tiers, is_open = [], np.ones(len(touches), bool)
+    tiers: list[Tier] = []
+    is_open = np.ones(len(touches), bool)
     while is_open.any():
         left = touches & is_open
         entries = np.flatnonzero(left.sum(1) == 1)

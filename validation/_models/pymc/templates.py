@@ -110,7 +110,7 @@ def _value(leaf: Variable) -> Array:
     return np.asarray(leaf.data if isinstance(leaf, TensorConstant) else leaf.get_value())
 
 
-def _transform_key(model: pm.Model, rv: Variable) -> Hashable:
+def _transform_key(model: pm.Model, rv: Variable) -> type | str | None:
     transform = model.rvs_to_transforms[rv]
     if has_its_usual_transform(model, rv):
         return "usual"
