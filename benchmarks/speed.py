@@ -22,7 +22,7 @@ from validation._files.case_file import case_document, case_text
 from validation._references.entry import Form
 from validation._run.generate import generate_cases, search_density
 
-_FEW, _MANY = 4, 44
+_FEW, _MANY = 4, 104
 _BASELINE_CASES = 4
 _SEARCHED, _COMPILED = 200, 5
 
