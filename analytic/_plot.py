@@ -1,6 +1,7 @@
 """Marginal densities, drawn with Matplotlib. It is imported only when a plot is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from analytic._summary import Summarised
 
 _MOST_PANELS, _PANELS_IN_A_ROW, _BINS = 12, 3, 150
+_HEAVIEST_BIN, _MOST_SPLITS = 0.03, 5
+_TALLEST_PRIOR = 3  # A prior is cut off at this many times the posterior's height.
 _LEVELS = 0.001, 0.05, 0.95, 0.999
 _MOST_LABELLED = 8  # Up to this many point masses have their probabilities written out.
 _OWN, _PRIOR = {"color": "#174ea6"}, {"color": "#a35200", "linestyle": "--"}
@@ -99,13 +102,12 @@ def _draw_panel(
     has_density = any(own.sum() < 1 - 1e-5 for own in masses)
     axes.set(xlabel=coordinate.label, ylabel="density" if has_density else "probability")
     if has_density:
-        edges, top = np.linspace(*ends, _BINS + 1), 0.0
+        tops = []
         for curve, own in zip(curves, masses, strict=True):
-            smooth = coordinate.cdf(curve.of, edges) - (edges[:, None] >= places) @ own
-            heights = np.diff(smooth) / np.diff(edges)
-            axes.plot((edges[1:] + edges[:-1]) / 2, heights, label=curve.label, **curve.style)
-            # A density that is infinite at an edge would flatten the rest.
-            top = max(top, heights[1:-1].max())
+            x, heights = _density(partial(_smooth_cdf, curve.of, coordinate, places, own), ends)
+            axes.plot(x, heights, label=curve.label, **curve.style)
+            tops.append(_peak(x, heights, ends))
+        top = min(max(tops), _TALLEST_PRIOR * tops[0] or np.inf)
     else:
         top = max(own.max() for own in masses)
         axes.locator_params(axis="x", integer=True)
@@ -115,6 +117,32 @@ def _draw_panel(
         # Beside a density, a mass of 1 is as tall as the highest curve.
         heights = own * top if has_density else own
         _draw_masses(axes, curve, places, own, heights, None if has_density else curve.label)
+
+
+def _smooth_cdf(
+    own: "Summarised", coordinate: _Coordinate, places: Array, masses: Array, x: Array
+) -> Array:
+    return coordinate.cdf(own, x) - (x[:, None] >= places) @ masses
+
+
+def _density(cdf: Callable[[Array], Array], ends: tuple[float, float]) -> tuple[Array, Array]:
+    """Average it over bins. Heavy ones are split, so that a narrow peak has its true height."""
+    edges = np.linspace(*ends, _BINS + 1)
+    shares = np.diff(cdf(edges))
+    for _ in range(_MOST_SPLITS):
+        if not (heavy := shares > _HEAVIEST_BIN).any():
+            break
+        edges = np.union1d(edges, np.linspace(edges[:-1][heavy], edges[1:][heavy], 17))
+        shares = np.diff(cdf(edges))
+    return (edges[1:] + edges[:-1]) / 2, shares / np.diff(edges)
+
+
+def _peak(x: Array, heights: Array, ends: tuple[float, float]) -> float:
+    """Leave out a rise towards an end, since a density that is infinite there flattens the rest."""
+    margin = (ends[1] - ends[0]) / _BINS
+    inside = heights[(x > ends[0] + margin) & (x < ends[1] - margin)]
+    inner = heights[1:-1]
+    return float(np.max([*inside, *inner[(inner > heights[:-2]) & (inner > heights[2:])]]))
 
 
 def _draw_masses(

@@ -103,7 +103,10 @@ def effective_sample_size(
     if method == "moment":
         (mean,), (var,) = prior.mean().values(), prior.var().values()
         return unit * float(likelihood.by_moments(mean, var))  # type: ignore[arg-type]
-    return unit * _expected_ratio(prior, likelihood)
+    if (size := _expected_ratio(prior, likelihood)) < -1e-9:
+        problem = f'has a negative ELIR ({size:.3g}), which is no size; use method="moment"'
+        raise InputError("prior", problem)
+    return unit * max(size, 0.0)
 
 
 def _expected_ratio(prior: Prior, likelihood: _Likelihood) -> float:

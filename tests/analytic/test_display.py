@@ -6,7 +6,16 @@ import pytest
 from matplotlib import mathtext, pyplot
 from scipy import stats
 
-from analytic import BetaBinomial, ChangePoint, GammaPoisson, InputError, Mixture, PointMass
+from analytic import (
+    BetaBinomial,
+    ChangePoint,
+    GammaPoisson,
+    InputError,
+    InverseGammaNormal,
+    Mixture,
+    NormalNormal,
+    PointMass,
+)
 from analytic._formulas import to_latex
 from validation import Case
 from validation._references.families import FAMILIES
@@ -28,6 +37,14 @@ def test_a_posterior_beside_its_prior():
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["posterior", "prior"]
     assert (axes.get_xlabel(), axes.get_ylabel()) == ("theta", "density")
     assert BetaBinomial(2, 5).plot().get_legend() is None
+
+
+def test_a_narrow_peak_has_its_true_height():
+    spike = Mixture([NormalNormal(0, 0.01), NormalNormal(0, 100)]).plot()
+    assert spike.lines[0].get_ydata().max() == pytest.approx(stats.norm.pdf(0) * 50, rel=0.01)
+    assert spike.get_ylim()[1] == pytest.approx(1.15 * stats.norm.pdf(0) * 50, rel=0.01)
+    heavy = InverseGammaNormal(0.5, 1).plot()
+    assert heavy.get_ylim()[1] == pytest.approx(1.15 * stats.invgamma.pdf(2 / 3, 0.5), rel=0.01)
 
 
 def test_a_point_mass_stands_apart_from_the_density():

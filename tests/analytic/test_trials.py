@@ -108,6 +108,8 @@ def test_one_of_two_parameters():
         (lambda: difference(*[BetaBinomial(9, 0.01)] * 2), "than floats can tell"),
         (lambda: ratio(BETAS, PointMass(BetaBinomial, theta=0)), "point mass at 0"),
         (lambda: effective_sample_size(BetaBinomial(0.5, 0.5)), "shape below 1"),
+        (lambda: effective_sample_size(GammaExponential(0.5, 1)), "negative ELIR"),
+        (lambda: effective_sample_size(Mixture([BetaBinomial(1, b) for b in (1, 30)])), "negative"),
         (lambda: effective_sample_size(NORMALS), "sigma: is needed"),
         (lambda: effective_sample_size(BETAS, "morita"), "method"),
         (lambda: effective_sample_size(UniformPareto(1, 1)), "must be one of"),
