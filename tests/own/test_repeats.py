@@ -4,13 +4,17 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from pytensor import sparse
+from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import Apply, Op
 from scipy import stats
+from scipy.sparse import csr_matrix
 
 from analytic import BetaBernoulli, GammaPoisson, Mixture, NormalNormal
 from benchmarks import builders
 from validation import Case, Verdict, check_model
 from validation._api import readings, repeats
+from validation._models.pymc.reuse import reuse
 from validation._models.pymc.templates import outline_of
 
 
@@ -105,6 +109,42 @@ def test_a_size_that_repeats_the_observations_is_not_lost(in_full):
     case = Case(NormalNormal(0, 2), [0.7], sigma=1)
     assert all(check_model(repeating(1), case) for _ in range(2))
     assert check_model(repeating(3), case).verdict is Verdict.FAIL
+
+
+def subtraction(mu, swapped):
+    a, b = pt.dscalars("a", "b")
+    return OpFromGraph([a, b], [b - a if swapped else a - b])(mu, np.float64(0))
+
+
+def product(mu, swapped):
+    first, second = np.array([[1.0, 0], [1, 0]]), np.array([[0.2, 0.8], [2, 0.7]])
+    return mu * pt.einsum("jk,ij->ik" if swapped else "ij,jk->ik", first, second).sum(1)
+
+
+def readings_of(mean, *arguments):
+    with pm.Model() as model:
+        pm.Normal("y", mean(pm.Normal("mu", 1, 2), *arguments), 0.7, observed=[0.5, 1.1])
+    return model
+
+
+READINGS = Case(NormalNormal(1, 2), [0.5, 1.1], sigma=0.7)
+
+
+@pytest.mark.parametrize("mean", [subtraction, product])
+def test_the_order_of_an_inner_graphs_inputs_counts(mean, in_full):
+    assert all(check_model(readings_of(mean, False), READINGS) for _ in range(3))
+    assert check_model(readings_of(mean, True), READINGS).verdict is Verdict.FAIL
+    assert reuse(readings_of(mean, False)) is not reuse(readings_of(mean, True))
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.1, "fail")])
+def test_a_sparse_matrix(factor, verdict, in_full):
+    def mean(mu, factor):
+        matrix = sparse.as_sparse_variable(csr_matrix(factor * np.eye(2)))
+        return sparse.dot(matrix, mu * np.ones((2, 1)))[:, 0]
+
+    assert all(check_model(readings_of(mean, 1), READINGS) for _ in range(2))
+    assert check_model(readings_of(mean, factor), READINGS).verdict == verdict
 
 
 class Likelihood(Op):

@@ -63,8 +63,9 @@ def _structure(model: pm.Model) -> Iterator[Hashable]:
     yield from _graph([*model.named_vars.values(), *observations])
 
 
-def _graph(outputs: Sequence[Variable]) -> Iterator[Hashable]:
-    numbers: dict[Variable, int] = {}
+def _graph(outputs: Sequence[Variable], inputs: Sequence[Variable] = ()) -> Iterator[Hashable]:
+    # The inputs are numbered by their places, or a − b would look like b − a.
+    numbers = {variable: place for place, variable in enumerate(inputs)}
 
     def describe(variable: Variable) -> Hashable:
         if isinstance(variable, Constant):
@@ -80,8 +81,15 @@ def describe_graph(
 ) -> Iterator[Hashable]:
     for node in nodes:
         if isinstance(node.op, HasInnerGraph):
-            yield type(node.op), *_graph(node.op.inner_outputs)
+            inner = _graph(node.op.inner_outputs, node.op.inner_inputs)
+            kind: type = type(node.op)
+            yield kind, *_settings(node.op), *inner
         else:
             yield node.op
         yield tuple(map(describe, [*node.inputs, *node.outputs]))
     yield tuple(map(describe, outputs))
+
+
+def _settings(op: HasInnerGraph) -> list[Hashable]:
+    """A distribution's density may read these, and its inner graph only makes its draws."""
+    return [(name, own) for name, own in vars(op).items() if isinstance(own, int | float | str)]

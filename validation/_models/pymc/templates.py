@@ -11,9 +11,9 @@ import numpy as np
 import pymc as pm
 import pytensor
 from pytensor.compile import SharedVariable, ViewOp
-from pytensor.graph import Apply, Variable
+from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.op import HasInnerGraph
-from pytensor.graph.traversal import ancestors, toposort
+from pytensor.graph.traversal import ancestors, graph_inputs, toposort
 from pytensor.tensor import TensorConstant, TensorType
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
@@ -65,9 +65,9 @@ def outline_of(model: pm.Model) -> Outline | None:
     starts = [model.rvs_to_initial_values[rv] for rv in model.free_RVs]
     if None in transforms or any(isinstance(start, Variable) for start in starts):
         return None
-    if not all(map(_is_transparent, nodes)) or any(
-        _stretches(model, v) for v in model.observed_RVs
-    ):
+    if not all(map(_is_transparent, nodes)) or not all(map(_is_readable, graph_inputs(roots))):
+        return None
+    if any(_stretches(model, rv) for rv in model.observed_RVs):
         return None
     # The parameters' shapes are worked out once, and an inner graph has its types built in.
     wrapped = [node.outputs[-1] for node in nodes if isinstance(node.op, HasInnerGraph)]
@@ -124,6 +124,13 @@ def _is_transparent(node: Apply) -> bool:
         return False
     inner = node.op.inner_outputs if isinstance(node.op, HasInnerGraph) else []
     return all(map(_is_transparent, toposort(inner)))
+
+
+def _is_readable(leaf: Variable) -> bool:
+    """A sparse matrix is not, and nor is a variable that has no value until the model is run."""
+    if isinstance(leaf.type, TensorType):
+        return type(leaf.type) is TensorType and isinstance(leaf, Constant | SharedVariable)
+    return isinstance(leaf, Constant) or isinstance(leaf.type, RandomGeneratorType)
 
 
 def _stretches(model: pm.Model, rv: Variable) -> bool:

@@ -10,10 +10,11 @@ from contextlib import suppress
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pytensor.graph import Variable
+from pytensor.graph import Constant, Variable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.tensor import TensorConstant
+from scipy.sparse import issparse
 
 _WIDER = {"int8": "int64", "int16": "int64", "float32": "float64"}
 
@@ -29,7 +30,8 @@ def holds_rounded_numbers(model: pm.Model) -> bool:
     observed = [model.rvs_to_values[rv] for rv in model.observed_RVs]
     for variable in ancestors([*model.named_vars.values(), *observed]):
         if variable.owner is None and "float" in getattr(variable, "dtype", ""):
-            held = variable.data if isinstance(variable, TensorConstant) else variable.get_value()
+            held = variable.data if isinstance(variable, Constant) else variable.get_value()
+            held = np.asarray(held.data if issparse(held) else held)
             values = np.unique(held[(held.astype(np.float32) == held) & (held % 1 > 0)])
             if any(float(f"{value:.7g}") != value for value in values.tolist()):
                 return True
