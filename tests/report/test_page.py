@@ -244,6 +244,7 @@ def test_a_report_that_blames_the_model_and_its_replay(opened, crosscheck, tmp_p
     page = opened()
     assert (first.returncode, page.inner_text("#faults")) == (1, "At fault: the model in 1 case.")
     assert "a scale passed as a rate?" in page.inner_text("#case-1")
+    assert page.inner_text("body").count(".\nThe likelihood agrees") == 2
     again = crosscheck(*shlex.split(page.inner_text("#case-1 code"))[1:])
     assert (again.returncode, again.stdout) == (1, first.stdout)
     assert 'failures="1"' in (tmp_path / "junit.xml").read_text()

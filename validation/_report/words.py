@@ -60,7 +60,7 @@ def budget(report: Report) -> str:
 def blame(result: CaseResult) -> str | None:
     has_a_right_model = any(check.check == "density" and check for check in result.checks)
     if result.fault == "inference" and not has_a_right_model:
-        return "The inference is at fault, unless it was given another model than this."
+        return "The inference is at fault, if the model that it ran was right."
     return _FAULTS.get(result.fault or "")
 
 
