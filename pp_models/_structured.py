@@ -43,26 +43,35 @@ def hierarchy(
 
 
 def change_point(
-    family: str, hyperprior: Hyperprior = None, *, indicator: bool = False, **keys: Any
+    family: str,
+    hyperprior: Hyperprior = None,
+    *,
+    indicator: bool = False,
+    may_be_empty: str | None = None,
+    **keys: Any,
 ) -> pm.Model:
     """The first `change` observations have the first set of parameters, and the rest the second.
 
+    `may_be_empty` is "first", "second" or "either"; by default neither segment is.
     With `indicator`, change is a discrete variable. By default it is summed out, so that any
     sampler serves, and a uniform "selector" draws it afterwards from its conditional.
     """
     with pm.Model() as model:
         twin = _Twin(family, hyperprior, keys)
         own, size = twin.draw((2,)), twin.data["y"].shape[0]
+        least = 0 if may_be_empty in ("first", "either") else 1
+        most = size if may_be_empty in ("second", "either") else size - 1
         if indicator:
-            change = pm.DiscreteUniform("change", 1, size - 1)
+            change = pm.DiscreteUniform("change", least, most)
             segment = (pt.arange(size) >= change).astype("int64")
             twin.observe({name: values[segment] for name, values in own.items()})
             return model
         first, second = (twin.log_densities({n: v[k] for n, v in own.items()}) for k in (0, 1))
-        logs = pt.cumsum(first)[:-1] + pt.cumsum(second[::-1])[-2::-1]
-        pm.Potential("observed", pt.logsumexp(logs) - pt.log(size - 1.0))
+        before, after = (pt.concatenate([[0.0], pt.cumsum(v)]) for v in (first, second[::-1]))
+        logs = (before + after[::-1])[least : most + 1]
+        pm.Potential("observed", pt.logsumexp(logs) - pt.log(most - least + 1.0))
         ends = pt.cumsum(pt.exp(logs - pt.logsumexp(logs)))[:-1]
-        pm.Deterministic("change", 1 + pt.sum(ends < pm.Uniform("selector")))
+        pm.Deterministic("change", least + pt.sum(ends < pm.Uniform("selector")))
     return model
 
 

@@ -40,8 +40,8 @@ def test_the_python_examples(page):
 
 
 def test_each_recipe_takes_at_most_five_lines_and_catches_its_slip():
-    checks = [code for code in blocks("docs/recipes.md", "python") if "check_model(" in code]
-    assert len(checks) == 14
+    checks = [code for code in blocks("docs/recipes.md", "python") if ".verdict" in code]
+    assert len(checks) == 15
     for code in checks:
         assert len([line for line in code.splitlines() if line]) <= 5
         assert re.findall(r"verdict\)  # (\w+)", code) == ["pass", "fail"]

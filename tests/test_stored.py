@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from validation import load_case
-from validation._files.case_file import parse_case
+from validation._files.case_file import case_document, parse_case
 from validation._files.reports import load_report
 
 STORED = Path(__file__).parent / "stored"
@@ -46,6 +46,12 @@ def test_a_hierarchy_a_selection_and_a_change_point():
         [0.75, 0.25] @ stats.norm.pdf(1.5, 0, [1, 5**0.5])
     )
     assert np.exp(change.log_evidence) == pytest.approx((1 / 2 * 1 / 6 + 1 / 3 * 1 / 2) / 2)
+
+
+def test_a_change_point_that_may_not_have_come():
+    case = load_case(STORED / "1/change-or-none.toml")
+    assert np.exp(case.log_evidence) == pytest.approx((1 / 2 * 1 / 6 + 1 / 3 * 1 / 2 + 1 / 12) / 3)
+    assert parse_case(case_document(case)).log_evidence == case.log_evidence
 
 
 def test_a_saved_failure():

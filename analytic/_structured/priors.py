@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from analytic._structured.groups import Grouping, InGroups, read_labels
 from analytic._structured.hyperprior import Hyperprior
 from analytic._structured.joint import Joint
 from analytic._structured.posterior import JointPosterior
-from analytic._structured.segments import InSegments
+from analytic._structured.segments import InSegments, Lengths
 from analytic._structured.subsets import InSubsets
 from analytic._structured.unknowns import Unknowns
 
@@ -86,12 +86,19 @@ class Hierarchy(StructuredPrior):
 class ChangePoint(StructuredPrior):
     """The data are two segments, each with its own parameters from `prior`.
 
-    `change`, the length of the first, is uniform on 1 to N − 1. If `prior` is a `Hierarchy`, the
-    segments share its unknowns.
+    `change`, the length of the first, is uniform on 1 to N − 1. It may also be 0 if the first
+    segment `may_be_empty`, and N if the second may. If `prior` is a `Hierarchy`, the segments share
+    its unknowns.
     """
 
-    def __init__(self, prior: Prior | Hierarchy) -> None:
-        self._unknowns = _unknowns_of(prior)
+    def __init__(
+        self,
+        prior: Prior | Hierarchy,
+        may_be_empty: Literal["first", "second", "either"] | None = None,
+    ) -> None:
+        if may_be_empty not in (None, "first", "second", "either"):
+            raise InputError("may_be_empty", 'must be "first", "second" or "either"')
+        self._unknowns, self.may_be_empty = _unknowns_of(prior), may_be_empty
 
     def _arrange(self, given: Given, groups: Any) -> Conditional:
         most = MOST_OBSERVATIONS[len(self._unknowns.names)]
@@ -101,10 +108,12 @@ class ChangePoint(StructuredPrior):
             raise InputError(
                 "y", f"has {given.size:,} observations; this change point takes from 2 to {most:,}"
             )
-        return InSegments(given, None)
+        first, second = (self.may_be_empty in (own, "either") for own in ("first", "second"))
+        return InSegments(given, Lengths(1 - first, given.size - 1 + second))
 
     def __str__(self) -> str:
-        return f"two segments, each from {self._unknowns}"
+        empty = f"; {self.may_be_empty} segment may be empty" if self.may_be_empty else ""
+        return f"two segments, each from {self._unknowns}{empty}"
 
 
 class VariableSelection(StructuredPrior):

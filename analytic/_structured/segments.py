@@ -1,5 +1,6 @@
 """Two segments, each with its own parameters, and a sum over the place where they meet."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,26 +14,38 @@ from analytic._structured.conditional import Blend, Conditional, Variable, Whole
 _NEGLIGIBLE = -45  # A place with a log weight below this adds nothing to a CDF.
 
 
+@dataclass(frozen=True)
+class Lengths:
+    """The least and the greatest length of the first segment."""
+
+    least: int
+    most: int
+
+
 class _Sweep(NamedTuple):
     """The data, taken in one by one from both ends. A last axis of 2 tells the ends apart."""
 
-    log_evidences: Array  # This has an entry for each number of observations, from 1 up.
+    log_evidences: Array  # This has an entry for each number of observations, from 0 up.
     posteriors: list[Any]
 
 
 class InSegments(Conditional):
-    """`change` is the length of the first segment, and is uniform on 1 to N − 1."""
+    """`change` is the length of the first segment, and is uniform between the layout's ends."""
+
+    layout: Lengths
 
     @property
     def variables(self) -> dict[str, Variable]:
-        return {"change": Variable(Whole(1, self.given.size - 1))} | self._of_the_family(2)
+        return {
+            "change": Variable(Whole(self.layout.least, self.layout.most))
+        } | self._of_the_family(2)
 
     @property
     def _parts(self) -> int:
         return 2 * self.given.size
 
     def _log_evidence(self) -> Array:
-        return np.asarray(self._shares[1] - np.log(self.given.size - 1))
+        return np.asarray(self._shares[1] - np.log(len(self._places)))
 
     def rounding(self) -> float:
         careful = self.given.careful_log_evidence(np.arange(self.given.size))
@@ -76,7 +89,8 @@ class InSegments(Conditional):
         )
         if "change" in point:
             return np.where(places < point["change"][:, None], first, second).sum(1)
-        logs = first.cumsum(1)[:, :-1] + second[:, ::-1].cumsum(1)[:, -2::-1]
+        before, after = (np.pad(v.cumsum(1), [(0, 0), (1, 0)]) for v in (first, second[:, ::-1]))
+        logs = (before + after[:, ::-1])[:, self._places]
         return np.asarray(log_shares(logs)[1] - np.log(len(self._places)))
 
     def before_one_more(self, design: Named, group: int | None) -> Blend:
@@ -86,15 +100,15 @@ class InSegments(Conditional):
 
     @property
     def _places(self) -> Array:
-        return np.arange(1, self.given.size)
+        return np.arange(self.layout.least, self.layout.most + 1)
 
     @cached_property
     def _sweep(self) -> _Sweep:
         size, known = self.given.size, batches.widened(self.given.prior)
-        gains, posteriors = np.empty((*self.given.batch, size, 2)), []
+        gains, posteriors = np.zeros((*self.given.batch, size + 1, 2)), [known]
         for place in range(size):
             statistics = self.given.statistics(np.array([[place], [size - 1 - place]]))
-            gains[..., place, :] = known._log_fit(statistics) + statistics.constant
+            gains[..., place + 1, :] = known._log_fit(statistics) + statistics.constant
             posteriors.append(known := known._after(statistics))
         return _Sweep(gains.cumsum(-2), posteriors)
 
@@ -102,7 +116,7 @@ class InSegments(Conditional):
     def _shares(self) -> tuple[Array, Array]:
         """The log weight of each place, and the log of the sum of their evidences."""
         logs = self._sweep.log_evidences
-        return log_shares(logs[..., :-1, 0] + logs[..., -2::-1, 1])
+        return log_shares((logs[..., 0] + logs[..., ::-1, 1])[..., self._places])
 
     @cached_property
     def _posteriors(self) -> Any:
@@ -113,7 +127,7 @@ class InSegments(Conditional):
             shape = (*batch, 2, *each[0].shape[each[0].ndim - own :])
             return np.stack([np.broadcast_to(values, shape) for values in each], len(batch))
 
-        index = ..., np.column_stack([self._places - 1, size - 1 - self._places]), [0, 1]
+        index = ..., np.column_stack([self._places, size - self._places]), [0, 1]
         return batches.laid_out(
-            batches.combine(self._sweep.posteriors, stacked), (*batch, size, 2), index
+            batches.combine(self._sweep.posteriors, stacked), (*batch, size + 1, 2), index
         )

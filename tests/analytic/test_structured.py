@@ -217,6 +217,23 @@ def test_a_change_point():
     assert np.exp(posterior.predictive().logpdf(0)) == close(average(places, late @ np.exp(-lam)))
 
 
+@pytest.mark.parametrize(
+    ("empty", "places"), [("first", range(5)), ("second", range(1, 6)), ("either", range(6))]
+)
+def test_a_segment_that_may_be_empty(empty, places):
+    y, (lam, logs) = np.array([3, 2, 4, 1, 2]), grid((0, 40), nodes=1000)
+    logs, each = logs + stats.gamma.logpdf(lam, 2), stats.poisson.logpmf(y[:, None], lam)
+    first = np.array([logs + each[:place].sum(0) for place in places])
+    second = np.array([logs + each[place:].sum(0) for place in places])
+    joint = special.logsumexp(first, 1) + special.logsumexp(second, 1) - np.log(len(places))
+    posterior = ChangePoint(GammaPoisson(2, 1), may_be_empty=empty).update(y)
+    assert posterior.log_evidence == pytest.approx(special.logsumexp(joint), abs=1e-6)
+    assert posterior.mean()["change"] == close(average(joint, np.array(places)))
+    rates = [average(joint, special.softmax(own, 1) @ lam) for own in (first, second)]
+    assert posterior.mean()["lam"] == close(rates)
+    assert set(posterior.sample(2000, 0)["change"]) == set(places)
+
+
 def test_variable_selection():
     y, x = published.CEMENT_HEAT - 95, published.CEMENT - published.CEMENT.mean(0)
     chances, subsets = np.array([0.5, 0.2, 0.5, 0.9]), np.array([*product([0, 1], repeat=4)])

@@ -57,6 +57,8 @@ def test_groups_may_be_a_column_of_words(tmp_path):
         ("groups = true", "groups = [1, 2]", "groups.*8"),
         ("groups = true", 'groups = "school"', "also give data.file"),
         ("groups = true", "groups = true\nchange_point = true", "cannot be combined"),
+        ("groups = true", 'may_be_empty = "first"', "needs change_point"),
+        ("groups = true", "change_point = true\nmay_be_empty = true", 'must be "first"'),
         ("groups = true", "inclusion = [0.5]", "linear"),
         ("groups = true", "prior = { mu0 = 1 }", "cannot have a value too"),
         ('mu0 = "Normal(mu=0, sigma=5)", ', "", "mu0.*missing"),

@@ -6,7 +6,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analytic import BetaBinomial, Hierarchy, Hyperprior, Mixture, NormalNormal, motif_prior
+from analytic import (
+    BetaBinomial,
+    ChangePoint,
+    GammaPoisson,
+    Hierarchy,
+    Hyperprior,
+    Mixture,
+    NormalNormal,
+    motif_prior,
+)
 from validation import Case, InputError, Target, check_draws, check_sampler
 from validation._api.twins import check_twin, check_twin_density
 from validation._catalogue import hard, published
@@ -33,6 +42,12 @@ KINDS = [
 def test_the_twin_has_the_density(family, form, data):
     found = check_twin_density(data.draw(cases(FAMILIES[family], form=form)), seed=0)
     assert found, found
+
+
+@pytest.mark.parametrize("empty", ["first", "second", "either"])
+def test_the_twin_of_a_segment_that_may_be_empty(empty):
+    case = Case(ChangePoint(Mixture([GammaPoisson(2, 1), GammaPoisson(9, 2)]), empty), [3, 2, 4, 1])
+    assert check_twin_density(case, seed=0)
 
 
 def test_a_twin_with_a_wrong_hyperprior_fails():
@@ -71,8 +86,9 @@ def test_a_variable_with_a_size_is_drawn_given_an_earlier_one():
 
 
 @pytest.mark.slow
-def test_a_change_point_goes_through_all_three_checks():
-    case = Case(hard.coal_disasters().prior, published.DISASTERS[25:55])
+@pytest.mark.parametrize("empty", [None, "either"])
+def test_a_change_point_goes_through_all_three_checks(empty):
+    case = Case(ChangePoint(GammaPoisson(1, 0.002), empty), published.DISASTERS[25:55])
     found = check_twin(PlannedCase(case), seed=0, false_alarm=0.001)
     assert [check.verdict for check in found.checks] == ["pass"] * 3, found.checks
 

@@ -191,6 +191,80 @@ def test_segments_in_reverse_are_a_slip_within_one_variable_alone():
     assert check_model(build(together), case).verdict == "fail"
 
 
+@pytest.mark.parametrize(
+    "names", [("early", "late"), ("lambda_1", "lambda_2"), ("muPre", "muPost")]
+)
+def test_segments_are_never_taken_against_their_names(names):
+    with pm.Model() as model:
+        earlier, later = (pm.Exponential(name, 1) for name in names)
+        is_late = np.arange(12) >= pm.DiscreteUniform("change", 1, 11)
+        pm.Poisson("y", pm.math.switch(is_late, earlier, later), observed=DISASTERS[34:46])
+    case = Case(ChangePoint(GammaPoisson(1, 1)), DISASTERS[34:46])
+    with pytest.raises(InputError, match="That was a guess"):
+        check_model(model, case)
+    assert check_model(model, case, params={"lam": list(names)}).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("ends", "empty"), [((1, 12), "second"), ((0, 11), "first"), ((0, 12), "either")]
+)
+def test_a_segment_that_may_be_empty_is_named_and_can_be_meant(ends, empty):
+    with pm.Model() as model:
+        is_early = np.arange(12) < pm.DiscreteUniform("change", *ends)
+        rate = pm.math.switch(is_early, pm.Exponential("early", 1), pm.Exponential("late", 1))
+        pm.Poisson("y", rate, observed=DISASTERS[34:46])
+    cases = {
+        own: Case(ChangePoint(GammaPoisson(1, 1), own), DISASTERS[34:46])
+        for own in (None, "first", "second", "either")
+    }
+    assert f'may_be_empty="{empty}"' in check_model(model, cases[None]).cause
+    verdicts = {own: check_model(model, case).verdict for own, case in cases.items()}
+    assert verdicts == dict.fromkeys(cases, "fail") | {empty: "pass"}
+
+
+def varying_intercepts(index, labels=None):
+    with pm.Model(coords={"county": labels or range(100, 103)}) as model:
+        pm.Normal("y", pm.Normal("a", 0, 2, dims="county")[np.tile(index, 4)], 1, observed=Y)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("coords", "index", "verdict"),
+    [
+        ("abc", [2, 0, 1], "pass"),
+        ("bca", [1, 2, 0], "pass"),
+        ("cab", [0, 1, 2], "pass"),
+        ("abc", [0, 1, 2], "fail"),
+        ("cab", [2, 0, 1], "fail"),
+    ],
+)
+def test_coords_that_list_the_groups_settle_their_order(coords, index, verdict):
+    case = Case(NormalNormal(0, 2), Y, sigma=1, groups=["c", "a", "b"] * 4)
+    found = check_model(varying_intercepts(index, list(coords)), case, params={"mu": "a"})
+    assert found.verdict == verdict
+
+
+def test_labels_that_are_an_index_are_not_renumbered():
+    case = Case(NormalNormal(0, 2), Y, sigma=1, groups=[2, 0, 1] * 4)
+    assert check_model(varying_intercepts([2, 0, 1]), case, params={"mu": "a"})
+    assert check_model(varying_intercepts([0, 1, 2]), case, params={"mu": "a"}).verdict == "fail"
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_an_intercept_goes_by_its_name_wherever_it_is_declared(swapped):
+    prior = Hierarchy(LinearGaussian([0, 0], 4 * np.eye(2)), {"sigma": "HalfNormal(2)"})
+    case = Case(prior, Y, X=np.c_[np.ones(12), X[:, 0]])
+    with pm.Model() as model:
+        slope, intercept = pm.Normal("slope", 0, 2), pm.Normal("intercept", 0, 2)
+        mean = slope + intercept * X[:, 0] if swapped else intercept + slope * X[:, 0]
+        pm.Normal("y", mean, pm.HalfNormal("sigma", 2), observed=Y)
+    if swapped:
+        with pytest.raises(InputError, match="That was a guess"):
+            check_model(model, case)
+    else:
+        assert check_model(model, case)
+
+
 @pytest.mark.parametrize(("chance", "verdict"), [(0.3, "pass"), (0.7, "fail")])
 @pytest.mark.parametrize("named", [False, True])
 def test_variable_selection_is_checked_without_sampling(chance, verdict, named):

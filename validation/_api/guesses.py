@@ -45,13 +45,18 @@ def require_borne_out(taken: Correspondence, probe: Probe | None, checks: list[R
 
 def ask(taken: Correspondence, meant: dict[str, str], finding: str) -> NoReturn:
     doubted = taken.inferred or taken.by_name
-    said = " and ".join(f"the case's {name} the model's {taken.words[name]}" for name in doubted)
+    said = ", and ".join(f"the case's {name} the model's {taken.words[name]}" for name in doubted)
+    if len(doubted) > 2:
+        own = ", ".join(taken.words[name] for name in doubted)
+        said = f"the case's ({', '.join(doubted)}) the model's ({own})"
     shapes = [shape_of(rv) for rv in taken.block.model.free_RVs]
     hint = about_groups(taken.reference, shapes) if isinstance(taken.reference, Cases) else ""
+    order = " A list goes in the case's order." if any(w[0] == "[" for w in meant.values()) else ""
     raise InputError(
         "params",
         f"is {said}? That was a guess, and the model does not bear it out{hint}. Say what is meant "
-        f"with params (--param), as in params={meant}. Under the guess, the check would say: "
+        f"with params (--param): confirm params={meant}, or correct it.{order} "
+        f"Under the guess, the check would say: "
         f"{' '.join(finding.split())}",
     )
 

@@ -52,7 +52,7 @@ def _structured(draw: st.DrawFn, entry: Entry, form: Form, situation: Situation 
     known = {key: value for key, value in keys.items() if key not in unknown}
     prior: Any = Hierarchy(entry.formula, hyperprior, **known)
     if form is Form.CHANGE_POINT:
-        prior = ChangePoint(prior)
+        prior = ChangePoint(prior, draw(st.sampled_from([None, "first", "second", "either"])))
     elif form is Form.SELECTION:
         size = len(keys["mu0"])
         chances = draw(st.lists(st.sampled_from([0.5, 0.2, 0.9, 1]), min_size=size, max_size=size))

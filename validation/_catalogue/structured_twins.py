@@ -27,7 +27,9 @@ def build(case: Case, spelling: Spelling) -> Any:
     if isinstance(case.prior, ChangePoint | VariableSelection):
         keys["indicator"] = spelling is Spelling.INDICATOR
     if isinstance(case.prior, ChangePoint):
-        return twins.change_point(case.family, hyperprior, **keys)
+        return twins.change_point(
+            case.family, hyperprior, may_be_empty=case.prior.may_be_empty, **keys
+        )
     if isinstance(case.prior, VariableSelection):
         return twins.variable_selection(
             case.family, hyperprior, inclusion=case.prior.inclusion, **keys

@@ -26,7 +26,7 @@ from validation._references.families import find_family
 
 MOST_BYTES = 5_000_000
 FORMAT_VERSION = 1
-STRUCTURE_KEYS = "hyperprior", "groups", "change_point", "inclusion"
+STRUCTURE_KEYS = "hyperprior", "groups", "change_point", "may_be_empty", "inclusion"
 _OPTIONAL_KEYS = "prior", "name", "steps", *STRUCTURE_KEYS
 _TABLE_KEYS = "file", "decimal", "columns", "sheet", "frequency", "totals"
 

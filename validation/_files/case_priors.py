@@ -24,7 +24,7 @@ MOST_COMPONENTS = 200
 
 
 def read_prior(entry: Entry, top: dict[str, Any]) -> Any:
-    """Read the keys `prior`, `hyperprior`, `change_point` and `inclusion`."""
+    """Read the keys `prior`, `hyperprior`, `change_point`, `may_be_empty` and `inclusion`."""
     unknown = read_table("hyperprior", top.get("hyperprior", {}), priors.data_axes(entry.formula))
     in_the_data = unknown.keys() <= priors.data_axes(entry.formula).keys()
     if in_the_data and "prior" not in top:
@@ -37,8 +37,10 @@ def read_prior(entry: Entry, top: dict[str, Any]) -> Any:
         prior = _with_unknown_keys(entry, top.get("prior", {}), unknown)
     if not isinstance(has_change := top.get("change_point", False), bool):
         raise InputError("change_point", "must be true or false")
+    if "may_be_empty" in top and not has_change:
+        raise InputError("may_be_empty", "needs change_point = true")
     if "inclusion" not in top:
-        return ChangePoint(prior) if has_change else prior
+        return ChangePoint(prior, top.get("may_be_empty")) if has_change else prior
     if has_change:
         raise InputError("inclusion", "cannot be combined with a change point")
     return VariableSelection(prior, read_number("inclusion", top["inclusion"], 1))
@@ -54,6 +56,7 @@ def prior_keys(prior: Any) -> dict[str, Any] | None:
     keys = {
         "hyperprior": {name: str(own) for name, own in each.items()},
         "change_point": isinstance(prior, ChangePoint),
+        "may_be_empty": prior.may_be_empty if isinstance(prior, ChangePoint) else None,
         "inclusion": plain(prior.inclusion) if isinstance(prior, VariableSelection) else None,
         "prior": _prior_document(rest)
         if isinstance(rest, Prior)

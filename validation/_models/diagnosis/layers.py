@@ -31,6 +31,8 @@ class Layers:
         constant, strength = offset(self._probe.residual, slack), _strength(self.offsets)
         if constant and (named := reference.name_constant(constant, slack.min())):
             return Diagnosis(named, named, strength)
+        if empty := self._empty_segment():
+            return Diagnosis(empty, empty, strength)
         wrong = [layer for layer, found in self.offsets.items() if found is None]
         wrong = wrong or [layer for layer, found in self.offsets.items() if found]
         if not wrong:
@@ -51,6 +53,22 @@ class Layers:
         if wrong == ["likelihood"] and is_order_guessed:
             return not self._agrees_in_any_order()
         return len(wrong) <= 1
+
+    def _empty_segment(self) -> str | None:
+        """Name a change point that reaches an end of the data, if nothing else is wrong."""
+        probe, size = self._probe, len(self._reference.case.data["y"])
+        if "change" not in probe.point or None in self.offsets.values():
+            return None
+        extra = set(probe.point["change"][np.isposinf(probe.residual)].ravel().tolist())
+        if not extra or not extra <= {0, size}:
+            return None
+        own = {"first" if place == 0 else "second" for place in extra}
+        allowed = own | {self._reference.case.prior.may_be_empty} - {None}
+        which, meant = (each.pop() if len(each) == 1 else "either" for each in (own, allowed))
+        return (
+            f"The model lets {which if which == 'either' else f'the {which}'} segment be empty. "
+            f'If that is meant, give the case may_be_empty="{meant}".'
+        )
 
     def _agrees_in_any_order(self) -> bool:
         """Where all the groups or coefficients are alike, their order cannot matter."""

@@ -1,6 +1,6 @@
 """What each parameter of a structured case may be in a model, by its name, shape and range."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations, islice
 from math import prod
@@ -18,7 +18,9 @@ from validation._core.support import Integers, Interval, Parameter
 from validation._models.pymc.blocks import Block
 from validation._models.pymc.graphs import value_of
 from validation._models.pymc.mapping import fits
+from validation._models.pymc.orders import places_by_name
 from validation._models.pymc.summed import SummedOut
+from validation._references.case import Case
 
 _POINTS = 40
 _MOST_UNNAMED, _MOST_JOINED, _MOST_COMBINATIONS = 12, 12, 3000
@@ -30,6 +32,7 @@ class Candidate:
     variable: Variable
     values: Array  # It has these at the sample's points.
     sources: frozenset[str] = frozenset()  # Two parameters cannot both be one of these.
+    is_order_open: bool = False  # It is several variables, whose names do not tell their order.
 
 
 class Sample:
@@ -56,7 +59,7 @@ class Sample:
         own = self.candidates.get(find_name(name, self.candidates) or "")
         return own if own and fits(own.values.shape[1:], (1, *shape)) else None
 
-    def guesses(self, name: str, parameter: Parameter) -> list[Candidate]:
+    def guesses(self, name: str, parameter: Parameter, case: Case) -> list[Candidate]:
         """The plainest comes first."""
         alike = [own for own in self.candidates.values() if _may_be(own, parameter)]
         if parameter.support == Interval():  # One that is never negative is the less likely.
@@ -64,7 +67,8 @@ class Sample:
         whole = [own for own in alike if fits(own.values.shape[1:], (1, *parameter.shape))]
         parts = [own for own in alike if own.words in self._free]
         found = [own for own in whole if own.words not in self._unnamed]
-        found += islice(_joined(parts, prod(parameter.shape)), _MOST_JOINED)
+        sets = islice(_sets(parts, prod(parameter.shape)), _MOST_JOINED)
+        found += [_joined(some, name, case) for some in sets]
         found += [own for own in whole if own.words in self._unnamed and parameter.shape]
         if name == "sigma2":
             found += [
@@ -78,14 +82,13 @@ class Sample:
 def changed(own: Candidate, form: str, function: Any) -> Candidate:
     """`function` works alike on arrays and on variables."""
     words = form.format(own.words)
-    return Candidate(words, function(own.variable), function(own.values), own.sources)
+    return replace(own, words=words, variable=function(own.variable), values=function(own.values))
 
 
 def reordered(own: Candidate, order: Array, shape: Shape, how: str) -> Candidate:
     values = own.values.reshape(-1, *shape)[:, order]
-    return Candidate(
-        f"{own.words} ({how})", own.variable.reshape(shape)[order], values, own.sources
-    )
+    words = f"{own.words} ({how})" if how else own.words
+    return Candidate(words, own.variable.reshape(shape)[order], values, own.sources)
 
 
 def _may_be(own: Candidate, parameter: Parameter) -> bool:
@@ -100,17 +103,24 @@ def _may_be(own: Candidate, parameter: Parameter) -> bool:
     )
 
 
-def _joined(parts: list[Candidate], size: int) -> Iterator[Candidate]:
-    """Free variables side by side, as an intercept and its slopes are."""
+def _sets(parts: list[Candidate], size: int) -> Iterator[Sequence[Candidate]]:
     sets = (combinations(parts, n) for n in range(min(len(parts), size), 1, -1))
     for some in islice(chain.from_iterable(sets), _MOST_COMBINATIONS):
         if sum(own.values[0].size for own in some) == size:
-            yield Candidate(
-                f"[{', '.join(own.words for own in some)}]",
-                pt.concatenate([own.variable.ravel() for own in some]),
-                np.hstack([own.values.reshape(_POINTS, -1) for own in some]),
-                frozenset(own.words for own in some),
-            )
+            yield some
+
+
+def _joined(some: Sequence[Candidate], name: str, case: Case) -> Candidate:
+    """Free variables side by side, as an intercept and its slopes are."""
+    if places := places_by_name([own.words for own in some], name, case):
+        some = [some[k] for k in np.argsort(places, kind="stable")]
+    return Candidate(
+        f"[{', '.join(own.words for own in some)}]",
+        pt.concatenate([own.variable.ravel() for own in some]),
+        np.hstack([own.values.reshape(_POINTS, -1) for own in some]),
+        frozenset(own.words for own in some),
+        is_order_open=not places,
+    )
 
 
 def _shifts(own: Candidate, name: str, parameter: Parameter) -> list[Candidate]:

@@ -17,7 +17,7 @@ from validation._models.pymc import mapping
 from validation._models.pymc.blocks import Block
 from validation._models.pymc.candidates import Candidate, Sample, reordered
 from validation._models.pymc.mapping import Correspondence
-from validation._references import structures
+from validation._models.pymc.orders import group_orders
 from validation._references.structured import Structured, WithSlab
 
 _MOST_TRIED, _MOST_CHECKED = 2000, 6
@@ -89,7 +89,7 @@ def _options(form: Structured, sample: Sample, mapped: dict[str, str]) -> list[l
                 f"the model's {own.words} has shape {shape}, but the case's has {parameter.shape}"
             )
             raise InputError(name, problem)
-        found.append([own] if own else sample.guesses(name, parameter))
+        found.append([own] if own else sample.guesses(name, parameter, form.case))
         if not found[-1]:
             has = ", ".join(
                 f"{c.words} {c.values.shape[1:]}"
@@ -119,26 +119,30 @@ def _ranked(form: Structured, sample: Sample, options: list[list[Candidate]]) ->
             covers = block.free_behind(*(own.variable for own in choice.values())) >= needed
             (covering if covers else others).append(choice)
     plain = covering or others
-    every = (each for choice in plain for each in _in_each_order(choice, form))
+    orders = group_orders(block.model, form.case)
+    every = (each for choice in plain for each in _in_each_order(choice, form, orders))
     fitting = (choice for choice in every if has_the_likelihood(choice, form, sample))
-    return list(islice(fitting, _MOST_CHECKED)) or plain[:_MOST_CHECKED]
+    plainest = (next(_in_each_order(choice, form, orders)) for choice in plain)
+    return list(islice(fitting, _MOST_CHECKED)) or list(islice(plainest, _MOST_CHECKED))
 
 
-def _in_each_order(choice: Choice, form: Structured) -> Iterator[Choice]:
-    """A model may number its groups as they first appear, or name the later segment first."""
-    yield choice
-    index = structures.group_index(form.case.posterior)
-    # Within one variable, segments in reverse are a slip.
-    are_apart = any(len(own.sources) > 1 for own in choice.values())
-    order: Array = np.array(
-        [1, 0] if isinstance(form.case.prior, ChangePoint) and are_apart else [0]
-    )
-    if index is not None:
-        order = np.unique(index, return_index=True)[1].argsort().argsort()
-    if (np.diff(order) < 0).any():
-        how = "in reverse" if index is None else "with the groups in order of appearance"
-        own = {n: p.shape for n, p in form.parameters.items() if p.shape[:1] == order.shape}
-        yield choice | {n: reordered(choice[n], order, shape, how) for n, shape in own.items()}
+def _in_each_order(
+    choice: Choice, form: Structured, orders: list[tuple[Array, str]]
+) -> Iterator[Choice]:
+    """`orders` are those of the groups, if there are any."""
+    if isinstance(form.case.prior, ChangePoint):
+        # Within one variable, or against their names, segments in reverse are a slip.
+        joined = [own.is_order_open for own in choice.values() if len(own.sources) > 1]
+        orders = [(np.array([0, 1]), "")]
+        orders += [(np.array([1, 0]), "in reverse")] if joined and all(joined) else []
+    if not orders:
+        yield choice
+    for order, how in orders:
+        if (np.diff(order) < 0).any():
+            own = {n: p.shape for n, p in form.parameters.items() if p.shape[:1] == order.shape}
+            yield choice | {n: reordered(choice[n], order, shape, how) for n, shape in own.items()}
+        else:
+            yield choice
 
 
 def has_the_likelihood(choice: Choice, form: Structured, sample: Sample) -> bool:
@@ -151,11 +155,8 @@ def _as_taken(
     choice: Choice, form: Structured, whole: Block, sample: Sample, mapped: dict[str, str]
 ) -> Correspondence:
     words = {name: own.words for name, own in choice.items()}
-    by_name = [
-        n
-        for n in choice
-        if n not in mapped and choice[n] is sample.named(n, form.parameters[n].shape)
-    ]
+    named = {n: sample.named(n, form.parameters[n].shape) for n in choice if n not in mapped}
+    by_name = [n for n, own in named.items() if own and own.words == words[n]]
     inferred = [n for n in choice if n not in by_name and words[n] != mapped.get(n)]
     block = replace(whole, outputs={name: own.variable for name, own in choice.items()})
     mapping.require_open(block, words)
