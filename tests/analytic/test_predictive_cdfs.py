@@ -42,8 +42,10 @@ def test_the_cdf_is_the_integral_of_the_density(entry):
             summed = np.exp(predictive.logpdf(np.arange(at[-1] + 1))).cumsum()
             np.testing.assert_allclose(summed[at.astype(int)], levels, atol=1e-9)
         elif at.ndim == 1:
-            x = np.linspace(at[0], at[-1], 20_001)
-            area = integrate.simpson(np.exp(predictive.logpdf(x)), x=x)
+            # The rule adapts, since a uniform's density has a jump.
+            area = integrate.quad(lambda y, p=predictive: np.exp(p.logpdf(y)), *at[::2], limit=200)[
+                0
+            ]
             assert area == pytest.approx(levels[-1] - levels[0], abs=1e-6)
         ends = np.multiply.outer([-np.inf, np.inf], np.ones(at.shape[1:]))
         np.testing.assert_allclose(predictive.cdf(ends).T - [0, 1], 0, atol=1e-12)

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from scipy import optimize, stats
 from typer.testing import CliRunner
 
@@ -110,7 +111,7 @@ def test_a_long_title_and_what_was_assumed_fit_on_the_picture(logo, figures):
     words = " ".join(text.get_text() for text in figure.texts)
     assert "end" in words
     assert "it counts as one sequence" in words
-    assert all(text.get_window_extent().x1 < figure.bbox.x1 for text in figure.texts)
+    assert (imread("m.png")[:, -20:] == 1).all()  # The right margin stays white.
 
 
 def test_heights_are_in_bits():

@@ -104,10 +104,17 @@ def _needed_by(source: str) -> list[str]:
 
 def _example(entry: Entry) -> str:
     case = entry.case()
-    arguments = [f"{key}={_literal(values)}" for key, values in plain_numbers(case).items()]
+    arguments = [_argument(key, values) for key, values in plain_numbers(case).items()]
     call = f"model = {entry.twin_name}({', '.join(arguments)})"
     spread = "".join(f"    {argument},\n" for argument in arguments)
     return call if len(call) <= _WIDTH else f"model = {entry.twin_name}(\n{spread})"
+
+
+def _argument(key: str, values: Array) -> str:
+    if len(f"    {key}={_literal(values)},") <= _WIDTH:
+        return f"{key}={_literal(values)}"
+    rows = "".join(f"        {_literal(row)},\n" for row in values)
+    return f"{key}=[\n{rows}    ]"
 
 
 def _literal(values: Array) -> str:
