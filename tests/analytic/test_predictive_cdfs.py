@@ -43,9 +43,9 @@ def test_the_cdf_is_the_integral_of_the_density(entry):
             np.testing.assert_allclose(summed[at.astype(int)], levels, atol=1e-9)
         elif at.ndim == 1:
             # The rule adapts, since a uniform's density has a jump.
-            area = integrate.quad(lambda y, p=predictive: np.exp(p.logpdf(y)), *at[::2], limit=200)[
-                0
-            ]
+            area, _ = integrate.quad(
+                lambda y, p=predictive: np.exp(p.logpdf(y)), at[0], at[-1], limit=200
+            )
             assert area == pytest.approx(levels[-1] - levels[0], abs=1e-6)
         ends = np.multiply.outer([-np.inf, np.inf], np.ones(at.shape[1:]))
         np.testing.assert_allclose(predictive.cdf(ends).T - [0, 1], 0, atol=1e-12)
