@@ -52,6 +52,19 @@ def test_a_blocks_pass_says_what_it_left_unchecked():
     assert "for the whole model" in whole.message
 
 
+def test_a_pass_names_the_deterministics_that_it_says_nothing_of():
+    for sales in [48, 63], [50, 61], [3, 9]:  # The last goes through the model's template.
+        with pm.Model() as model:
+            p = pm.Beta("p", 2, 40, shape=2)
+            pm.Deterministic("uplift", p[0] / p[1] - 1)
+            pm.Deterministic("kept", chance := 1 - (1 - p))
+            pm.Binomial("sales", [1200, 1150], chance, observed=sales)
+        case = Case(BetaBinomial(2, 40), sales, n=[1200, 1150], groups=True)
+        found = check_model(model, case, params={"theta": "p"})
+        assert found.verdict == "pass"
+        assert found.notes == ["A Deterministic on which no density depends is unchecked: uplift."]
+
+
 def test_the_mean_of_the_eight_schools_given_their_effects():
     effects = np.linspace(-2, 12, 8)
     given = {"theta": effects, "tau": 6}

@@ -63,7 +63,7 @@ def check_pymc_model(
         fault=next((check.fault for check in checks if check.fault), None),
         cause=next((check.cause for check in checks if check.cause), None),
         checks=checks,
-        notes=_assumptions(taken, verdict) + notes + _untried_random_functions(taken.block, checks),
+        notes=_assumptions(taken, verdict) + notes + _beyond_the_density(taken.block, checks),
         warnings=cautions,
         params=taken.words,
         basis=reference.basis,
@@ -101,6 +101,13 @@ def _assumptions(taken: Correspondence, verdict: Verdict) -> list[str]:
         notes[-1] += " If that is wrong, give params (--param)."
     if summed := [n for n in getattr(taken.reference, "whole", ()) if n not in taken.words]:
         notes.append(f"Took the model to have {' and '.join(summed)} summed or integrated out.")
+    return notes
+
+
+def _beyond_the_density(block: Block, checks: list[Result]) -> list[str]:
+    notes = _untried_random_functions(block, checks)
+    if names := ", ".join(block.only_reported):
+        notes.append(f"A Deterministic on which no density depends is unchecked: {names}.")
     return notes
 
 

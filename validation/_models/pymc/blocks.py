@@ -99,6 +99,15 @@ class Block:
         ]
 
     @cached_property
+    def only_reported(self) -> list[str]:
+        """The names of the deterministics that neither the density nor an output uses."""
+        if not self.model.deterministics:
+            return []
+        used = set(ancestors([*self.terms, *self.outputs.values()]))
+        # A deterministic is a named copy, and the model may go on with the original.
+        return [v.name for v in self.model.deterministics if v.owner.inputs[0] not in used]
+
+    @cached_property
     def as_written(self) -> PyMCModel:
         return self.uncut or self._build(widen=False)
 
