@@ -29,6 +29,15 @@ def _closed():
     pyplot.close("all")
 
 
+def bin_widths(middles):
+    """Heavy bins are split, so only the first two are taken to be alike."""
+    widths = [middles[1] - middles[0]]
+    for step in np.diff(middles):
+        widths.append(2 * step - widths[-1])
+    assert min(widths) > 0
+    return np.array(widths)
+
+
 def test_a_posterior_beside_its_prior():
     axes = Case(BetaBinomial(2, 5), [9], n=12).plot()
     for line, shapes in zip(axes.lines, [(11, 8), (2, 5)], strict=False):
@@ -70,7 +79,7 @@ def test_a_change_point_is_drawn_as_probabilities():
 def test_each_family_plots_and_typesets(entry):
     for axes in np.ravel(entry.case().plot()):
         x, y = axes.lines[0].get_data()
-        assert 0.9 < y.sum() * (x[1] - x[0]) < 1 + 1e-6
+        assert 0.9 < y @ bin_widths(x) < 1 + 1e-6
     formulas = Mixture([entry.case().prior]).formulas()
     assert formulas._repr_latex_().startswith("$$\\begin{array}")
     for line in (line for lines in formulas.lines.values() for line in lines):
