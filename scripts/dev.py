@@ -60,8 +60,10 @@ def main(task: str = "", *arguments: str) -> int:
     folder = None if task == "run" else ROOT
     # Without cached bytecode, every worker would take three times as long to import PyMC.
     cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ENVIRONMENT / "bytecode")}
+    # Each core has a process of its own, and waiting BLAS threads would spin against it.
+    variables = os.environ | cache | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     statuses = [
-        subprocess.call([PYTHON.with_stem(program), *rest], cwd=folder, env=os.environ | cache)
+        subprocess.call([PYTHON.with_stem(program), *rest], cwd=folder, env=variables)
         for program, *rest in commands[task]
     ]
     return next((status for status in statuses if status), 0)
