@@ -30,10 +30,14 @@ def _closed():
 
 
 def bin_widths(middles):
-    """Heavy bins are split, so only the first two are taken to be alike."""
-    widths = [middles[1] - middles[0]]
-    for step in np.diff(middles):
+    """Heavy bins are split, but the two that lie closest are equally wide."""
+    steps = np.diff(middles)
+    closest = steps.argmin()
+    widths = [steps[closest]]
+    for step in steps[closest:]:
         widths.append(2 * step - widths[-1])
+    for step in steps[:closest][::-1]:
+        widths.insert(0, 2 * step - widths[0])
     assert min(widths) > 0
     return np.array(widths)
 
