@@ -31,11 +31,15 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Of a test that runs for every family, the quick run keeps the core families."""
+    """The quick run keeps a test's core families, or its first case if it is `mostly_slow`."""
+    seen = set()
     for item in items:
         family = getattr(item, "callspec", None) and item.callspec.id
-        if family in FAMILIES and family not in CORE.families:
+        is_rare = family in FAMILIES and family not in CORE.families
+        if is_rare or (item.get_closest_marker("mostly_slow") and item.function in seen):
             item.add_marker(pytest.mark.slow)
+        else:
+            seen.add(getattr(item, "function", None))
 
 
 @pytest.fixture

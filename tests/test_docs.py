@@ -16,6 +16,7 @@ PAGES = [
     "README.md",
     *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md") if p.name not in _ELSEWHERE),
 ]
+SLOW_PAGES = "docs/recipes.md", "docs/two-models.md"
 
 
 def blocks(page, language):
@@ -23,7 +24,14 @@ def blocks(page, language):
 
 
 @pytest.mark.filterwarnings("ignore:The optimum lies at infinity")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.slow] if page in SLOW_PAGES else [])
+        for page in PAGES
+        if blocks(page, "python")
+    ],
+)
 def test_the_python_examples(page):
     lines, printed = "".join(blocks(page, "python")).splitlines(), {}
 

@@ -142,6 +142,7 @@ def assert_accurate(case):
         assert np.all(np.where(np.isnan(sd), np.isinf(found_sd), near))
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 @settings(max_examples=2 * settings().max_examples)
 @given(data=st.data())

@@ -25,6 +25,7 @@ def test_a_light_component_carries_its_heavy_tail_into_a_mixture():
     assert Mixture(components, [1, 0]).sd() == pytest.approx(components[0].sd())
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("df", [2.5, 4, 30])
 def test_the_quantiles_of_each_entry_of_a_covariance(df):
     draws = stats.invwishart(df, SCALE).rvs(200_000, random_state=0)

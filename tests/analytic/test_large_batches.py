@@ -68,6 +68,7 @@ def assert_as_its_rows(batch, rows, data):
     return batch, rows
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("size", "scale"), [*product([1, 7], [3, 1000, 9000]), (1, 10**9)])
 def test_a_batch_gives_what_its_rows_give(size, scale):
     for prior, data in problems(size, scale):
@@ -163,6 +164,7 @@ FORMULAS = {
 }
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("name", FORMULAS)
 @pytest.mark.parametrize("errors", [(0, 0), (1e-6, 0), (0, 1e-6)], ids=str)
 @np.errstate(all="ignore")

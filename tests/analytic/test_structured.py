@@ -101,6 +101,7 @@ def test_rat_tumours():
     assert posterior.cdf(theta=0.15)["theta"][-1] == close(level)
 
 
+@pytest.mark.slow
 def test_an_improper_hyperprior_has_a_posterior_and_no_evidence():
     def log_density(alpha, beta):
         return -2.5 * np.log(alpha + beta)
@@ -252,6 +253,7 @@ def test_variable_selection():
     assert at_zero == close(1 - weights @ subsets)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "make", [hard.eight_schools, hard.pump_failures, hard.coal_disasters, hard.cement]
 )

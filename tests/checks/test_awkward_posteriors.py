@@ -57,6 +57,7 @@ def test_a_slow_chain_may_miss_a_light_slab_by_chance():
     assert check_draws({"theta": theta}, LIGHT_SLAB).verdict == "inconclusive"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("key", "change", "words"),
     [

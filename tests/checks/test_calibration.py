@@ -61,6 +61,7 @@ def test_a_correct_evidence_passes(row):
     assert_rate_at_most(0.001, counts["fail"], 500)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("row", rows("noisy evidence"))
 def test_an_unbiased_evidence_does_not_fail_for_its_noise(row):
     assert_rate_at_most(0.001, row.run(500)["fail"], 500)

@@ -88,6 +88,7 @@ def test_magnitudes_at_which_rounding_would_hide_an_error_do_not_pass():
     assert "rounding" in result.message
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("spike", [False, True])
 def test_a_posterior_whose_matrix_rounds_to_a_singular_one_is_not_blamed_on_the_twin(spike):
     prior = NormalInverseWishart([1, 1, 1], 1, 2.1, np.eye(3))

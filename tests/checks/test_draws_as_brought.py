@@ -67,6 +67,7 @@ def test_tails_that_are_clipped_fail_and_ones_that_are_cut_off_do_not_pass(rng):
     assert "cut off" in result.message
 
 
+@pytest.mark.slow
 def test_a_copy_among_a_hundred_coordinates_is_named(rng):
     mu = rng.normal(size=(4, 500, 100))
     mu[..., 71] = mu[..., 33]

@@ -37,6 +37,7 @@ def schools(offsets=lambda z: z, power=1.0):
 TURN = np.linalg.qr(np.random.default_rng(1).normal(size=(GROUPS, GROUPS)))[0]
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("options", "tiers", "verdict"),
     [

@@ -41,6 +41,7 @@ def test_show(crosscheck):
     assert all(part in shown for part in ["Posterior", "Evidence", "Predictive", "pm.Poisson"])
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 def test_the_twin_that_is_shown_runs_when_pasted_and_is_right(entry, capsys):
     show(entry.name)
@@ -67,6 +68,7 @@ def test_each_family_has_a_whole_entry_and_an_example_that_opens(entry, tmp_path
     assert load_case(tmp_path / "case.toml").posterior == entry.case().posterior
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -51,6 +51,7 @@ def test_the_default_suite_passes(crosscheck, tmp_path):
     assert (folder / "report.html").read_text().count('<polygon class="draws"') == plots > 16
 
 
+@pytest.mark.slow
 def test_a_wrong_prior_fails_the_run_and_the_failure_replays(crosscheck, planted, tmp_path):
     source = planted('reals("alpha", alpha) + 1')
     done = crosscheck("run", COIN, COINS, "--sampler", "smc", "--search", 3, source=source)
@@ -67,6 +68,7 @@ def test_a_wrong_prior_fails_the_run_and_the_failure_replays(crosscheck, planted
     assert report(tmp_path / "again")["cases"][0]["checks"] == cases["coin"]["checks"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "cause"),
     [("1 / 0", "ZeroDivisionError"), ("__import__('os').abort()", "terminated abruptly")],

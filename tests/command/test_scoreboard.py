@@ -89,6 +89,7 @@ def test_no_round_starts_that_would_outlast_the_time():
     assert "--time-limit" in rushed.message
 
 
+@pytest.mark.slow
 def test_a_scoreboard_has_costs_errors_and_skips(crosscheck, tmp_path):
     (tmp_path / "own.py").write_text(OWN)
     samplers = "--sampler", "own.py:importance", "--sampler", "own.py:picky"

@@ -226,6 +226,7 @@ def test_a_bad_file_is_named_with_its_cause(load, name, content, message):
         load(name, content, "sigma = 1")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs resource limits")
 def test_input_past_a_limit_is_refused_under_a_cap(tmp_path):
     with zipfile.ZipFile(

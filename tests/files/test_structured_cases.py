@@ -22,6 +22,7 @@ def read(text):
     return parse_case(tomllib.loads(text))
 
 
+@pytest.mark.slow
 def test_exact_prints_a_hierarchy(crosscheck, tmp_path):
     (tmp_path / "schools.toml").write_text(SCHOOLS)
     found = json.loads(crosscheck("exact", "schools.toml", "--json").stdout)

@@ -35,6 +35,7 @@ def through(operation):
     return model
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("reference", [CASE, through(lambda mu: mu), None], ids=type)
 def test_a_wrong_sign_fails_and_a_right_one_is_said(reference):
     found = check_model(through(with_slope(-1)), reference)

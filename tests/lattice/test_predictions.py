@@ -30,6 +30,7 @@ def result(predicted_from, observed=Y, step=1):
     )
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("truth", [CASE, MODEL], ids=type)
 def test_predictions_from_the_prior_fail(truth, tmp_path):
     found = check_draws(result("posterior"), truth)

@@ -127,6 +127,7 @@ def test_other_formats(logo, name, start):
     assert Path(name).read_bytes().startswith(start)
 
 
+@pytest.mark.slow
 def test_a_picture_wraps_repeats_and_keeps_names_as_text(logo):
     Path("m").write_text(">$\\bad$ <b> --> &\n" + ("1 " * 11 + "\n") * 3 + "9 " * 11)
     for name in ("a.svg", "b.svg"):
@@ -156,6 +157,7 @@ def test_a_bad_option_is_named(logo, arguments):
         logo(*arguments)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("indicator", [False, True])
 def test_the_twins_have_the_exact_density(indicator):
     column, options = [3, 0, 1, 6], (7, [1, 2, 3, 4])

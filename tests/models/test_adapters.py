@@ -102,6 +102,7 @@ def refuse(*_):
     raise NotImplementedError
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("owner", "name", "change", "reason"),
     [
@@ -194,6 +195,7 @@ def test_a_model_that_differs_beyond_its_data_is_not_reused(change):
     assert build(**change) is not build()
 
 
+@pytest.mark.slow
 def test_nutpie_draws_alike_from_its_cached_code_on_other_data(monkeypatch):
     from numba.core.compiler import Compiler
 

@@ -5,6 +5,7 @@ import pymc as pm
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import gammaln, softmax
 
 from analytic import (
     BetaBinomial,
@@ -44,6 +45,7 @@ def test_the_twin_has_the_density(family, form, data):
     assert found, found
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("empty", ["first", "second", "either"])
 def test_the_twin_of_a_segment_that_may_be_empty(empty):
     case = Case(ChangePoint(Mixture([GammaPoisson(2, 1), GammaPoisson(9, 2)]), empty), [3, 2, 4, 1])
@@ -86,11 +88,30 @@ def test_a_variable_with_a_size_is_drawn_given_an_earlier_one():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("empty", [None, "either"])
-def test_a_change_point_goes_through_all_three_checks(empty):
-    case = Case(ChangePoint(GammaPoisson(1, 0.002), empty), published.DISASTERS[25:55])
+@pytest.mark.parametrize(("rate", "empty"), [(0.002, None), (0.5, "either")])
+def test_a_change_point_goes_through_all_three_checks(rate, empty):
+    case = Case(ChangePoint(GammaPoisson(1, rate), empty), published.DISASTERS[25:55])
     found = check_twin(PlannedCase(case), seed=0, false_alarm=0.001)
     assert [check.verdict for check in found.checks] == ["pass"] * 3, found.checks
+
+
+@pytest.mark.slow
+def test_nuts_misses_an_empty_segment_under_a_vague_prior():
+    """An empty segment's rate keeps its prior, of mean 500, so it forms a mode far away."""
+    y, rate = np.array(published.DISASTERS[25:55]), 0.002
+    case = Case(ChangePoint(GammaPoisson(1, rate), "either"), y)
+
+    def log_evidence(segment):
+        return gammaln(1 + segment.sum()) - (1 + segment.sum()) * np.log(rate + segment.size)
+
+    logs = [log_evidence(y[:k]) + log_evidence(y[k:]) for k in range(y.size + 1)]
+    assert case.posterior.cdf({"change": 0})["change"] == pytest.approx(softmax(logs)[0])
+    assert softmax(logs)[0] > 0.03
+    assert check_twin_density(case, seed=0)
+    with build_twin(case, Spelling.PLAIN):
+        trace = pm.sample(nuts_sampler="nutpie", random_seed=0, chains=4, progressbar=False)
+    assert (trace.posterior["change"] == 0).mean() < 0.003
+    assert check_draws(trace, case).verdict != "pass"
 
 
 def test_a_hyperprior_that_is_a_function_has_no_twin():

@@ -54,6 +54,7 @@ def test_a_long_censored_time_keeps_its_density():
     assert log_density(model, lam_log__=0.0) == pytest.approx(expected)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("theta", [0, 1])
 @pytest.mark.parametrize("y", [[0, 0], [0, 2]])
 def test_a_point_mass_at_an_end_of_the_negative_binomial(theta, y):

@@ -56,6 +56,7 @@ def test_only_a_pass_satisfies_an_assertion(tmp_path):
         assert_sampler(lambda target, seed: 1 / 0, COIN, save_to=None)
 
 
+@pytest.mark.slow
 def test_the_strategy_takes_a_family_and_a_form():
     case = find(cases("beta-binomial", prior="mixture"), lambda _: True)
     assert (case.family, type(case.prior)) == ("beta-binomial", Mixture)

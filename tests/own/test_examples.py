@@ -7,6 +7,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("name", "verdicts"),
     [

@@ -14,6 +14,7 @@ from validation._core.verdicts import Reading, least_of
 from validation._samplers.hazards import known_cause
 
 
+@pytest.mark.slow
 def test_wrong_data_fail_though_the_case_meets_a_known_fault():
     case = Case(Mixture([PointMass(NormalNormal, mu=0), NormalNormal(0, 2)]), [14, 13], sigma=1)
     assert known_cause([case], particles=True)
@@ -42,6 +43,7 @@ def test_a_missing_coefficient_fails_though_the_case_meets_a_known_fault():
     assert evidence.error == pytest.approx(-np.log(math.comb(37, 7)), abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_right_model_is_excused_where_its_twin_errs_alike():
     # SMC cannot narrow so vague a prior, whichever way the model is written.
     case = Case(Mixture([PointMass(NormalNormal, mu=-5e4), NormalNormal(0, 1e6)]), [3], sigma=0.2)
@@ -75,6 +77,7 @@ def test_a_nan_among_the_groups_p_values_is_no_pass():
         assert Reading(least_of(each), sharp=True).judge()[0] == "inconclusive"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("swapped", "verdict"), [(False, "pass"), (True, "fail")])
 def test_a_users_predictions_are_checked(swapped, verdict):
     def random(n, p, rng, size):

@@ -74,6 +74,7 @@ def the_name_on_the_log_odds():
     return Case(BetaBinomial(1, 1), [3], n=10), {"params": {"theta": "expit(theta)"}}
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "build",
     [
@@ -112,6 +113,7 @@ def test_a_precision_is_recognised_in_a_model_that_is_sampled():
     assert (found.verdict, found.params) == ("pass", {"sigma2": "1/tau"})
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("slip", [{"shape": 8}, {"y": [12.9, 1.1, 4.0]}], ids=["prior", "data"])
 def test_a_sampled_model_fails_if_its_other_part_bears_the_guess_out(slip):
     found = check_model(sampled_precision(**slip), SPREAD)

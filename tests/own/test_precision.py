@@ -41,6 +41,7 @@ def short_edge(slip):
     return Case(UniformPareto(3, 0.1), [0.05])
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "build", [short_data, short_log_of_the_exposure, short_hyperparameters, short_edge]
 )
@@ -113,6 +114,7 @@ def test_data_that_differ_slightly_are_not_printed_alike():
     assert "123456.702" in found.message
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("step", "verdict"), [(0.0, "pass"), (1.5e-7, "fail"), (1e-5, "fail")])
 def test_digits_that_a_kernel_loses_far_out_excuse_nothing_else(step, verdict):
     t, y = np.linspace(0, 5, 10), np.sin(np.linspace(0, 5, 10))

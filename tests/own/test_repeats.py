@@ -56,6 +56,7 @@ def cases_for(builder, seed):
     return events(seed) if builder is with_containers else builders.fresh_cases(rng)[builder]
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "builder", [*builders.fresh_cases(np.random.default_rng(0)), with_containers, two_coins]
 )
@@ -77,6 +78,7 @@ SLIPS = {
 }
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("builder", [builders.events, with_containers])
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_slip_that_comes_after_many_passes_fails_as_it_would_alone(builder, slip, in_full):
@@ -130,6 +132,7 @@ def readings_of(mean, *arguments):
 READINGS = Case(NormalNormal(1, 2), [0.5, 1.1], sigma=0.7)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("mean", [subtraction, product])
 def test_the_order_of_an_inner_graphs_inputs_counts(mean, in_full):
     assert all(check_model(readings_of(mean, False), READINGS) for _ in range(3))
@@ -137,6 +140,7 @@ def test_the_order_of_an_inner_graphs_inputs_counts(mean, in_full):
     assert reuse(readings_of(mean, False)) is not reuse(readings_of(mean, True))
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.1, "fail")])
 def test_a_sparse_matrix(factor, verdict, in_full):
     def mean(mu, factor):

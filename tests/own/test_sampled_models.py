@@ -47,6 +47,7 @@ def two_biases(slip):
     return Case(prior, [4], n=7), "point mass"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("build", [normalised_gammas, a_square, spike_and_slab, two_biases])
 @pytest.mark.parametrize(("slip", "verdict"), [(0, "pass"), (1, "fail")])
 def test_it_is_sampled_instead_and_says_so(build, slip, verdict):
@@ -81,6 +82,7 @@ def test_an_initval_is_warned_of_before_smc():
         check_model(model, COIN, sample=True)
 
 
+@pytest.mark.slow
 def test_a_potential_is_warned_of_only_if_it_is_the_prior():
     with pm.Model() as model:
         theta = pm.Uniform("theta")

@@ -125,6 +125,7 @@ def test_a_time_limit():
     assert check_sampler(draw, COIN, time_limit=300) == check_sampler(draw, COIN)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -99,6 +99,7 @@ def test_models_that_are_not_conjugate_agree_with_a_grid(build, density, ranges)
         assert reference.posteriors[0].mean()[name] == pytest.approx(mean, abs=2e-5)
 
 
+@pytest.mark.slow
 def test_draws_and_evidences_are_judged_against_a_model():
     masses, grid = on_a_grid(bioassay_density, (-6, 10), (-5, 45))
     rng, model = np.random.default_rng(0), bioassay()
@@ -251,6 +252,7 @@ def test_predictions_do_not_count_towards_the_size():
     assert "Unchecked: next." in notes
 
 
+@pytest.mark.slow
 def test_a_sampler_is_judged_on_a_model():
     def importance(target, seed, power=1.0):
         x = target.from_unit_cube(np.random.default_rng(seed).random((20_000, target.size)))
@@ -265,6 +267,7 @@ def test_a_sampler_is_judged_on_a_model():
     assert check_sampler(lambda *given: importance(*given, 0.6), weibull()).verdict == "fail"
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_model_and_its_data(crosscheck, tmp_path):
     (tmp_path / "data.json").write_text('{"y": [1, 3, 2]}')
     (tmp_path / "m.py").write_text(

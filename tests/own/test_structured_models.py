@@ -40,6 +40,7 @@ def non_centred(mu, tau):
     return pm.Deterministic("theta", mu + tau * pm.Normal("z", shape=8))
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -56,6 +57,7 @@ def test_eight_schools_pass_whole(options):
     assert (found.params["mu0"], found.params["sigma0"]) == ("mu", "tau")
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -93,6 +95,7 @@ def test_the_groups_may_be_integrated_out():
     assert "mu summed or integrated out" in found.message
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("power", "verdict"), [(-2.5, "pass"), (-2, "fail")])
 def test_an_improper_hyperprior_may_be_a_potential(power, verdict):
     hyperprior = Hyperprior(
@@ -191,6 +194,7 @@ def test_segments_in_reverse_are_a_slip_within_one_variable_alone():
     assert check_model(build(together), case).verdict == "fail"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     "names", [("early", "late"), ("lambda_1", "lambda_2"), ("muPre", "muPost")]
 )
@@ -205,6 +209,7 @@ def test_segments_are_never_taken_against_their_names(names):
     assert check_model(model, case, params={"lam": list(names)}).verdict == "fail"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("ends", "empty"), [((1, 12), "second"), ((0, 11), "first"), ((0, 12), "either")]
 )
@@ -228,6 +233,7 @@ def varying_intercepts(index, labels=None):
     return model
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("coords", "index", "verdict"),
     [
@@ -265,6 +271,7 @@ def test_an_intercept_goes_by_its_name_wherever_it_is_declared(swapped):
         assert check_model(model, case)
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("chance", "verdict"), [(0.3, "pass"), (0.7, "fail")])
 @pytest.mark.parametrize("named", [False, True])
 def test_variable_selection_is_checked_without_sampling(chance, verdict, named):

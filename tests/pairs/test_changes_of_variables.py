@@ -27,6 +27,7 @@ def schools(centred, named=True, power=1):
     return model
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("centred", [True, False])
 def test_centred_against_non_centred(centred):
     found = check_model(schools(centred), schools(not centred), accept_constant=False)
@@ -43,6 +44,7 @@ def test_the_floor_of_a_funnel_is_no_peak():
             assert not find_bulk(model, start[None], rng).is_sound
 
 
+@pytest.mark.slow
 def test_a_non_centred_parameter_with_no_name_is_guessed_and_said():
     found = check_model(schools(False, named=False), schools(True))
     assert found
@@ -126,6 +128,7 @@ def test_a_cholesky_factor_against_a_covariance():
     assert check_model(model, wishart(6)).verdict == "fail"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("size", [3, 400])
 def test_an_indicator_summed_out_on_one_side(size):
     y = np.random.default_rng(0).normal(size=size) * 2
@@ -235,6 +238,7 @@ def test_a_range_that_only_the_reference_has_is_found_through_a_deterministic():
     assert "the model has no mass where effect = -" in check_model(model, reference).message
 
 
+@pytest.mark.slow
 def test_a_prediction_is_left_out_and_other_extra_variables_are_named():
     model = schools(True)
     assert check_model(model, schools(False))
@@ -281,6 +285,7 @@ def test_entries_are_matched_by_their_labels():
     assert check_model(build(["C", "A", "B"], [0, 1, 2]), reference).verdict == "fail"
 
 
+@pytest.mark.slow
 def test_no_guess_goes_against_the_names():
     def arms(names, y):
         with pm.Model() as model:

@@ -108,6 +108,7 @@ def walled(high):
     return sigma
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
@@ -138,6 +139,7 @@ def test_a_clip_in_the_tail():
     assert found.verdict == "fail"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(("size", "floor"), [(5, 1e-6), (10_000, 1e-3)])
 def test_a_floor_where_the_density_is_vastly_low(size, floor):
     def build(least):
@@ -149,6 +151,7 @@ def test_a_floor_where_the_density_is_vastly_low(size, floor):
     assert check_model(build(floor), build(0.0)).verdict == "fail"
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("slip", "words"),
     [
@@ -195,6 +198,7 @@ def test_a_formula_that_loses_its_digits_far_out_is_no_difference(seed):
     assert check_model(from_function(naive, a="real", b="real"), model, seed=seed)
 
 
+@pytest.mark.slow
 def test_data_in_32_bits_are_allowed_for_and_a_small_slip_still_shows():
     rounded = Y.astype(np.float32)
     found = check_model(regression(y=rounded), regression())
@@ -248,6 +252,7 @@ def test_a_tolerance_is_held_to_a_funnels_mass_and_not_to_its_neck():
     assert check_model(centred(lambda: pm.HalfNormal("tau", 10_000)), flat, tolerance=1e-3)
 
 
+@pytest.mark.slow
 def test_a_difference_between_two_modes_is_not_called_harmless():
     def build(weight):
         with pm.Model() as model:
@@ -263,6 +268,7 @@ def test_one_more_count_is_not_taken_for_a_jacobian():
     assert "Jacobian" not in check_model(counts([1, 0, 2]), counts([1, 0, 3])).message
 
 
+@pytest.mark.slow
 def test_a_derived_variable_that_cannot_be_compared_is_not_passed_over():
     found = check_model(trial(lambda a, b: pt.stack([a, b])), trial(lambda a, b: b - a))
     assert found.unchecked == ["uplift"]
@@ -279,6 +285,7 @@ def trial(uplift):
     return model
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize(
     ("ours", "theirs", "words"),
     [
@@ -318,6 +325,7 @@ def counts(y):
     return model
 
 
+@pytest.mark.slow
 def test_hypothesis_generates_the_data():
     def by_sum(y):
         return from_function(

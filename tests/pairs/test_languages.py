@@ -51,6 +51,7 @@ def as_a_function(rate=2.0, y=COUNTS):
     return from_function(events, lam="positive")
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("build", [in_numpyro, as_a_function])
 def test_against_a_case_with_its_causes(build):
     assert check_model(build(), CASE).checks[0].would_catch < 1e-6

@@ -80,6 +80,7 @@ def opened(browser, report_of, tmp_path):
     assert not trouble
 
 
+@pytest.mark.mostly_slow
 @pytest.mark.parametrize("width", [1200, 375])
 def test_a_failing_run(opened, judged, width):
     die = judged("die").model_copy(update={"name": HOSTILE})
@@ -238,6 +239,7 @@ def test_the_filter_after_back_and_under_the_summarys_links(opened, judged, tmp_
         assert page.inner_text("[name=count]") == "2 of 2"
 
 
+@pytest.mark.slow
 def test_a_report_that_blames_the_model_and_its_replay(opened, crosscheck, tmp_path):
     model = f"{EXAMPLES / 'own_model.py'}:mistaken"
     first = crosscheck("model", model, str(EXAMPLES / "events.toml"), "--out", ".")
