@@ -166,6 +166,7 @@ def test_draws_do_not_depend_on_the_case_that_was_compiled(name):
     assert_array_equal(sample(case), first)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_nuts_runs_on_a_matrix_that_is_data():
     target = load_twin(FAMILIES["multivariate-normal-mean"].case())

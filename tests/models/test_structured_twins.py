@@ -95,6 +95,7 @@ def test_a_change_point_goes_through_all_three_checks(rate, empty):
     assert [check.verdict for check in found.checks] == ["pass"] * 3, found.checks
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_nuts_misses_an_empty_segment_under_a_vague_prior():
     """An empty segment's rate keeps its prior, of mean 500, so it forms a mode far away."""

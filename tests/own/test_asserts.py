@@ -23,6 +23,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/test_own_model.py"
 COIN = Case(BetaBinomial(2, 5), [4], n=7)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_under_xdist_a_failure_shrinks_and_is_saved_and_replays(crosscheck, tmp_path):
     right = EXAMPLE.read_text()

@@ -141,6 +141,7 @@ def test_against_a_case_and_as_a_target(tmp_path):
     assert "these differ: 1." in check_model(port, stan).cause
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_stans_own_transforms(tmp_path):
     file = program(
@@ -180,6 +181,7 @@ def test_stans_own_transforms(tmp_path):
     assert check_model(from_stan(file, {"centre": centre[::-1]}), function).verdict == "fail"
 
 
+@pytest.mark.long
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
