@@ -111,7 +111,8 @@ def test_nuts_misses_an_empty_segment_under_a_vague_prior():
     assert check_twin_density(case, seed=0)
     with build_twin(case, Spelling.PLAIN):
         trace = pm.sample(nuts_sampler="nutpie", random_seed=0, chains=4, progressbar=False)
-    assert (trace.posterior["change"] == 0).mean() < 0.003
+    # Most chains miss the mode and a few stick in it, so the pooled share may be anything.
+    assert (trace.posterior["change"] == 0).mean("draw").min() < 0.003
     assert check_draws(trace, case).verdict != "pass"
 
 
