@@ -1,6 +1,7 @@
 """Run the code of docs/findings.md, and check that each finding still holds.
 
 python -m benchmarks.findings [TEXT IN A HEADING ...]
+python -m benchmarks.findings --quick    all but the slowest
 """
 
 import io
@@ -18,6 +19,7 @@ from typing import NamedTuple
 
 PAGE = Path(__file__).parent.parent / "docs/findings.md"
 _STANDARD_ERRORS = 4
+_SLOWEST = "Prior-data conflict"
 
 
 class Claim(NamedTuple):
@@ -153,6 +155,8 @@ def objections(lines: list[str], claimed: list[Claim]) -> list[str]:
 
 def main(*only: str) -> int:
     (_, helpers), *findings = sections()
+    if only == ("--quick",):
+        only = tuple(heading for heading, _ in findings if heading != _SLOWEST)
     for text in only:
         if not any(text in heading for heading, _ in findings):
             print(f"error: no heading of {PAGE.name} holds {text!r}", file=sys.stderr)

@@ -6,6 +6,7 @@ python scripts/dev.py lint
 python scripts/dev.py manual
 python scripts/dev.py findings [TEXT IN A HEADING ...]
 python scripts/dev.py quick-findings
+python scripts/dev.py findings-by-version
 python scripts/dev.py setup
 """
 
@@ -20,18 +21,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PYMC = "pymc<6" if sys.version_info < (3, 12) else "pymc>=6"
 ENVIRONMENT = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-# The other findings each need many runs of a sampler.
-_QUICK_FINDINGS = (
-    "`initval` under SMC",
-    "An explicit indicator",
-    "Small integer literals",
-    "A long censored time",
-    "A Wishart's degrees of freedom",
-    "A negative binomial that cannot fail",
-    "Draws of `CAR`",
-    "A truncated count",
-    "NumPyro's truncated",
-)
+# These findings differ between PyMC 5 and 6.
+_BY_VERSION = "Small integer literals", "A negative binomial that cannot fail"
 
 
 def set_up() -> None:
@@ -60,7 +51,8 @@ def main(task: str = "", *arguments: str) -> int:
         ],
         "manual": [["python", "-m", "scripts.check_manual"]],
         "findings": [["python", "-m", "benchmarks.findings", *arguments]],
-        "quick-findings": [["python", "-m", "benchmarks.findings", *_QUICK_FINDINGS]],
+        "quick-findings": [["python", "-m", "benchmarks.findings", "--quick"]],
+        "findings-by-version": [["python", "-m", "benchmarks.findings", *_BY_VERSION]],
         "setup": [],
     }
     if task not in commands:

@@ -29,7 +29,6 @@ def test_quick_correct_chains_pass():
     assert_rate_at_most(0.05, counts.total() - counts["pass"], counts.total())
 
 
-@pytest.mark.long
 @pytest.mark.slow
 def test_the_false_alarm_rate_is_told_from_ten_times_as_much():
     trials, rate = 1200, 0.001

@@ -114,6 +114,8 @@ def test_nuts_misses_an_empty_segment_under_a_vague_prior():
     # Most chains miss the mode and a few stick in it, so the pooled share may be anything.
     assert (trace.posterior["change"] == 0).mean("draw").min() < 0.003
     assert check_draws(trace, case).verdict != "pass"
+    found = check_twin(PlannedCase(case), seed=0, false_alarm=0.001)
+    assert [check.verdict == "pass" for check in found.checks] == [True, False, False], found.checks
 
 
 def test_a_hyperprior_that_is_a_function_has_no_twin():
