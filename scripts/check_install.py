@@ -22,7 +22,7 @@ from importlib.resources import files
 import sys
 for name in "analytic", "pp_models", "validation":
     assert (files(name) / "py.typed").is_file() and str(files(name)).startswith(sys.prefix), name
-assert (files("validation") / "_models/stan/bridge.cpp").is_file()
+assert (files("validation") / "_languages/stan/bridge.cpp").is_file()
 """
 _NUMPYRO = """
 import analytic, numpyro, numpyro.distributions as dist, validation

@@ -10,16 +10,16 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
 from analytic import Mixture
-from validation._api.twins import check_twin_density
 from validation._catalogue.strategies import MODERATE, Situation, cases
-from validation._checks.digits import Rounding
-from validation._checks.summaries import cdf_levels
+from validation._draws.digits import Rounding
+from validation._draws.summaries import cdf_levels
 from validation._files.case_file import case_document, parse_case
 from validation._references import priors
 from validation._references.entry import CONJUGATE_FORMS
 from validation._references.families import FAMILIES
 from validation._references.numbers import next_design
 from validation._references.posterior import ClosedForm, coordinates
+from validation._sampled.twins import check_twin_density
 
 pytestmark = pytest.mark.parametrize("entry", FAMILIES.values(), ids=FAMILIES)
 

@@ -16,7 +16,7 @@ from validation._api.testing import (
     for_cases,
 )
 from validation._core import results as _results
-from validation._core.results import Assessment, Choice, Result, Verdict
+from validation._core.results import Assessment, Choice, Finding, Result, Verdict
 from validation._files.case_file import load_case
 from validation._logo.counts import MotifCounts
 from validation._logo.formats import load_motif
@@ -38,6 +38,7 @@ __all__ = [
     "Assessment",
     "Case",
     "Choice",
+    "Finding",
     "InputError",
     "MotifCounts",
     "Result",

@@ -14,7 +14,7 @@ from analytic import (
     PointMass,
 )
 from validation import Case, check_draws
-from validation._api.twins import check_twin_density
+from validation._sampled.twins import check_twin_density
 
 SHAPE = 4, 2000
 THIRD, TWO_THIRDS = (PointMass(BetaBinomial, theta=k / 3) for k in (1, 2))

@@ -6,11 +6,11 @@ from scipy import integrate, stats
 from scipy.special import expit, log_expit, logit
 
 from validation import check_draws, check_evidence
-from validation._api.sampling import Sampling, Subject
 from validation._checks.density import check_density
 from validation._core.contracts import Model, Posterior, Probes, Reference
 from validation._core.support import Integers, Interval, Parameter
 from validation._core.verdicts import conclude
+from validation._sampled.sampling import Sampling, Subject
 from validation._samplers import SAMPLERS
 
 LOW, HIGH, Y = -2.0, 5.0, np.array([0.3, 1.9, 1.2])

@@ -14,7 +14,7 @@ from analytic import (
     PointMass,
 )
 from validation import Case, check_model
-from validation._api.twins import check_twin_density
+from validation._sampled.twins import check_twin_density
 
 COIN = Case(BetaBinomial(2, 5), [4], n=7)
 EVENTS = Case(GammaPoisson(3, 2), [0, 1, 0, 2])

@@ -7,11 +7,11 @@ import pytest
 
 from analytic import BetaBinomial
 from validation import Case, Verdict
-from validation._api import twins
 from validation._catalogue.planned import PlannedCase
 from validation._checks.density import failed, passed
 from validation._core.draws import Draws
 from validation._core.verdicts import Reading, conclude, decide
+from validation._sampled import twins
 from validation._samplers import SAMPLERS
 
 CLEAR, BLUNT = Reading(0.5, sharp=True), Reading(0.5, shortfall="too short")

@@ -17,11 +17,11 @@ import typer
 
 from analytic import InputError
 from validation import Result, Verdict
-from validation._api.twins import summarise
-from validation._api.workers import Job
 from validation._cli import progress
 from validation._run import cluster
 from validation._run.store import EARLIER_FILE, FILE, open_store
+from validation._sampled.twins import summarise
+from validation._workers.jobs import Job
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs signals and resource limits")
 

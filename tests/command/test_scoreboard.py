@@ -16,9 +16,9 @@ from validation import (
     check_sampler,
     suite_cases,
 )
-from validation._api.twins import check_twin, check_twin_density
 from validation._catalogue.hard import TARGETS
 from validation._catalogue.planned import PlannedCase
+from validation._sampled.twins import check_twin, check_twin_density
 from validation._samplers import from_function
 
 OWN = """

@@ -7,11 +7,11 @@ import pytest
 
 from analytic import Mixture
 from benchmarks import findings
-from validation._api.sampler_choice import choose_sampler
-from validation._api.twins import check_twin
 from validation._catalogue.suites import SUITES
 from validation._references.entry import Form
 from validation._run import hunt
+from validation._sampled.sampler_choice import choose_sampler
+from validation._sampled.twins import check_twin
 from validation._samplers.hazards import HAZARDS, known_cause
 
 STRESS = {item.case.name: item for item in SUITES["stress"].items()}

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from validation._api.workers import Job, Worker, run_jobs
+from validation._workers.jobs import Job, Worker, run_jobs
 
 pytestmark = pytest.mark.slow
 

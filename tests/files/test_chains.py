@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from analytic import BetaBernoulli, NormalInverseGamma, NormalNormal
 from validation import Case, InputError, check_draws
-from validation._api.draw_sources import load_draws
 from validation._cli import app
 from validation._core import weights
+from validation._files.draw_sources import load_draws
 
 COIN = Case(BetaBernoulli(6, 8), [])
 NORMAL = Case(NormalNormal(0, 1), [], sigma=1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from validation._checks.lattice.cells import Cells, Lines, find_cells
+from validation._numerics.lattice.cells import Cells, Lines, find_cells
 
 LEVELS = np.linspace(0.05, 0.95, 19)
 

@@ -14,9 +14,9 @@ from validation import Case
 from validation._catalogue.suites import Scope
 from validation._catalogue.twins import build_twin, load_twin, spellings
 from validation._core.arrays import unflatten
-from validation._models.pymc.graphs import AnyFunction, without_compiler
-from validation._models.pymc.model import PyMCModel
-from validation._models.pymc.reuse import reuse
+from validation._languages.pymc.graphs import AnyFunction, without_compiler
+from validation._languages.pymc.model import PyMCModel
+from validation._languages.pymc.reuse import reuse
 from validation._references.entry import CONJUGATE_FORMS
 from validation._references.families import FAMILIES
 from validation._run.generate import generate_cases

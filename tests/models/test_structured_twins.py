@@ -18,14 +18,14 @@ from analytic import (
     motif_prior,
 )
 from validation import Case, InputError, Target, check_draws, check_sampler
-from validation._api.twins import check_twin, check_twin_density
 from validation._catalogue import hard, published
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.structured_strategies import cases
 from validation._catalogue.twins import build_twin, load_twin
-from validation._models.pymc.model import PyMCModel
+from validation._languages.pymc.model import PyMCModel
 from validation._references.entry import STRUCTURED_FORMS, Spelling
 from validation._references.families import FAMILIES
+from validation._sampled.twins import check_twin, check_twin_density
 
 QUICK = "normal-normal", "linear-gaussian"
 KINDS = [

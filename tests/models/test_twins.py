@@ -8,7 +8,7 @@ from scipy import stats
 import pp_models
 from analytic import BetaNegativeBinomial, Mixture, PointMass
 from validation import Case
-from validation._api.twins import check_twin_density
+from validation._sampled.twins import check_twin_density
 
 
 def log_density(model, **point):

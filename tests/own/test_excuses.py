@@ -9,8 +9,8 @@ import pytest
 
 from analytic import BetaBinomial, DirichletMultinomial, Mixture, NormalNormal, PointMass
 from validation import Case, check_model
-from validation._api.sampling import _beside_the_twin
 from validation._core.verdicts import Reading, least_of
+from validation._sampled.sampling import _beside_the_twin
 from validation._samplers.hazards import known_cause
 
 

@@ -14,7 +14,7 @@ from analytic import (
     UniformPareto,
 )
 from validation import Case, InputError, check_model
-from validation._api.twins import check_twin_density
+from validation._sampled.twins import check_twin_density
 
 Y = np.random.default_rng(0).normal(50, 0.5, 200)
 EXPOSURE = np.array([11, 20, 5], dtype=np.int16)

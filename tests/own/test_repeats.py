@@ -14,8 +14,8 @@ from analytic import BetaBernoulli, GammaPoisson, Mixture, NormalNormal
 from benchmarks import builders
 from validation import Case, Verdict, check_model
 from validation._api import readings, repeats
-from validation._models.pymc.reuse import reuse
-from validation._models.pymc.templates import outline_of
+from validation._languages.pymc.reuse import reuse
+from validation._languages.pymc.templates import outline_of
 
 
 @pytest.fixture

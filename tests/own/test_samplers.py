@@ -12,8 +12,8 @@ from scipy.special import expit, logsumexp
 
 from analytic import BetaBinomial, DirichletMultinomial
 from validation import Case, InputError, SamplerRun, Target, check_draws, check_sampler
-from validation._api import sampler_choice
 from validation._catalogue.twins import load_twin
+from validation._sampled import sampler_choice
 from validation._samplers import SAMPLERS, Effort, extras
 
 ROOT = Path(__file__).parents[2]

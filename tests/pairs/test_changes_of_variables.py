@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from validation import InputError, check_model, from_function
 from validation._api.languages import as_named
-from validation._checks.bulk import find_bulk
+from validation._numerics.bulk import find_bulk
 
 Y = np.array([28.0, 8, -3, 7, -1, 1, 18, 12])
 SE = np.array([15.0, 10, 16, 11, 9, 11, 10, 18])

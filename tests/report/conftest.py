@@ -5,8 +5,8 @@ import pytest
 
 from analytic import DirichletMultinomial, Mixture, NormalNormal
 from validation import Case, Result, check_draws, check_evidence
-from validation._api.twins import summarise
 from validation._run.plan import Plan
+from validation._sampled.twins import summarise
 
 CASES = {
     "die": Case(DirichletMultinomial([2, 2, 2]), [[3, 5, 12]], name="die"),

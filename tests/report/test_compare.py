@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from validation import InputError, load_case
-from validation._api.twins import could_not_run, summarise
 from validation._cli import app
 from validation._report.changes import compare_reports
+from validation._sampled.twins import could_not_run, summarise
 
 STORED = Path(__file__).parents[1] / "stored/1"
 

@@ -9,10 +9,10 @@ from rich.console import Console
 
 from analytic import BetaBinomial, GammaPoisson
 from validation import Case, Result, Verdict, check_draws, load_case
-from validation._api.twins import summarise
 from validation._report.folder import write_report
 from validation._report.terminal import print_report
 from validation._run.plan import Plan
+from validation._sampled.twins import summarise
 
 HOSTILE = '<script>alert("x")</script> [bold]]]> \x1b[2J\x00 ../../up'
 

@@ -11,11 +11,11 @@ from scipy import stats
 
 from analytic import BetaBinomial, Mixture, NormalNormal
 from validation import Case, check_draws
-from validation._api.twins import summarise
-from validation._checks.comparisons import ecdf_difference
 from validation._core.results import Marginal
+from validation._draws.comparisons import ecdf_difference
 from validation._report import plots
 from validation._report.folder import write_report
+from validation._sampled.twins import summarise
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TWO_MODES = Case(Mixture([NormalNormal(-9, 1), NormalNormal(9, 1)]), [0], sigma=5, name="two modes")

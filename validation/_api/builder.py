@@ -70,7 +70,7 @@ def build_model(model: Any, case: Case | Sequence[Case] | None, data: Any = None
     if isinstance(built, NamedModel):
         return built
     if hasattr(built, "formula"):
-        from validation._models.pymc.bambi import from_bambi
+        from validation._languages.pymc.bambi import from_bambi
 
         built = from_bambi(built)
     return _checked(built)

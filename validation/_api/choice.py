@@ -7,9 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import InputError, Mixture, model_probabilities
-from validation._api.sampling import Sampling
-from validation._api.twins import check_twin_density, could_not_run, twin_subject
-from validation._api.workers import Job
 from validation._catalogue.twins import require_within_reach, usual_spelling
 from validation._core import inputs
 from validation._core.arrays import Array
@@ -18,8 +15,11 @@ from validation._core.verdicts import FALSE_ALARM
 from validation._references.case import Case, require_case
 from validation._references.cases import reference_of
 from validation._references.families import FAMILIES
+from validation._sampled.sampling import Sampling
+from validation._sampled.twins import check_twin_density, could_not_run, twin_subject
 from validation._samplers import SAMPLERS
 from validation._samplers.hazards import known_causes
+from validation._workers.jobs import Job
 
 Runner = Callable[[list[str], list[Job[list[Result]]]], list[list[Result]]]  # It gets names too.
 

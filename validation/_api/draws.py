@@ -8,8 +8,6 @@ import numpy as np
 
 from analytic import InputError
 from validation._api.builder import build_model
-from validation._api.draw_loader import Loader
-from validation._api.draw_sources import Weights
 from validation._api.predictions import SHARE, Predictions, with_predictions
 from validation._api.references import (
     find_truth,
@@ -18,16 +16,18 @@ from validation._api.references import (
     truth_if_small,
     without_some,
 )
-from validation._checks import hygiene
-from validation._checks.posterior import TOLERANCE, read_draws
 from validation._core import inputs
 from validation._core.arrays import Named
 from validation._core.contracts import Reference
 from validation._core.draw_arrays import select
+from validation._core.errors import describe
 from validation._core.readings import rivals
 from validation._core.results import Basis, Result, Verdict
 from validation._core.verdicts import FALSE_ALARM, Reading, conclude
-from validation._files.user_code import describe
+from validation._draws import hygiene
+from validation._draws.posterior import TOLERANCE, read_draws
+from validation._files.draw_loader import Loader
+from validation._files.draw_sources import Weights
 
 _RIVAL_REFUTED = 1e-6
 
@@ -119,7 +119,7 @@ class _Run:
         return replace(reading, notes=notes + reading.notes)
 
     def against_the_density(self, built: Any, params: Any, level: float) -> Reading:
-        from validation._checks.lattice.own_density import read_own_density
+        from validation._draws.own_density import read_own_density
 
         if isinstance(params, Mapping) and None in params.values():
             problem = "cannot leave out a parameter: the density of a large model needs them all"

@@ -7,15 +7,15 @@ import numpy as np
 
 from analytic import InputError
 from validation._api.references import find_truth
-from validation._checks.evidence import (
+from validation._core import inputs
+from validation._core.results import Result
+from validation._core.verdicts import FALSE_ALARM, conclude
+from validation._evidence.reading import (
     TOLERANCE,
     read_runs,
     read_with_error,
     with_its_cause,
 )
-from validation._core import inputs
-from validation._core.results import Result
-from validation._core.verdicts import FALSE_ALARM, conclude
 from validation._files.draw_objects import evidence_from_dynesty
 from validation._samplers.traces import smc_log_evidences
 

@@ -30,8 +30,8 @@ def draw_values(model: Any, fixed: Any, names: list[str], seed: int) -> Iterator
     """Draw these variables from the model's prior, given the fixed ones."""
     if isinstance(model, NamedModel):
         raise InputError("given", "needs a value for each variable, unless the model is PyMC's")
-    from validation._models.pymc.blocks import Block
-    from validation._models.pymc.mapping import read_given
+    from validation._languages.pymc.blocks import Block
+    from validation._languages.pymc.mapping import read_given
 
     variables = {v.name: v for v in [*model.free_RVs, *model.deterministics]}
     held, outputs = read_given(model, fixed, variables), {}

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from validation._api.languages import as_named
-from validation._checks.bulk import ordinary_points
-from validation._checks.gradient import POINTS, read_gradient
 from validation._core.contracts import NamedModel
 from validation._core.results import Assessment, Verdict, worst
 from validation._core.verdicts import Reading, conclude
+from validation._density.gradient import POINTS, read_gradient
+from validation._numerics.bulk import ordinary_points
 
 
 def with_its_gradient(
@@ -22,7 +22,7 @@ def with_its_gradient(
     if found.verdict in (Verdict.FAIL, Verdict.ERROR):
         return found
     if not (even_if_stock or isinstance(built, NamedModel)):
-        from validation._models.pymc.derivatives import may_mislead_its_gradient
+        from validation._languages.pymc.derivatives import may_mislead_its_gradient
 
         if not may_mislead_its_gradient(built):
             return found

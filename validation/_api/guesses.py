@@ -11,10 +11,10 @@ from analytic import InputError
 from validation._checks.probing import Probe
 from validation._core.readings import rivals
 from validation._core.results import Result, Verdict
-from validation._models.diagnosis.layers import Layers
+from validation._density.explain.layers import Layers
+from validation._languages.pymc.blocks import shape_of
+from validation._languages.pymc.mapping import Correspondence, about_groups, read_model
 from validation._models.diagnosis.reading import has_the_likelihood, has_the_prior, is_borne_out
-from validation._models.pymc.blocks import shape_of
-from validation._models.pymc.mapping import Correspondence, about_groups, read_model
 from validation._references import priors
 from validation._references.cases import Cases
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from analytic import InputError
 from validation._core.contracts import Generative, NamedModel
+from validation._core.errors import describe
 from validation._files.model_data import read_json
 from validation._files.text import read_text
-from validation._files.user_code import describe
-from validation._models.function import FunctionModel
-from validation._models.generative import WithoutData
+from validation._languages.function import FunctionModel
+from validation._languages.generative import WithoutData
 
 _MOST_PROGRAM_BYTES = 1_000_000
 
@@ -22,7 +22,7 @@ def from_numpyro(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
     if find_spec("numpyro") is None:
         advice = 'pip install numpyro, or in a clone of this project, pip install ".[numpyro]"'
         raise InputError("model", f"NumPyro is not installed. Run {advice}")
-    from validation._models.numpyro.model import NumPyroModel
+    from validation._languages.numpyro.model import NumPyroModel
 
     try:
         return NumPyroModel(function, args, kwargs)
@@ -38,7 +38,7 @@ def from_stan(path: str | os.PathLike[str], data: Any = None) -> NamedModel:
 
     The first call for each program compiles it, which takes about half a minute.
     """
-    from validation._models.stan.model import StanModel
+    from validation._languages.stan.model import StanModel
 
     if not isinstance(path, str | os.PathLike) or "{" in str(path):
         raise InputError("path", "must be the name of a .stan file, not the program's text")
@@ -75,7 +75,7 @@ def as_named(model: Any, wanted: Collection[str]) -> NamedModel:
     """Of a PyMC model's predictions and imputed values, only those that are `wanted` stay."""
     if isinstance(model, NamedModel):
         return model
-    from validation._models.pymc.named import NamedPyMC
+    from validation._languages.pymc.named import NamedPyMC
 
     return NamedPyMC(model, wanted)
 
@@ -83,6 +83,6 @@ def as_named(model: Any, wanted: Collection[str]) -> NamedModel:
 def as_generative(model: Any) -> Generative:
     if isinstance(model, NamedModel):
         return model.generative() or WithoutData(model)
-    from validation._models.pymc.generative import generative_of
+    from validation._languages.pymc.generative import generative_of
 
     return generative_of(model)

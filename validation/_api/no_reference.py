@@ -10,13 +10,13 @@ from analytic import InputError
 from validation._api.gradients import with_its_gradient
 from validation._api.languages import as_generative
 from validation._api.model_options import ModelOptions
-from validation._api.simulator import Simulator
-from validation._checks.lattice.simulated import SetsCheck
 from validation._core.contracts import Generative, NotApplicable
+from validation._core.errors import describe
 from validation._core.results import Assessment, Verdict
 from validation._core.verdicts import Reading, decide
 from validation._core.wording import listed
-from validation._files.user_code import describe
+from validation._simulated.sets_check import SetsCheck
+from validation._simulated.simulator import Simulator
 
 _SETS = 2000, 8000  # The second round comes only while the answer is open.
 MOST_IN_A_SET = 10_000

@@ -8,26 +8,26 @@ import numpy as np
 
 from analytic import InputError
 from validation._api.model_options import ModelOptions
-from validation._api.sampler_choice import choose_sampler, for_any_language
-from validation._api.sampling import Sampling, Subject
 from validation._checks.density import DensityCheck, check_density
 from validation._checks.probing import Probe
-from validation._checks.two_models.quantities import Quantity
 from validation._core.contracts import NamedModel, NotApplicable
+from validation._core.errors import describe
 from validation._core.results import Assessment, Result, worst
 from validation._core.support import REAL, SIMPLEX, UNIT, Integers, Interval, Parameter
 from validation._core.verdicts import Reading, conclude
 from validation._core.wording import listed
-from validation._files.user_code import describe
-from validation._models import matching
+from validation._density.explain.layers import NamedLayers
+from validation._languages.views import continuous_part
+from validation._match import matching
+from validation._match.quantities import Quantity
 from validation._models.as_case import AsCase
 from validation._models.diagnosis import diagnose
-from validation._models.diagnosis.layers import NamedLayers
 from validation._models.diagnosis.reading import is_borne_out
-from validation._models.views import continuous_part
 from validation._references import priors
 from validation._references.cases import Cases
 from validation._references.structured import Structured
+from validation._sampled.sampler_choice import choose_sampler, for_any_language
+from validation._sampled.sampling import Sampling, Subject
 
 _MOST_GUESSES = 30
 

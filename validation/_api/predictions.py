@@ -9,15 +9,15 @@ import numpy as np
 
 from analytic import InputError
 from validation._api.languages import as_generative
-from validation._checks.lattice.predictions import read_predictions
 from validation._core.arrays import Array, Named
 from validation._core.contracts import Reference
 from validation._core.draw_arrays import Arrays
+from validation._core.errors import describe
 from validation._core.expressions import find_name
 from validation._core.verdicts import DOUBT, Reading
 from validation._core.wording import listed
 from validation._files.draws import read_groups
-from validation._files.user_code import describe
+from validation._simulated.predictions import read_predictions
 
 _GROUPS = "posterior_predictive", "posterior", "observed_data"
 _MOST_SETS, _MOST_NUMBERS = 4000, 4_000_000

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from validation._api import guesses, misfits, readings, repeats
+from validation._api import guesses, readings, repeats
 from validation._api.model_options import ModelOptions
-from validation._api.sampling import Sampling
 from validation._checks.density import DensityCheck
 from validation._core.contracts import NotApplicable
 from validation._core.results import Assessment, Result, Verdict, worst
 from validation._core.verdicts import conclude
-from validation._models.diagnosis.parts import Parts
-from validation._models.pymc.blocks import Block, has_own_random
-from validation._models.pymc.mapping import Correspondence, read_model
-from validation._models.pymc.structured_mapping import read_structured
+from validation._density.explain.parts import Parts
+from validation._languages.pymc.blocks import Block, has_own_random
+from validation._languages.pymc.mapping import Correspondence, read_model
+from validation._languages.pymc.structured_mapping import read_structured
 from validation._references.cases import Cases
 from validation._references.structured import Structured
+from validation._sampled import misfits
+from validation._sampled.sampling import Sampling
 from validation._samplers.hazards import known_causes
 
 
@@ -77,7 +78,7 @@ def _sampled(
     density: DensityCheck | NotApplicable,
     checks: list[Result],
 ) -> list[Result]:
-    from validation._api.own_sampling import block_subject, sample_block
+    from validation._sampled.own_sampling import block_subject, sample_block
 
     block, reference = taken.to_sample or (taken.block, taken.reference)
     misleads_smc = bool(_cautions(block, density) if checks else _prior_potentials(block, density))

@@ -7,15 +7,15 @@ from validation._api import guesses
 from validation._checks.density import DensityCheck, check_density, failed
 from validation._core.arrays import count
 from validation._core.contracts import NotApplicable
+from validation._core.errors import describe
 from validation._core.support import Integers
 from validation._core.verdicts import Reading
-from validation._files.user_code import describe
+from validation._density.explain.layers import Layers
+from validation._languages.pymc.blocks import Block
+from validation._languages.pymc.layered import Layered
+from validation._languages.pymc.mapping import Correspondence
+from validation._languages.pymc.summed import SummedOut
 from validation._models.diagnosis import diagnose
-from validation._models.diagnosis.layers import Layers
-from validation._models.pymc.blocks import Block
-from validation._models.pymc.layered import Layered
-from validation._models.pymc.mapping import Correspondence
-from validation._models.pymc.summed import SummedOut
 from validation._references import priors
 from validation._references.cases import Cases
 from validation._references.structured import Structured

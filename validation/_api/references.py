@@ -8,10 +8,10 @@ from analytic import InputError
 from validation._api.builder import build_model, is_built_model
 from validation._api.languages import as_named, is_stan_file
 from validation._core.contracts import NamedModel, NotApplicable, Reference
-from validation._models.small import MOST_DIMENSIONS, TooLarge, integrate_named
-from validation._models.views import continuous_part
+from validation._languages.views import continuous_part
 from validation._references.case import require_case
 from validation._references.cases import reference_of
+from validation._references.small import MOST_DIMENSIONS, TooLarge, integrate_named
 
 _MOST_WITHOUT_A_REFERENCE = 5000
 
@@ -41,7 +41,7 @@ def find_truth(given: Any) -> Truth:
     if isinstance(model := build_model(given, None), NamedModel):
         reference, left_out = integrate_named(summed_or_refused(model)), list(model.discrete)
     else:
-        from validation._models.pymc.small import integrate_model
+        from validation._languages.pymc.small import integrate_model
 
         reference, left_out = integrate_model(model)
     scope = "The reference is the model's own density, so the model itself is unchecked."

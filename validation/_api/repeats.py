@@ -13,8 +13,8 @@ from validation._api.model_options import ModelOptions
 from validation._api.readings import check_block
 from validation._checks.density import DensityCheck
 from validation._core.contracts import NotApplicable
-from validation._models.pymc.mapping import Correspondence, read_model
-from validation._models.pymc.templates import Outline, Template, outline_of
+from validation._languages.pymc.mapping import Correspondence, read_model
+from validation._languages.pymc.templates import Outline, Template, outline_of
 from validation._references.cases import Cases
 
 Found = tuple[Correspondence, DensityCheck | NotApplicable]

@@ -7,10 +7,6 @@ from typing import Any
 from analytic import InputError
 from validation._api.builder import build_model
 from validation._api.references import find_truth, is_a_model, summed_or_refused
-from validation._api.sampler_choice import choose_sampler, find_sampler, for_any_language
-from validation._api.sampling import Sampling, Subject
-from validation._api.twins import check_twin, could_not_run, summarise
-from validation._api.workers import Job, run_jobs
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.twins import require_spelling, require_within_reach, usual_spelling
 from validation._core import inputs
@@ -19,7 +15,11 @@ from validation._core.results import Assessment, CaseResult
 from validation._core.verdicts import FALSE_ALARM
 from validation._references.case import Case, basis_of, require_case
 from validation._references.entry import Spelling
+from validation._sampled.sampler_choice import choose_sampler, find_sampler, for_any_language
+from validation._sampled.sampling import Sampling, Subject
+from validation._sampled.twins import check_twin, could_not_run, summarise
 from validation._samplers import Sampler, from_function
+from validation._workers.jobs import Job, run_jobs
 
 
 def check_sampler(
@@ -100,7 +100,7 @@ def _check_on(
     model: Any, reference: Reference, sampler: Sampler, seed: int, false_alarm: float, effort: int
 ) -> CaseResult:
     if not isinstance(model, NamedModel):
-        from validation._models.pymc.model import PyMCModel
+        from validation._languages.pymc.model import PyMCModel
 
         model = PyMCModel(model)
     sampling = Sampling(Subject(lambda: model), reference, seed, false_alarm, effort)

@@ -11,21 +11,21 @@ import numpy as np
 from analytic import InputError
 from validation._api.languages import as_named, names_in_model
 from validation._api.model_options import ModelOptions
-from validation._checks.two_models.derived import compare_derived
-from validation._checks.two_models.link import ROLES, Link, Unlinked
-from validation._checks.two_models.reading import POSTERIORS_AGREE, read_survey
-from validation._checks.two_models.search import search
 from validation._core.contracts import NamedModel, NotApplicable
+from validation._core.errors import describe
 from validation._core.expressions import names_in
 from validation._core.results import Assessment, Verdict
 from validation._core.verdicts import Reading, conclude
 from validation._core.wording import listed
-from validation._files.user_code import describe
-from validation._models import links
+from validation._density.derived import compare_derived
+from validation._density.indicators import compare_indicators
+from validation._density.reading import POSTERIORS_AGREE, read_survey
+from validation._density.search import search
+from validation._languages.views import continuous_part
+from validation._match import links
+from validation._match.link import ROLES, Link, Unlinked
+from validation._match.links import Loose, Matches
 from validation._models.diagnosis.two_models import diagnose_pair
-from validation._models.indicators import compare_indicators
-from validation._models.links import Loose, Matches
-from validation._models.views import continuous_part
 
 _MOST_SURVEYED = 3  # No more guesses than this get the whole check.
 

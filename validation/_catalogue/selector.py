@@ -10,8 +10,8 @@ from scipy.special import log_expit, logit
 from validation._checks.density import check_density, failed, passed
 from validation._core.arrays import Array, Named, count, describe_point, flatten, join
 from validation._core.verdicts import Reading
-from validation._models.pymc.model import PyMCModel
-from validation._models.pymc.summed import by_name
+from validation._languages.pymc.model import PyMCModel
+from validation._languages.pymc.summed import by_name
 from validation._references import priors, rounding
 from validation._references.cases import Cases
 from validation._references.numbers import point_masses

@@ -20,7 +20,7 @@ from validation._references.families import FAMILIES
 from validation._references.numbers import is_single, plain_numbers, point_masses
 
 if TYPE_CHECKING:
-    from validation._models.pymc.model import PyMCModel
+    from validation._languages.pymc.model import PyMCModel
 
 LARGEST_COUNT = np.iinfo(np.int32).max
 MOST_NUMBERS = 100_000
@@ -62,7 +62,7 @@ def build_twin(case: Case, spelling: Spelling = Spelling.PLAIN) -> Any:
 def load_twin(
     case: Case, spelling: Spelling = Spelling.PLAIN, build: Builder = build_twin
 ) -> "PyMCModel":
-    from validation._models.pymc.reuse import reuse_built
+    from validation._languages.pymc.reuse import reuse_built
 
     token = case, spelling, build, FAMILIES[case.family].twin
     return reuse_built(token, lambda: build(case, spelling))

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import typer
 
-from validation._api.workers import Finished, Job, out_of_time, run_jobs
 from validation._cli.progress import status_of, stoppable, with_progress
 from validation._cli.shared import SECONDS_PER_EFFORT, Exit, stdout
 from validation._core.results import CaseResult, Report, Verdict
@@ -20,6 +19,7 @@ from validation._report.terminal import print_unfinished
 from validation._run.cluster import ClusterError, connect
 from validation._run.plan import Plan
 from validation._run.store import open_store
+from validation._workers.jobs import Finished, Job, out_of_time, run_jobs
 
 _BULKY = "comparisons", "marginals", "log_evidences", "shares"
 

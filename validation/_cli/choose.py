@@ -7,7 +7,6 @@ import numpy as np
 import typer
 
 from validation._api import choice
-from validation._api.workers import Job
 from validation._cli.progress import run_with_progress
 from validation._cli.shared import (
     AsJson,
@@ -23,6 +22,7 @@ from validation._core.results import Choice, Estimate, Result, worst
 from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
+from validation._workers.jobs import Job
 
 _LARGEST_LOG = 700  # whose exponential is still a float
 

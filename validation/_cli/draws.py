@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from validation._api.draws import check_draws
-from validation._checks.posterior import TOLERANCE
 from validation._cli.shared import (
     AsJson,
     FalseAlarm,
@@ -20,6 +19,7 @@ from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
+from validation._draws.posterior import TOLERANCE
 from validation._report.terminal import print_moments
 
 

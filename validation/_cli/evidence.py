@@ -9,12 +9,12 @@ import typer
 
 from analytic import InputError
 from validation._api.evidence import check_evidence
-from validation._checks.evidence import TOLERANCE
 from validation._cli.shared import AsJson, FalseAlarm, conclude
 from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.inputs import require_rate
 from validation._core.verdicts import FALSE_ALARM
+from validation._evidence.reading import TOLERANCE
 from validation._files.data_files import Layout, read_columns
 
 # Without this, a negative number would be taken for an option.

@@ -13,10 +13,10 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from validation._api.workers import Finished, Job, run_jobs
 from validation._cli.shared import stdout
 from validation._core.results import Verdict
 from validation._report.terminal import badge, plain
+from validation._workers.jobs import Finished, Job, run_jobs
 
 T = TypeVar("T")
 Describe = Callable[[int, T], tuple[str, Verdict]]  # It takes a job's index and its result.

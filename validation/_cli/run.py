@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from analytic import InputError
-from validation._api.sampler_choice import find_sampler
 from validation._catalogue.planned import PlannedCase, as_usual
 from validation._catalogue.suites import CORE
 from validation._catalogue.twins import require_spelling, require_within_reach, usual_spelling
@@ -26,6 +25,7 @@ from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._files.case_values import within
 from validation._references.entry import Spelling
+from validation._sampled.sampler_choice import find_sampler
 from validation._suites import find_suite, name_filter
 
 _MOST_EXAMPLES = 100_000

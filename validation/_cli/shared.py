@@ -14,7 +14,7 @@ from rich.console import Console
 from analytic import InputError
 from validation._core.inputs import MOST_EFFORT
 from validation._core.results import Assessment, Result
-from validation._files.surrogates import encodable
+from validation._core.surrogates import encodable
 from validation._report.terminal import print_outcome
 
 SECONDS_PER_EFFORT = 600

@@ -37,9 +37,9 @@ class SingleReport:
     def write(self, found: Assessment | Result, name: str, reference: Any) -> None:
         if not self.folder:
             return
-        from validation._api.twins import summarise
         from validation._report.folder import write_report
         from validation._run.versions import versions
+        from validation._sampled.twins import summarise
 
         fields: dict[str, Any] = {"basis": found.basis, "command": sys.argv[1:]}
         if isinstance(found, Assessment):

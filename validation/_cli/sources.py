@@ -12,9 +12,10 @@ import typer
 from analytic import InputError
 from validation._api.builder import build_model, takes_data
 from validation._api.languages import is_stan_file
+from validation._core.errors import describe
 from validation._files.case_file import load_case
 from validation._files.model_data import read_json
-from validation._files.user_code import describe, load_object
+from validation._files.user_code import load_object
 
 CaseOrModel = Annotated[
     str,

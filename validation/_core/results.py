@@ -44,6 +44,16 @@ class _Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
+class Finding(_Record):
+    """One thing that a check found. A program can act on its `code`, which does not change."""
+
+    code: str
+    # A fault is wrong whatever was meant, a question is seldom meant, and a note is worth knowing.
+    level: Literal["fault", "question", "note"]
+    variables: list[str] = []
+    message: str
+
+
 class Estimate(_Record):
     value: float | None
     error: float | None
@@ -125,6 +135,8 @@ class Result(Shown):
     false_alarm: float | None = None
     fault: Fault | None = None
     cause: str | None = None  # This says what is wrong with a model, if that is known.
+    findings: list[Finding] = []
+    unchecked: list[str] = []  # The verdict does not cover these variables, terms and checks.
     sampler: str | None = None
     skipped: bool = False  # The sampler declined the case.
     rounds: int = 1
@@ -162,6 +174,10 @@ class Result(Shown):
         return f"{self.verdict.upper()}  {self.check}: {self.message}"
 
 
+def left_unchecked(checks: Iterable[Result]) -> list[str]:
+    return list(dict.fromkeys(name for check in checks for name in check.unchecked))
+
+
 class Assessment(Shown):
     """The checks of one model or sampler. Its `message` is what they said, and then the notes."""
 
@@ -170,6 +186,7 @@ class Assessment(Shown):
     fault: Fault | None = None
     cause: str | None = None
     checks: list[Result]
+    findings: list[Finding] = []
     notes: list[str] = []
     warnings: list[str] = []
     params: dict[str, str] = {}  # This says what each parameter was taken to be.
@@ -218,6 +235,7 @@ class CaseResult(_Record):
     verdict: Verdict
     fault: Fault | None = None
     checks: list[Result]
+    findings: list[Finding] = []
     # A search has these only when it has found a case to show.
     case: dict[str, Any] | None = None
     prior: str | None = None
@@ -266,6 +284,16 @@ class Choice(Shown):
     verdict: Verdict
     best: int
     models: list[Candidate]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def findings(self) -> list[Finding]:
+        return [f for model in self.models for check in model.checks for f in check.findings]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def unchecked(self) -> list[str]:
+        return left_unchecked(check for model in self.models for check in model.checks)
 
     def to_dataframe(self) -> Any:
         """A row for each model."""

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from validation._core.arrays import Named
-from validation._core.results import CheckName, Fault, Result, Verdict
+from validation._core.results import (
+    Assessment,
+    CheckName,
+    Fault,
+    Finding,
+    Result,
+    Verdict,
+    left_unchecked,
+    worst,
+)
 
 FALSE_ALARM = 0.001
 # A pass is withheld while the draws are this unlikely from a correct sampler, and while an error
@@ -22,6 +31,10 @@ class Reading:
     p_value: float = 1.0  # It allows for every statistic that was tried. A proof gives 0.
     sharp: bool = False  # The round could have shown an error of the tolerated size.
     finding: str = ""  # This is the strongest sign of an error.
+    code: str = ""  # This names the finding's kind, if more is known than which check failed.
+    variables: tuple[str, ...] = ()  # The finding concerns these.
+    remarks: tuple[Finding, ...] = ()  # These notes are findings too, whatever the verdict.
+    unchecked: tuple[str, ...] = ()
     assurance: str = ""  # This is what a pass rules out.
     shortfall: str = ""  # This says why the round is not sharp, and what to change.
     excuse: str = ""  # This says why a finding, though real, may not be the subject's doing.
@@ -73,6 +86,12 @@ def decide(
             break
     # A cause belongs to a failure alone.
     details = {k: v for k, v in reading.details.items() if k != "cause" or verdict is Verdict.FAIL}
+    fault = Finding(
+        code=reading.code or f"wrong-{check}",
+        level="fault",
+        variables=list(reading.variables),
+        message=details.get("cause") or message,
+    )
     result = Result(
         check=check,
         verdict=verdict,
@@ -81,6 +100,8 @@ def decide(
         p_value=reading.p_value if false_alarm and not reading.crash else None,
         false_alarm=false_alarm,
         fault=reading.fault if verdict is Verdict.FAIL else None,
+        findings=[fault] * (verdict is Verdict.FAIL) + list(reading.remarks),
+        unchecked=list(reading.unchecked),
         rounds=attempt + 1,
         **details | context,
     )
@@ -93,6 +114,23 @@ def conclude(
 ) -> Result:
     """Decide on a reading that cannot be taken again."""
     return decide(check, lambda *_: reading, false_alarm, **context)
+
+
+def outcome_of(checks: list[Result]) -> dict[str, Any]:
+    """The fields that follow from the checks of one subject."""
+    return {
+        "checks": checks,
+        "verdict": worst(check.verdict for check in checks),
+        "fault": next((check.fault for check in checks if check.fault), None),
+        "findings": [finding for check in checks for finding in check.findings],
+        "unchecked": left_unchecked(checks),
+    }
+
+
+def assess(name: str, checks: list[Result], **fields: Any) -> Assessment:
+    cause = next((check.cause for check in checks if check.cause), None)
+    first = {"cause": cause, "basis": checks[0].basis}
+    return Assessment(name=name, **outcome_of(checks) | first | fields)
 
 
 def least_of(p_values: Iterable[float]) -> float:

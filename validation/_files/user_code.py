@@ -1,7 +1,6 @@
 """An object from a user's own Python, named as `file.py:name` or `module:name`."""
 
 import sys
-import traceback
 from functools import cache
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -10,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from analytic import InputError
-from validation._files.surrogates import encodable_text
+from validation._core.errors import describe
 
 
 def load_object(text: str) -> Any:
@@ -33,16 +32,6 @@ def source_file(text: str) -> str:
     """Of the module that `load_object` takes the object from."""
     source = text.rpartition(":")[0]
     return source if source.endswith(".py") else str(_import(source).__file__)
-
-
-def describe(error: BaseException) -> str:
-    """An exception in a line, with the last place in the user's own code that it came through."""
-    libraries = sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]), "<"
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith(libraries)]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    first_line = str(error).strip().partition("\n")[0]
-    return encodable_text(f"{type(error).__name__}: {first_line}{place}")
 
 
 def _import(name: str) -> ModuleType:

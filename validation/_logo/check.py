@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError, conservation_prior
-from validation._api.twins import could_not_run, summarise
 from validation._catalogue.planned import PlannedCase
 from validation._core.results import CaseResult, worst
 from validation._logo.cases import (
@@ -17,6 +16,7 @@ from validation._logo.cases import (
     distinct_columns,
 )
 from validation._logo.numbers import Logo
+from validation._sampled.twins import could_not_run, summarise
 
 _MOST_COLUMNS = 2000
 _FRACTIONS = (

@@ -5,10 +5,10 @@ from itertools import compress
 
 import numpy as np
 
-from validation._checks.two_models.link import Side
-from validation._checks.two_models.quantities import Quantity
 from validation._core.arrays import Array, Named, flatten, unflatten
 from validation._core.contracts import Model, NamedModel, Reference, Term
+from validation._match.link import Side
+from validation._match.quantities import Quantity
 from validation._models.splits import ways_to_count
 
 

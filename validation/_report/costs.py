@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from validation._checks.posterior import TOLERANCE
 from validation._core.results import Report, Result
+from validation._draws.posterior import TOLERANCE
 from validation._report.plots import HEIGHT, WIDTH, Axis, Plot, places, points
 
 _MOST_PLOTS = 40

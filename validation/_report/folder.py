@@ -8,8 +8,8 @@ from tempfile import TemporaryFile
 
 from analytic import InputError
 from validation._core.results import CaseResult, Replay, Report, Result
+from validation._core.surrogates import encodable
 from validation._files.case_file import case_text
-from validation._files.surrogates import encodable
 from validation._files.text import write_files
 from validation._report.html import MOST_IN_DETAIL, render_html
 from validation._report.junit import render_junit

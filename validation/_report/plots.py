@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from analytic import Prior
-from validation._checks.evidence import TOLERANCE
 from validation._core.arrays import Array
 from validation._core.results import Marginal, Ranks
+from validation._evidence.reading import TOLERANCE
 from validation._references import priors
 from validation._references.case import Case
 from validation._references.posterior import coordinates

@@ -19,8 +19,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from analytic import InputError
-from validation._api.workers import Finished, Job, Worker
 from validation._run.versions import differences, fingerprint
+from validation._workers.jobs import Finished, Job, Worker
 
 T = TypeVar("T")
 

@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import NoSuchExample
 from hypothesis.strategies import SearchStrategy
 
-from validation._api.twins import check_twin_density, summarise
 from validation._catalogue.strategies import MODERATE, Reach, Situation
 from validation._catalogue.structured_strategies import cases
 from validation._catalogue.suites import CORE, Scope
@@ -18,6 +17,7 @@ from validation._core.verdicts import Reading, conclude
 from validation._references.case import Case, renamed
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
+from validation._sampled.twins import check_twin_density, summarise
 
 # Hypothesis starts from its simplest cases, so draw more than are needed and pick among them.
 _SPARE = 20

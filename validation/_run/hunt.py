@@ -7,7 +7,6 @@ import numpy as np
 from hypothesis import Phase
 from hypothesis import strategies as st
 
-from validation._api.twins import check_twin, could_not_run, summarise
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.structured_strategies import cases
 from validation._catalogue.twins import load_twin
@@ -17,6 +16,7 @@ from validation._references.cases import reference_of
 from validation._references.entry import Form
 from validation._references.families import FAMILIES
 from validation._run.generate import search_settings
+from validation._sampled.twins import check_twin, could_not_run, summarise
 from validation._samplers import SAMPLERS, Effort
 from validation._samplers.hazards import known_cause
 

@@ -8,9 +8,6 @@ from itertools import chain
 from math import inf
 from pathlib import Path
 
-from validation._api.sampler_choice import choose_sampler
-from validation._api.twins import check_twin, could_not_run, summarise
-from validation._api.workers import Job
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.suites import CORE, Scope
 from validation._core.results import CaseResult, CheckName, Report, worst
@@ -21,6 +18,9 @@ from validation._references.joint_posterior import Integrated
 from validation._run.generate import search_density, search_name
 from validation._run.hunt import hunt, hunt_name
 from validation._run.versions import digest, fingerprint, versions
+from validation._sampled.sampler_choice import choose_sampler
+from validation._sampled.twins import check_twin, could_not_run, summarise
+from validation._workers.jobs import Job
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from analytic import InputError
 from validation._core.results import CaseResult, Verdict
-from validation._files.surrogates import encodable, encodable_text
+from validation._core.surrogates import encodable, encodable_text
 from validation._run.versions import differences
 
 FILE, EARLIER_FILE = "results.sqlite", "results-earlier.sqlite"

@@ -13,7 +13,7 @@ from validation._samplers import TUNE, Effort
 def sample_nutpie(model: Model, effort: Effort, rng: np.random.Generator) -> Draws:
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    from validation._checks.bulk import gradient_of
+    from validation._numerics.bulk import gradient_of
 
     gradient = gradient_of(model, np.zeros(model.size))[0]
 

@@ -12,7 +12,7 @@ from validation._samplers.protocol import SamplerRun
 from validation._samplers.target import SkipTarget, Target
 
 if TYPE_CHECKING:
-    from validation._models.pymc.model import PyMCModel
+    from validation._languages.pymc.model import PyMCModel
 
 _START_CANDIDATES = 100
 

@@ -14,7 +14,7 @@ import pymc as pm
 from pymc.smc import kernels
 
 from validation._core.arrays import Array, log_sum_exp
-from validation._models.pymc.graphs import without_compiler
+from validation._languages.pymc.graphs import without_compiler
 
 LogParts = Callable[[Array], Sequence[Array]]  # It gives each row's log prior and log likelihood.
 T = TypeVar("T")

@@ -18,7 +18,7 @@ from validation._samplers.target import Target, evaluations
 from validation._samplers.traces import smc_log_evidences
 
 if TYPE_CHECKING:
-    from validation._models.pymc.model import PyMCModel
+    from validation._languages.pymc.model import PyMCModel
 
 _FEWEST_RUNS = 4
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from validation._core.arrays import Array
 from validation._core.contracts import Model
 from validation._core.draws import Draws
-from validation._models.pymc.model import PyMCModel
+from validation._languages.pymc.model import PyMCModel
 from validation._samplers import Effort
 from validation._samplers.kernels import has_parity, run_kernels
 from validation._samplers.nuts import from_trace

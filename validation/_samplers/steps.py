@@ -10,8 +10,8 @@ import numpy as np
 import pymc as pm
 
 from validation._core.draws import Draws
-from validation._models.pymc.graphs import without_compiler
-from validation._models.pymc.model import PyMCModel
+from validation._languages.pymc.graphs import without_compiler
+from validation._languages.pymc.model import PyMCModel
 from validation._samplers import TUNE, Effort
 from validation._samplers.nuts import from_trace
 

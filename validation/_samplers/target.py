@@ -13,7 +13,7 @@ from validation._core.arrays import Array, Named, unflatten
 from validation._core.contracts import NamedModel
 
 if TYPE_CHECKING:
-    from validation._models.pymc.model import PyMCModel
+    from validation._languages.pymc.model import PyMCModel
 
 # About this many single points can be evaluated in the time that a compile takes.
 _WORTH_A_COMPILE = 5000
@@ -70,7 +70,7 @@ class Target:
         rows, whole = self._read(u), self._batched
         if isinstance(whole, NamedModel):
             raise SkipTarget("only a PyMC model has a map from the unit cube")
-        from validation._models.pymc.cube import cube_function
+        from validation._languages.pymc.cube import cube_function
 
         if not ((rows >= 0) & (rows <= 1)).all():
             raise InputError("u", "must lie from 0 to 1")

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from analytic import BetaBinomial, Mixture, NormalNormal, Predictive
-from validation._api.twins import check_twin
 from validation._catalogue.planned import PlannedCase
 from validation._core.arrays import Named
 from validation._core.results import Result
 from validation._references.case import Case
+from validation._sampled.twins import check_twin
 from validation._zoo import Specimen
 
 

@@ -18,14 +18,14 @@ from analytic import (
     NormalNormal,
 )
 from validation._api.model import check_model
-from validation._api.own_sampling import block_subject
-from validation._api.sampling import Sampling
 from validation._core.arrays import Array
 from validation._core.results import Result
-from validation._models.pymc.mapping import read_model
+from validation._languages.pymc.mapping import read_model
 from validation._references.case import Case
 from validation._references.cases import Cases
 from validation._references.numbers import plain_numbers
+from validation._sampled.own_sampling import block_subject
+from validation._sampled.sampling import Sampling
 from validation._samplers import SAMPLERS
 from validation._zoo import Specimen
 

@@ -9,14 +9,14 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 from analytic import BetaBinomial, GammaPoisson, Mixture, NormalNormal
-from validation._api.sampling import Sampling
-from validation._api.twins import twin_subject
 from validation._core.arrays import Array
 from validation._core.draws import Draws
 from validation._core.results import Result
-from validation._models.pymc.model import PyMCModel
+from validation._languages.pymc.model import PyMCModel
 from validation._references.case import Case
 from validation._references.cases import Cases
+from validation._sampled.sampling import Sampling
+from validation._sampled.twins import twin_subject
 from validation._samplers import Effort, Sampler
 from validation._zoo import Specimen
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from validation._api.twins import could_not_run
-from validation._api.workers import Job
 from validation._core.results import Result, Verdict, worst
+from validation._sampled.twins import could_not_run
+from validation._workers.jobs import Job
 from validation._zoo import KINDS, specimens
 
 

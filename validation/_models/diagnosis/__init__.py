@@ -6,10 +6,10 @@ agreed to within rounding. What may have led to it is put as a question.
 
 from validation._checks.density import Diagnosis, offset
 from validation._checks.probing import Probe
-from validation._models.diagnosis.finding import Finding, Strength
-from validation._models.diagnosis.likelihood import explain_likelihood
-from validation._models.diagnosis.parts import Parts, Split
-from validation._models.diagnosis.prior import explain_prior
+from validation._density.explain.account import Finding, Strength
+from validation._density.explain.likelihood import explain_likelihood
+from validation._density.explain.parts import Parts, Split
+from validation._density.explain.prior import explain_prior
 
 _ASSUMED = "The model does not tell its prior from its likelihood, so this is one reading of it."
 

@@ -8,19 +8,19 @@ import numpy as np
 
 from analytic import InputError
 from validation._checks.change import spread
-from validation._checks.posterior import read_draws
 from validation._checks.probing import Probe
 from validation._core.arrays import Array, Named, flatten, take
 from validation._core.readings import has_the_shape
 from validation._core.support import COVARIANCE, REAL, UNIT
-from validation._models.diagnosis.finding import Strength
-from validation._models.diagnosis.likelihood import explain_likelihood, is_reordered
-from validation._models.diagnosis.parts import Parts
+from validation._density.explain.account import Strength
+from validation._density.explain.likelihood import explain_likelihood, is_reordered
+from validation._density.explain.parts import Parts
+from validation._draws.posterior import read_draws
 from validation._references import priors
 from validation._references.cases import Cases
 
 if TYPE_CHECKING:
-    from validation._models.pymc.mapping import Correspondence
+    from validation._languages.pymc.mapping import Correspondence
 
 _POINTS, _PRIOR_DRAWS = 60, 2000
 _MOST_SWAPS = 200
@@ -84,7 +84,7 @@ def why_not_the_prior(taken: "Correspondence", groups: Cases, level: float) -> s
 
 
 def _likelihood_at_some_points(taken: "Correspondence", groups: Cases) -> tuple[Named, Array]:
-    from validation._models.pymc.summed import SummedOut  # Other languages need no PyMC.
+    from validation._languages.pymc.summed import SummedOut  # Other languages need no PyMC.
 
     space, rng = SummedOut(taken.block), np.random.default_rng(0)
     try:

@@ -1,9 +1,9 @@
 """Say where two models differ, and name the slip if a known one accounts for all of it."""
 
 from validation._checks.density import Diagnosis
-from validation._checks.two_models.survey import Survey
-from validation._models.diagnosis.two_models.place import Place
-from validation._models.diagnosis.two_models.slips import jacobian_slips, name_slip
+from validation._density.explain.place import Place
+from validation._density.explain.slips import jacobian_slips, name_slip
+from validation._density.survey import Survey
 
 
 def diagnose_pair(survey: Survey) -> Diagnosis:

@@ -1,0 +1,1 @@
+"""Compare two densities, and explain a difference."""

@@ -1,0 +1,82 @@
+"""Quote a point at which two models differ."""
+
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+
+from validation._core.arrays import Array, describe_point
+from validation._density.residuals import PLAIN, Region, Residuals, compare_at
+from validation._density.survey import Survey
+from validation._match.link import ROLES
+
+_MOST_QUOTED = 4
+
+
+def quote_difference(survey: Survey) -> str:
+    """Of each kind, that of the supports and that of the densities, the nearest to the bulk."""
+    found, depth, sentences = survey.found, survey.depth(survey.found), []
+    off = survey.differs & found.is_compared
+    cut = survey.differs & ~found.is_compared
+    in_the_bulk = found.is_compared & (found.region == Region.BULK)
+    if (off & in_the_bulk).any():
+        # Where the other model has its mass, the gap may be too vast to mean anything.
+        own = found.residual[in_the_bulk & (found.origin == 1)]
+        gap = np.ptp(own if own.size and np.ptp(own) > PLAIN else found.residual[in_the_bulk])
+        sentences.append(f"The gap between their log densities varies by {gap:.3g} nats.")
+    elif off.any():
+        index = int(np.flatnonzero(off)[depth[off].argmin()])
+        gap = abs(found.residual[index] - survey.constant)
+        place = quote_point(survey, index, survey.is_suspect)
+        sentences.append(f"They agree in the bulk, and are {gap:.3g} nats apart where {place}.")
+    for index in _cut_to_quote(survey, cut, has_other=bool(sentences)):
+        empty = int(found.has_mass[index].argmin())
+        place = quote_point(survey, index, lambda there: there.has_mass.sum(1) == 1)
+        sentences.append(
+            f"The supports differ: {ROLES[empty]} has no mass where {place}, and "
+            f"{ROLES[1 - empty]} has."
+        )
+        x = found.x[index, empty]
+        if np.isfinite(x).all() and (reason := survey.link.models[empty].refusal(x)):
+            sentences.append(f"There {ROLES[empty]} stops: {reason}.")
+    return " ".join(sentences)
+
+
+def _cut_to_quote(survey: Survey, cut: Array, has_other: bool) -> list[int]:
+    """Where the densities differ anyway, one that ends far out may just have lost its digits."""
+    found = survey.found
+    nearest = np.flatnonzero(cut)[np.argsort(survey.depth(found)[cut])].tolist()
+    if not has_other:
+        return nearest[:1]
+    is_typical = found.region == Region.BULK
+    real = (k for k in nearest if is_typical[k] or (found.is_beyond[k] and _is_cut(survey, k)))
+    return list(islice(real, 1))
+
+
+def _is_cut(survey: Survey, index: int) -> bool:
+    """Whether the other model is still sharp just before it ends."""
+    origin = int(survey.found.origin[index])
+    start, end = survey.found.x[survey.anchor, origin], survey.found.x[index, origin]
+    way = start + np.multiply.outer(np.linspace(0, 1, 32), end - start)
+    found = compare_at(survey.link, way, origin, Region.FAR)
+    last = int(found.is_beyond.argmax()) - 1
+    return bool(found.slack[max(0, last)] < PLAIN)
+
+
+def quote_point(
+    survey: Survey, index: int, shows: Callable[[Residuals], Array] | None = None
+) -> str:
+    """Quote only the variables that must lie there for the test `shows` to hold."""
+    origin = int(survey.found.origin[index])
+    model, x = survey.link.models[origin], survey.found.x[index, origin]
+    names = list(model.shapes)
+    if shows and survey.anchor is not None:
+        start = survey.found.x[survey.anchor, origin]
+        for name in model.shapes:
+            tried = np.where(model.owners == name, start, x)
+            if shows(compare_at(survey.link, tried[None], origin, Region.FAR, survey.precision))[0]:
+                x = tried
+                names.remove(name)
+    names = sorted(names or model.shapes, key=lambda name: model.widths[name])
+    text = describe_point(model.values(survey.found.x[[index], origin], names[:_MOST_QUOTED]), 0, 4)
+    return f"{text}, …" if names[_MOST_QUOTED:] else text

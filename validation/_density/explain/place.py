@@ -1,0 +1,210 @@
+"""Where a difference lies: the parameters that it depends on, its terms, and their entries."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, combinations
+
+import numpy as np
+
+from validation._checks.density import offset
+from validation._core.arrays import Array, flatten
+from validation._core.contracts import NamedModel, Term
+from validation._core.wording import listed
+from validation._density.residuals import Region, compare_at
+from validation._density.survey import Survey
+from validation._match.link import ROLES
+
+_POINTS = 10  # There are this many of each kind.
+_MOST_TERMS, _MOST_WRONG = 16, 4
+_MOST_ENTRIES = 200
+
+
+@dataclass(frozen=True)
+class Suspect:
+    side: int
+    term: Term
+
+    @property
+    def signed(self) -> Array:
+        """What the term adds to the residual."""
+        return -self.term.total if self.side else self.term.total
+
+    def __str__(self) -> str:
+        kind = "term" if self.term.kind == "either" else f"{self.term.kind} of"
+        place = f" ({self.term.place})" if self.term.place else ""
+        return f"{kind} {self.term.variable}{place}"
+
+
+def terms_by_variable(model: NamedModel, x: Array) -> dict[str, Term]:
+    """Several statements may add to the density of one variable."""
+    groups = defaultdict(list)
+    for term in model.log_terms(x):
+        groups[f"{term.variable} {term.place if term.kind == 'either' else ''}"].append(term)
+    return {
+        key: first._replace(
+            values=flatten({str(k): term.values for k, term in enumerate([first, *rest])}),
+            place=f"from {first.place}",
+        )
+        if rest
+        else first
+        for key, (first, *rest) in groups.items()
+    }
+
+
+class Place:
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.models, found = survey, survey.link.models, survey.found
+        self._wrong = np.flatnonzero(survey.differs & found.is_compared)
+        self._wrong = self._wrong[np.lexsort([found.slack[self._wrong], found.region[self._wrong]])]
+        kinds = (
+            np.flatnonzero(found.is_sharp & (found.region == r)) for r in (Region.BULK, Region.NEAR)
+        )
+        sharpest = (rows[np.argsort(found.slack[rows])][:_POINTS] for rows in kinds)
+        self.found = found[np.unique([survey.anchor, *self._wrong[:_POINTS], *chain(*sharpest)])]
+        self.residual = self.found.residual
+        self.terms = [terms_by_variable(m, self.found.x[:, k]) for k, m in enumerate(self.models)]
+        sizes = sum(np.abs(term.total) for own in self.terms for term in own.values())
+        self.slack = 4 * survey.allowance(self.found) + 1e-12 * sizes
+        # The terms leave this of the residual. It is not 0 if the models' variables differ.
+        self.jacobian = self.residual - sum(suspect.signed for suspect in self._every_term)
+
+    def is_constant(self, values: Array, among: Array | bool = True) -> bool:
+        return offset(values, np.where(among, self.slack, np.inf)) is not None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the suspects were shown to make up the whole difference."""
+        return bool(self._summands)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        return self._summands or self._by_dependence()
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The model's free variables that move the residual."""
+        model = self.models[0]
+        masks = np.array([model.owners == name for name in model.shapes])
+        return [name for name, moves in zip(model.shapes, self._moves(masks), strict=True) if moves]
+
+    def as_the_other_has_it(self, suspect: Suspect) -> Array:
+        """The suspect's term as the other model has it, but for a constant."""
+        return suspect.term.total + (self.residual if suspect.side else -self.residual)
+
+    def counterpart(self, suspect: Suspect) -> Term | None:
+        is_pair = self.is_exact and [each.side for each in self.suspects] == [0, 1]
+        return self.suspects[1 - suspect.side].term if is_pair else None
+
+    def describe(self, with_terms: bool) -> Iterator[str]:
+        if self.parameters:
+            alone = " alone" if len(self.parameters) < len(self.models[0].shapes) else ""
+            yield (
+                "The difference depends on "
+                f"{listed([*map(self._with_entries, self.parameters)])}{alone}."
+            )
+        sides = [[each for each in self.suspects if each.side == k] for k in (0, 1)]
+        conjunction = "and" if self.is_exact else "or"
+        each = (
+            f"{r}'s {listed(own, conjunction)}" for r, own in zip(ROLES, sides, strict=True) if own
+        )
+        if with_terms and self.is_exact:
+            yield f"It lies in {', against '.join(each)}. The other terms agree."
+            yield from self._entries()
+        elif with_terms and self.suspects:
+            yield f"It may lie in {', against '.join(each)}."
+
+    @cached_property
+    def _every_term(self) -> list[Suspect]:
+        return [Suspect(k, term) for k, own in enumerate(self.terms) for term in own.values()]
+
+    @cached_property
+    def _unmatched(self) -> list[Suspect]:
+        """The terms that vary, and have no equal in the other model."""
+        left = [each for each in self._every_term if not self.is_constant(each.signed)]
+        gone: set[int] = set()
+        for (i, one), (j, other) in combinations(enumerate(left), 2):
+            if (
+                one.side != other.side
+                and not gone & {i, j}
+                and self.is_constant(one.signed + other.signed)
+            ):
+                gone |= {i, j}
+        return [each for i, each in enumerate(left) if i not in gone]
+
+    @cached_property
+    def _summands(self) -> list[Suspect]:
+        """The fewest terms whose sum is the residual, if that says anything."""
+        if self._is_whole(0) or self._is_whole(1) or len(self._unmatched) > _MOST_TERMS:
+            return []
+        sets = chain.from_iterable(combinations(self._unmatched, n + 1) for n in range(_MOST_WRONG))
+        for some in chain(sets, [tuple(self._unmatched)]):
+            rest = self.residual - sum(each.signed for each in some)
+            if self.is_constant(rest) or self.is_constant(rest - self.jacobian):
+                return list(some)
+        return []
+
+    def _is_whole(self, side: int) -> bool:
+        """Whether it is all one term, as a plain function is."""
+        return [term.kind for term in self.terms[side].values()] == ["either"]
+
+    def _by_dependence(self) -> list[Suspect]:
+        """The terms that depend on all that the residual does. The most specific are first."""
+        side = int(self._is_whole(0))
+        if self._is_whole(side):
+            return []
+        model = self.models[side]
+        masks = np.array([model.owners == name for name in model.shapes])
+        needed = self._moves(masks, side)
+        start, end = self._ends(side)
+        terms = terms_by_variable(model, np.vstack([start, np.where(masks, end, start)]))
+        moves = {key: term.total[1:] != term.total[0] for key, term in terms.items()}
+        keys = [key for key in self.terms[side] if key in moves and moves[key][needed].all()]
+        keys.sort(key=lambda key: moves[key].sum())
+        return [Suspect(side, self.terms[side][key]) for key in keys]
+
+    def _ends(self, side: int) -> Array:
+        """A point where the models agree by definition, and one where they plainly do not."""
+        found, some = self.survey.found, self._wrong[:_POINTS]
+        gaps = np.abs(found.residual[some] - self.survey.constant) / found.slack[some]
+        return np.asarray(found.x[np.array([self.survey.anchor, some[gaps.argmax()]]), side])
+
+    def _moves(self, masks: Array, side: int = 0) -> Array:
+        """For each set of coordinates, whether moving them alone changes the residual."""
+        start, end = self._ends(side)
+        moves = np.zeros(len(masks), bool)
+        for here, there in (start, end), (end, start):
+            x = np.vstack([here, np.where(masks, there, here)])
+            found = compare_at(self.survey.link, x, side, Region.NEAR, self.survey.precision)
+            moves |= (np.abs(found.residual - found.residual[0]) > found.slack + found.slack[0])[1:]
+        return moves
+
+    def _with_entries(self, name: str) -> str:
+        model = self.models[0]
+        width, shape = model.widths[name], model.shapes[name]
+        if len(self.parameters) > 3 or shape != (width,) or not 1 < width <= _MOST_ENTRIES:
+            return name
+        masks = np.flatnonzero(model.owners == name)[:, None] == np.arange(model.size)
+        entries = np.flatnonzero(self._moves(masks))
+        return f"{name}{entries.tolist()}" if 0 < len(entries) <= min(4, width - 1) else name
+
+    def _entries(self) -> Iterator[str]:
+        if [each.side for each in self.suspects] != [0, 1]:
+            return
+        ours, theirs = (flatten({"": each.term.values}) for each in self.suspects)
+        what = "observations" if self.suspects[0].term.kind == "likelihood" else "entries"
+        fewer, more = sorted([ours.shape[1], theirs.shape[1]])
+        if fewer == 1 or (fewer < more and not more % fewer):
+            return  # A vectorised Stan statement gives just its sum, each time that it runs.
+        if ours.shape != theirs.shape:
+            yield (
+                f"The model's has {ours.shape[1]:,} {what}, and the reference's "
+                f"{theirs.shape[1]:,}."
+            )
+            return
+        wrong = [k for k, gaps in enumerate((ours - theirs).T) if not self.is_constant(gaps)]
+        if len(wrong) == ours.shape[1]:
+            yield f"All {len(wrong):,} {what} differ."
+        elif wrong:
+            yield f"Of the {ours.shape[1]:,} {what}, counted from 0, these differ: {listed(wrong)}."

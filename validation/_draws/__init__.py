@@ -1,0 +1,1 @@
+"""The posterior check: draws against a reference, or against their own model's density."""

@@ -1,0 +1,226 @@
+"""The posterior check with no reference: do these draws follow the model's own density?"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from validation._core.arrays import Array, Named, describe_point, differenced
+from validation._core.contracts import NamedModel
+from validation._core.verdicts import DOUBT, Reading
+from validation._core.wording import apart
+from validation._density.gradient import POINTS, read_gradient
+from validation._draws.chains import Chains, read_chains
+from validation._draws.differences import SHAPES
+from validation._draws.routes import PLACES, Route, Routes
+from validation._draws.scores import DRAWS_PER_FREEDOM, Score, Scorer
+from validation._numerics.lattice.cells import ORDERS, Cells, find_cells
+from validation._numerics.lattice.ranks import histogram, quote_ranks
+from validation._numerics.modes import find_missed_mode
+
+_LATTICE = 8
+_MOST_SUSPECTS = 10
+_ENOUGH_DRAWS = 2000  # A line that does not need every draw takes about this many.
+_LEAST_VARIANCE = 0.05  # With less, nearly every cell is the whole line, and rare ones decide.
+_MARGIN = 1.25  # A lattice has less power than the scores by which its power is reckoned.
+_MOST_UNVISITED = 0.01
+_HIDDEN = 10  # Where resampling has shuffled the draws, a failure must hold with so many fewer.
+_SHOWN_VARIABLES = 3
+_LOWEST = 20  # So many draws of the lowest density are tried for strays.
+_AMPLE = 1000  # This effective size is enough for a posterior near a normal.
+_IF_A_FUNNEL = "If that is a funnel, try its other parameterisation."
+_ONLY_THERE = "This speaks only of the region that the draws visit, and not of the model itself."
+
+
+@dataclass(frozen=True)
+class _Tried:
+    route: Route
+    cells: Cells
+    layout: tuple[int, ...]
+
+    def p_values(self, size: float) -> Array:
+        """One for each order, which allows for every line that might have been tried."""
+        scorer, found = Scorer(size, False, ""), np.ones(ORDERS)
+        for order in range(ORDERS):
+            means, variances = self.cells.legendre(order + 1)
+            if variances.mean() > _LEAST_VARIANCE or means.var() > _LEAST_VARIANCE:
+                series = means.reshape(self.layout) / max(variances.mean(), _LEAST_VARIANCE) ** 0.5
+                found[order] = scorer.centred(series, "").p_value / self.route.shares[order]
+        return found
+
+    def say(self, order: int) -> str:
+        is_high = bool(self.cells.legendre(order)[0].mean() > 0)
+        quoted = quote_ranks(self.cells, order, None, "the density's")
+        if self.route.is_radius and order == 1:
+            words = SHAPES[1][is_high]
+            return f"The draws {words} as a whole: in their distance from the centre, {quoted}."
+        return f"In {self.route.subject()}, the draws {SHAPES[order - 1][is_high]}: {quoted}."
+
+    def unvisited(self) -> float:
+        """The mass on the lines that lies beyond every draw."""
+        own, places = self.cells.of_the_points(self.cells.places), self.cells.places
+        beyond = (places < own.min()) | (places > own.max())
+        return float(self.cells.weights[beyond].sum() / len(own))
+
+
+@np.errstate(all="ignore")
+def read_own_density(
+    model: NamedModel, draws: Named, level: float, rng: np.random.Generator, tolerance: float
+) -> Reading:
+    chains = read_chains(model, draws)
+    if isinstance(chains, Reading):
+        return replace(chains, draws=draws)
+    reading = chains.obstacle() or _OwnDensity(chains, level, rng, tolerance).read()
+    return replace(reading, notes=chains.notes + reading.notes, draws=draws)
+
+
+class _OwnDensity:
+    def __init__(
+        self, chains: Chains, level: float, rng: np.random.Generator, tolerance: float
+    ) -> None:
+        self._chains, self._level, self._rng, self._tolerance = chains, level, rng, tolerance
+        x = chains.points
+        self._gradient = read_gradient(chains.model, x[:: 1 + len(x) // POINTS], rng)
+        self._routes = Routes(chains, self._scores())
+        self._size = min(chains.slowest, chains.size_after_resampling / 2)
+
+    def read(self) -> Reading:
+        tried, suspects = [*map(self._try, self._routes.standing())], self._routes.suspected()
+        for route in suspects[:_MOST_SUSPECTS]:
+            tried.append(self._try(route))
+            if tried[-1].p_values(self._size).min() < self._level:
+                break
+        p_values = np.array([each.p_values(self._size) for each in tried])
+        would_catch, (count, length) = self._would_catch(), self._chains.logs.shape
+        effort = f"{count:,} × {length:,} draws, effective size {self._size:,.0f}"
+        reading = Reading(
+            p_value=float(np.minimum(1, p_values.min())),
+            would_catch=would_catch,
+            details={"effective_size": self._size},
+            notes=(self._gradient.finding,) if self._gradient and self._gradient.finding else (),
+        )
+        if reading.p_value < max(self._level, DOUBT):
+            return self._with_its_finding(reading, tried, p_values)
+        shortfall = (
+            self._chains.blur
+            or self._chains.pile()
+            or self._unvisited(tried)
+            or self._chains.disagreement()
+            or self._too_few(would_catch, effort)
+            or self._strays(tried[0].route)
+            or (
+                "The scores are off along too many lines to try." * (len(suspects) > _MOST_SUSPECTS)
+            )
+            or self._missed_mode()
+        )
+        assurance = (
+            f"The draws follow the model's own density ({effort}). A shift of {would_catch:.2g} sd "
+            f"in any parameter would have failed. {_ONLY_THERE}"
+        )
+        return replace(reading, sharp=not shortfall, shortfall=shortfall, assurance=assurance)
+
+    def _scores(self) -> Array:
+        model, x = self._chains.model, self._chains.points
+        if self._gradient and self._gradient.sharp:
+            scores = model.automatic_gradient(x)
+        else:
+            centre, sds = x.mean(0), np.where(np.ptp(x, axis=0) > 0, x.std(0), 1)
+            scores = (
+                differenced(lambda z: model.log_density(centre + sds * z), (x - centre) / sds) / sds
+            )
+        return np.nan_to_num(scores, posinf=0, neginf=0) * self._chains.is_continuous
+
+    def _try(self, route: Route) -> _Tried:
+        rows: Array = np.arange(self._chains.logs.size).reshape(self._chains.logs.shape)
+        if not route.needs_every_draw and (step := rows.size // _ENOUGH_DRAWS) > 1:
+            rows = rows[:, :: min(step, max(1, rows.shape[1] // 100))]
+        size = _LATTICE if route.is_fitted else 2 * _LATTICE
+        return _Tried(
+            route, find_cells(route.through(rows.ravel()), size, route.is_fitted), rows.shape
+        )
+
+    def _with_its_finding(self, reading: Reading, tried: list[_Tried], p_values: Array) -> Reading:
+        """The radius comes first among the lines, and is quoted last, since it names nothing."""
+        least, excuse = p_values.min(1), self._chains.blur
+        bar = self._level if least.min() < self._level else DOUBT
+        named = [k for k in [*1 + np.argsort(least[1:])[:1], 0] if least[k] < bar]
+        if np.isfinite(self._chains.size_after_resampling) and all(
+            each.p_values(self._size / _HIDDEN).min() >= self._level for each in tried
+        ):
+            excuse = (
+                "But some draws recur out of order, so they may be more alike than they look. "
+                "Give them as they were before any shuffling or resampling."
+            )
+        # A shift or a wrong scale upsets the higher orders too.
+        logs = np.log(p_values.clip(1e-300))
+        orders = [1 + int(np.argmax(logs[k] <= max(0.6 * logs[k].min(), -100))) for k in named]
+        texts = [tried[k].say(order) for k, order in zip(named, orders, strict=True)]
+        plots = [histogram(tried[k].route.subject(), tried[k].cells) for k in named]
+        details = reading.details | {"ranks": plots}
+        return replace(reading, finding=" ".join(texts), excuse=excuse, details=details)
+
+    def _would_catch(self) -> float:
+        errors, sizes = self._routes.precision()
+        if self._size < self._chains.slowest:
+            errors = np.maximum(errors, (2 * self._size) ** -0.5)
+        precision = tuple(zip(errors, np.maximum(1, sizes / DRAWS_PER_FREEDOM), strict=True))
+        return _MARGIN * Score(1, "", precision).would_catch(self._level * PLACES / len(errors))
+
+    def _too_few(self, would_catch: float, effort: str) -> str:
+        if would_catch <= self._tolerance:
+            return ""
+        if not would_catch < 1 and self._size > _AMPLE:
+            column = np.flatnonzero(self._chains.is_continuous)[
+                self._routes.precision()[0].argmax()
+            ]
+            return (
+                f"The density is too far from a normal for these draws ({effort}) to show a shift "
+                f"in {self._chains.label(column)}. {_IF_A_FUNNEL}"
+            )
+        if not would_catch < 1:
+            return f"Too few independent draws to judge ({effort}). Aim for about 1,500."
+        shown, wanted = apart(would_catch, self._tolerance, 2)
+        return (
+            f"These draws ({effort}) could show a shift of {shown} sd, but not one of {wanted}. "
+            f"Draw about {np.ceil(1.2 * (would_catch / self._tolerance) ** 2):.0f} times as many."
+        )
+
+    def _unvisited(self, tried: list[_Tried]) -> str:
+        worst = max(tried, key=_Tried.unvisited)
+        if (mass := worst.unvisited()) < max(_MOST_UNVISITED, 5 / self._size):
+            return ""
+        return (
+            f"About {mass:.0%} of the mass lies beyond every draw, in {worst.route.subject()}. "
+            f"{_IF_A_FUNNEL}"
+        )
+
+    def _strays(self, radius: Route) -> str:
+        """A right draw's own weight is below w with a probability of at most w times the size."""
+        logs = self._chains.logs
+        lowest = np.argsort(logs.ravel())[:_LOWEST]
+        lines = replace(
+            radius.through(lowest), centre=np.log(self._chains.model.size) / 2, scale=1.0
+        )
+        cells = find_cells(lines, _LATTICE)
+        weights = cells.of_the_points(cells.weights).ravel()
+        if weights.min() * _LATTICE * logs.size > self._level / 100:
+            return ""
+        chain, draw = np.unravel_index(lowest[weights.argmin()], logs.shape)
+        return (
+            f"Draw {draw:,} of chain {chain} lies where the density is all but 0. If it belongs "
+            "to a warm-up, leave that out with discard (--discard)."
+        )
+
+    def _missed_mode(self) -> str:
+        model, x = self._chains.model, self._chains.points
+        if model.discrete or not (
+            found := find_missed_mode(model, x, self._chains.logs.ravel(), self._rng)
+        ):
+            return ""
+        furthest = model.owners[np.argsort(-np.abs(found[0] - x.mean(0)) / x.std(0))]
+        names = [*map(str, dict.fromkeys(furthest))][:_SHOWN_VARIABLES]
+        values = model.values(found[0][None], names)
+        return (
+            f"The draws fit the density where they are, but none visits a mode that may hold "
+            f"{found[1]:.0%} of the mass, at {describe_point(values, 0, 3)}. Use SMC; or, if it "
+            "only swaps labels, order them."
+        )

@@ -1,0 +1,211 @@
+"""Read draws from wherever a user has them: files, a data frame, ArviZ, a sampler or a mapping."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from math import prod
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analytic import InputError
+from validation._core import inputs
+from validation._core import weights as importance
+from validation._core.arrays import Array, Named, Shape, count, take
+from validation._core.draw_arrays import Arrays, select
+from validation._core.draws import Draws
+from validation._core.expressions import evaluate, names_in, read_params
+from validation._draws.effective import untangle
+from validation._draws.hygiene import find_repeated_chain
+from validation._draws.summaries import reorder
+from validation._files import coda
+from validation._files.case_values import within
+from validation._files.draw_objects import read_draws_object
+from validation._files.draws import WEIGHTS, Block, read_draws_file
+
+Weights = ArrayLike | str | None
+
+# Whole weights that add up to more are thinned like any others, which is as valid.
+_MOST_REPEATED = 2_000_000
+
+
+@dataclass(frozen=True)
+class _Request:
+    shapes: dict[str, Shape]
+    given: dict[str, list[str]]  # the pieces that the user's params name
+    weights: Weights
+    log_weights: Weights
+    in_support: Callable[[Named], bool]
+
+    @property
+    def pieces(self) -> dict[str, list[str]]:
+        return {name: [name] for name in self.shapes} | self.given
+
+    @property
+    def names(self) -> list[str]:
+        texts = [piece for each in self.pieces.values() for piece in each]
+        texts += [w for w in (self.weights, self.log_weights) if isinstance(w, str) and w != "none"]
+        return list(dict.fromkeys(name for text in texts for name in names_in(text)))
+
+    def load(self, block: Block) -> Draws:
+        guessed = next(iter(self.shapes)) if block.unnamed and not self.given else ""
+        if guessed:
+            draws, notes = self._only_reading(inputs.numbers("x", block.variables["x"]))
+        else:
+            draws, notes = select(block.variables, self.shapes, self.pieces), ()
+        log_weights, name = self._log_weights(block, draws)
+        if name and log_weights is not None:
+            notes += (f"The weights are those in {name!r}.",)
+        return Draws(draws, log_weights=log_weights, notes=notes, guessed=guessed)
+
+    def _only_reading(self, x: Array) -> tuple[Named, tuple[str, ...]]:
+        """Unnamed coordinates can be a lone parameter of their size, if they lie in its support."""
+        (name, shape), *others = self.shapes.items()
+        if others:
+            reason = f"the case has the parameters {', '.join(self.shapes)}"
+        elif (values := _as_chains(x, shape)) is None:
+            reason = f"their number is not the size of {name}, {prod(shape):,}"
+        elif not self.in_support({name: values}):
+            reason = f"some are NaN or outside the support of {name}"
+        else:
+            size = f"{len(values):,} × {values.shape[1]:,}"
+            took = f"Took {name} to be the unnamed array x, untransformed, as {size} draws"
+            return {name: values}, (f"{took}; params (--param) changes that.",)
+        example = f"{name}=x[0:{prod(shape)}]" if shape else f"{name}=x[0]"
+        raise InputError(
+            "params",
+            f"is needed: the draws' coordinates have no names, and {reason}. They are one array, "
+            f"x, of shape {x.shape}. Say what each parameter is, as in --param '{example}', with "
+            "exp() or expit() around it if it was sampled on another scale",
+        )
+
+    def _log_weights(self, block: Block, draws: Named) -> tuple[Array | None, str]:
+        """With the name of the variable that held them, if one did."""
+        given, found = [self.weights, self.log_weights], ""
+        if self.weights is None and self.log_weights is None:
+            present = [n for n in block.weight_names if block.variables.get(n) is not None]
+            if found := next((n for n in reversed(present) if n not in self.names), ""):
+                given[found not in WEIGHTS] = found
+        name = next((each for each in given if isinstance(each, str)), "")
+        plain, logs = (_looked_up(each, Arrays(block.variables)) for each in given)
+        try:
+            return importance.read_weights(plain, logs, draws), name
+        except InputError as error:
+            if not found:
+                raise
+            advice = 'If these are no importance weights, give weights="none" (--weights none)'
+            raise InputError(found, f"{error.problem}. {advice}") from None
+
+
+def _looked_up(weights: Weights, arrays: Arrays) -> Any:
+    if not isinstance(weights, str):
+        return weights
+    return None if weights == "none" else evaluate(weights, arrays, (), "the draws")
+
+
+def _as_chains(x: Array, shape: Shape) -> Array | None:
+    """Chains × draws × shape, if the last axes of `x` hold one draw."""
+    for last in shape, (prod(shape),):
+        leading = x.shape[: x.ndim - len(last)]
+        # Many rows of a few numbers are more likely draws × coordinates than chains × draws.
+        is_tall = not last and x.ndim == 2 and x.shape[0] >= x.shape[1]
+        if x.size and len(leading) in (1, 2) and x.shape[len(leading) :] == last and not is_tall:
+            return x.reshape(-1, leading[-1], *shape)
+    return None
+
+
+def load_draws(
+    draws: Any,
+    shapes: dict[str, Shape],
+    params: Mapping[str, Any] | None,
+    weights: Weights,
+    log_weights: Weights,
+    *,
+    discard: int,
+    in_support: Callable[[Named], bool],
+) -> Draws:
+    """`discard` counts the draws of each chain. `in_support` vets a guess at unnamed ones."""
+    given = read_params(params, shapes)
+    if not all(isinstance(piece, str) for each in given.values() for piece in each):
+        raise InputError("params", "must give names or expressions, as text")
+    if not isinstance(discard, Integral) or isinstance(discard, bool) or discard < 0:
+        problem = f"must be a whole number of draws, from 0 up; found {discard!r}"
+        raise InputError("discard", problem)
+    request = _Request(shapes, given, weights, log_weights, in_support)
+    if not request.names:
+        raise InputError("params", "names none of the draws' variables")
+    paths = draws if isinstance(draws, list | tuple) and draws else [draws]
+    if not all(isinstance(path, str | PathLike) for path in paths):
+        parts = [*map(request.load, read_draws_object(draws, request.names))]
+    else:
+        parts, indexes = [], {coda.index_of(Path(path)) for path in paths}
+        for path in (path for path in map(Path, paths) if path not in indexes):
+            blocks = read_draws_file(path, request.names)
+            with within(f"{path}: "):
+                parts += map(request.load, blocks)
+    return replace(_combined(parts, discard), guessed=parts[0].guessed)
+
+
+def _combined(parts: list[Draws], discard: int) -> Draws:
+    """One array of all the chains, without their first draws."""
+    chains = [take(part.arrays, k) for part in parts for k in range(count(part.arrays))]
+    logs = [row for part in parts if part.log_weights is not None for row in part.log_weights]
+    notes = list(parts[0].notes)
+    if 0 < len(logs) < len(chains):
+        raise InputError("weights", "only some of the files have them")
+    if repeats := _as_repeats(logs):
+        rows = [np.arange(len(each)).repeat(each) for each in repeats]
+        chains, logs = [take(chain, each) for chain, each in zip(chains, rows, strict=True)], []
+        notes.append("The weights are whole numbers, so each row was repeated that often.")
+    if discard:
+        chains = chains if logs else _untangled(chains)
+        if discard >= (shortest := min(map(count, chains))):
+            raise InputError("discard", f"is {discard:,}, but a chain has only {shortest:,} draws")
+        chains = [take(chain, slice(discard, None)) for chain in chains]
+        logs = [row[discard:] for row in logs]
+        notes.append(f"Left out the first {discard:,} draws of each chain.")
+    if logs:
+        return _weighted(chains, logs, notes)
+    notes.append(importance.stacking_note(chains))
+    return Draws(importance.stacked(chains, 0), notes=tuple(filter(None, notes)))
+
+
+def _untangled(chains: list[Named]) -> list[Named]:
+    """Part any chains that are interleaved or transposed, so that each has its own start."""
+    if len(set(map(count, chains))) > 1:
+        return chains
+    arrays = importance.stacked(chains, 0)
+    firsts = {name: v.reshape(*v.shape[:2], -1)[..., 0] for name, v in arrays.items()}
+    ranks = {name: np.sort(v, axis=None).searchsorted(v) for name, v in firsts.items()}
+    with np.errstate(all="ignore"):
+        order = None if find_repeated_chain(firsts) else untangle(ranks)
+    if order is None:
+        return chains
+    parted = reorder(arrays, order)
+    return [take(parted, chain) for chain in range(len(order))]
+
+
+def _as_repeats(logs: list[Array]) -> list[Array]:
+    """Whole weights from 1 up count how long a Markov chain stayed at each point."""
+    every = np.concatenate(logs) if logs else np.zeros(0)
+    if 0 not in every or every.max() > np.log(_MOST_REPEATED):
+        return []
+    times = np.exp(every)
+    if times.sum() > _MOST_REPEATED or not np.allclose(times, times.round(), rtol=1e-12, atol=0):
+        return []
+    return [np.exp(row).round().astype(int) for row in logs]
+
+
+def _weighted(chains: list[Named], logs: list[Array], notes: list[str]) -> Draws:
+    """A shorter chain is filled up with its last draw, at no weight."""
+    if any(np.isneginf(row).all() for row in logs):
+        raise InputError("discard", "leaves no weight at all to one of the chains")
+    places = np.arange(max(map(len, logs)))
+    filled = [take(chain, places.clip(max=count(chain) - 1)) for chain in chains]
+    log_weights = np.array([np.r_[row, np.full(len(places) - len(row), -np.inf)] for row in logs])
+    size, total = importance.effective_size(log_weights), sum(map(len, logs))
+    notes = [*notes, f"The weights have an effective size of {size:,.0f}, of {total:,} draws."]
+    return Draws(importance.stacked(filled, 0), log_weights=log_weights, notes=tuple(notes))

@@ -1,0 +1,1 @@
+"""Each modelling language as a `NamedModel`."""

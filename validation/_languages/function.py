@@ -1,0 +1,117 @@
+"""A plain function of named parameters, as a model."""
+
+from collections.abc import Callable, Collection, Mapping
+from math import prod
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
+from validation._core.contracts import NamedModel, Term
+from validation._languages.ranges import RANGES, Between, Range
+
+# Far out, a right function may overflow, or take the log of what has rounded to 0.
+_NUMERICAL = ArithmeticError, ValueError
+_FIRST_POINTS = 20
+
+
+class FunctionModel(NamedModel):
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        parameters: Mapping[str, Any],
+        describe: Callable[[BaseException], str],
+    ) -> None:
+        """`describe` puts an exception into words."""
+        if not parameters:
+            raise InputError("from_function", 'needs the parameters too, as in mu="real"')
+        self.name = getattr(function, "__name__", "function")
+        self._function, self._describe = function, describe
+        declared = {name: _read(name, given) for name, given in parameters.items()}
+        self._ranges = {name: own for name, (own, _) in declared.items()}
+        self.shapes = {name: shape for name, (_, shape) in declared.items()}
+        self._layout = {name: own.layout(shape) for name, (own, shape) in declared.items()}
+        self.widths = {name: prod(shape) for name, shape in self._layout.items()}
+        starts = np.random.default_rng(0).uniform(-2, 2, (_FIRST_POINTS, self.size))
+        if all(reasons := [self.refusal(x) for x in starts]):
+            raise InputError(self.name, reasons[0])
+
+    @np.errstate(all="ignore")
+    def log_density(self, x: Array) -> Array:
+        point, log_jacobian = self._constrain(x)
+        logs = np.full(len(x), np.nan)
+        for row in range(len(x)):
+            try:
+                logs[row] = self._call(point, row)
+            except InputError:
+                raise
+            except _NUMERICAL:
+                continue
+        return logs + log_jacobian
+
+    def log_terms(self, x: Array) -> list[Term]:
+        return [Term(self.name, "either", self.log_density(x) - self._constrain(x)[1])]
+
+    @np.errstate(all="ignore")
+    def refusal(self, x: Array) -> str:
+        try:
+            self._call(self._constrain(x[None])[0], 0)
+        except InputError:
+            raise
+        except _NUMERICAL as error:
+            return f"raised {self._describe(error)}"
+        return ""
+
+    def values(self, x: Array, names: Collection[str]) -> Named:
+        point = self._constrain(x)[0]
+        return {name: point[name] for name in names}
+
+    @np.errstate(all="ignore")
+    def unconstrain(self, point: Named) -> Array:
+        each = {n: point[n].reshape(count(point), *shape) for n, shape in self.shapes.items()}
+        return flatten({name: self._ranges[name].unconstrain(v) for name, v in each.items()})
+
+    @np.errstate(all="ignore")
+    def _constrain(self, x: Array) -> tuple[Named, Array]:
+        each = {n: self._ranges[n].constrain(v) for n, v in unflatten(x, self._layout).items()}
+        log_jacobian = flatten({name: logs for name, (_, logs) in each.items()}).sum(1)
+        return {name: values for name, (values, _) in each.items()}, log_jacobian
+
+    def _call(self, point: Named, row: int) -> float:
+        try:  # It gets copies, since it may change them.
+            found = self._function(**{name: values[row].copy() for name, values in point.items()})
+        except _NUMERICAL:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(self.name, f"raised {self._describe(error)}") from None
+        number = np.asarray(found)
+        if number.size != 1 or number.dtype.kind not in "fiu":
+            got = f"an array of shape {number.shape}" if number.ndim else type(found).__name__
+            raise InputError(self.name, f"must return one number, the log density; got {got}")
+        self.holds_32_bit_numbers |= number.dtype == np.float32
+        return float(number.item())
+
+
+def _read(name: str, given: Any) -> tuple[Range, Shape]:
+    """Read "real", (0, 10), ("real", 5), ("real", (2, 3)) or ((0, 10), 5)."""
+    match given:
+        case [str() | [_, _] as kind, [*sides]] | [str() | [_, _] as kind, *sides]:
+            shape = tuple(sides)
+        case _:
+            kind, shape = given, ()
+    match kind:
+        case str() if kind in RANGES:
+            own = RANGES[kind]
+        case [Real() as low, Real() as high] if low < high:
+            own = Between(float(low), float(high))
+        case _:
+            choices = f"{', '.join(RANGES)} or a pair (low, high)"
+            raise InputError(name, f'must be one of {choices}; with a shape, as in ("real", 5)')
+    if not all(isinstance(side, Integral) and int(side) > 0 for side in shape):
+        raise InputError(name, f"its shape must be whole numbers from 1 up; found {shape}")
+    shape = shape * 2 if own.fewest_axes == 2 and len(shape) == 1 else shape
+    if len(shape) < own.fewest_axes or (own.fewest_axes == 2 and shape[-1] != shape[-2]):
+        raise InputError(name, f'needs its size, as in ("{kind}", 3)')
+    return own, tuple(map(int, shape))

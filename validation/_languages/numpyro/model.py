@@ -1,0 +1,204 @@
+"""A NumPyro model, evaluated by JAX in 64 bits whatever the user's own setting."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from math import prod
+from typing import Any
+from unittest.mock import patch
+
+import jax
+import jax.experimental
+import jax.numpy as jnp
+import numpy as np
+from numpyro import distributions, handlers
+from numpyro.distributions import biject_to
+from numpyro.infer import init_to_uniform, util
+
+from analytic import InputError
+from validation._core.arrays import Array, Named, count, unflatten
+from validation._core.contracts import Generative, NamedModel, Term
+
+# JAX compiles once for each size of batch, so points are padded to one of two sizes.
+_SMALL_BATCH, _LARGE_BATCH = 8, 1024
+_in_64_bits = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
+
+
+class NumPyroModel(NamedModel):
+    has_gradient = True
+    most_in_small_batches = 2 * _LARGE_BATCH
+
+    def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
+        self.name = getattr(function, "__name__", "model")
+        self.program = partial(function, *args, **kwargs)
+        self._compiled: dict[tuple[str, int], Callable[..., Any]] = {}
+        with _tracing():
+            started = handlers.substitute(handlers.seed(self.program, 0), substitute_fn=_start)
+            sites = handlers.trace(started).get_trace()
+        for name, site in sites.items():
+            if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
+                raise InputError("model", f"{name} takes a random subsample; give it all the data")
+
+        def of_type(kind: str) -> dict[str, Any]:
+            return {name: site for name, site in sites.items() if site["type"] == kind}
+
+        free = {name: site for name, site in of_type("sample").items() if not site["is_observed"]}
+        self.shapes = {name: jnp.shape(site["value"]) for name, site in free.items()}
+        self.derived = {n: jnp.shape(site["value"]) for n, site in of_type("deterministic").items()}
+        self.left_out = list(of_type("param"))
+        self.discrete = {n: _choices(s["fn"]) for n, s in free.items() if s["fn"].is_discrete}
+        self._layout = {
+            name: shape
+            if name in self.discrete
+            else biject_to(free[name]["fn"].support).inverse_shape(shape)
+            for name, shape in self.shapes.items()
+        }
+        self.widths = {name: prod(shape) for name, shape in self._layout.items()}
+        self.kinds = {name: _kind(site) for name, site in of_type("sample").items()}
+        kinds = {name: set(map(type, _layers(site["fn"]))) for name, site in free.items()}
+        self.improper = [name for name in free if distributions.ImproperUniform in kinds[name]]
+        self.masked = [name for name in free if distributions.MaskedDistribution in kinds[name]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_compiled": {}}
+
+    @cached_property
+    def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
+        with _tracing():
+            return "f32[" in str(jax.make_jaxpr(self._log_density)(np.zeros(self.size)))
+
+    def log_density(self, x: Array) -> Array:
+        return np.asarray(self._at_each("density", self._log_density, x))
+
+    def gradient(self, x: Array) -> Array:
+        return np.asarray(self._at_each("gradient", jax.grad(self._log_density), x))
+
+    def values(self, x: Array, names: Collection[str]) -> Named:
+        # The free variables are asked for most often, and the derived ones may be far larger.
+        compiled = self.shapes if set(names) <= set(self.shapes) else self.variables
+
+        def wanted(row: Any) -> Any:
+            every = self._values(row)
+            return {name: every[name] for name in compiled}
+
+        found = self._at_each(f"values of {len(compiled)}", wanted, x)
+        return {name: found[name] for name in names}
+
+    def unconstrain(self, point: Named) -> Array:
+        def inverse(own: Any) -> Any:
+            program, continuous = self._given_the_discrete(own)
+            free = own | util.unconstrain_fn(program, (), {}, continuous)
+            return jnp.concatenate([jnp.ravel(free[name]) for name in self.shapes])
+
+        own = {n: point[n].reshape(count(point), *s).astype(float) for n, s in self.shapes.items()}
+        return np.asarray(self._at_each("inverse", inverse, own))
+
+    def log_terms(self, x: Array) -> list[Term]:
+        def each_site(row: Any) -> Any:
+            values = self._values(row)
+            own = {name: values[name] for name in self.shapes}
+            return util.compute_log_probs(self.program, (), {}, own, sum_log_prob=False)[0]
+
+        found = self._at_each("terms", each_site, x)
+        return [Term(name, kind, found[name]) for name, kind in self.kinds.items()]
+
+    def log_conditional(self, x: Array, name: str) -> Array:
+        def at(row: Any) -> Any:
+            values = self._values(row)
+            given = handlers.substitute(self.program, {n: values[n] for n in self.shapes})
+            own = handlers.trace(given).get_trace()[name]["fn"]
+            total = own.log_prob(values[name]).sum()
+            if name in self.discrete:
+                return total
+            free, transform = unflatten(row, self._layout)[name], biject_to(own.support)
+            return total + transform.log_abs_det_jacobian(free, values[name]).sum()
+
+        return np.asarray(self._at_each(f"conditional of {name}", at, x))
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
+        return self.unconstrain(self.draw_values(count, rng, {}))
+
+    def draw_values(self, count: int, rng: np.random.Generator, held: Named) -> Named:
+        """Draw every free variable forwards, but for those that are `held`."""
+
+        def draw(given: Any) -> Any:
+            program = handlers.substitute(self.program, given[1])
+            sites = handlers.trace(handlers.seed(program, jax.random.key(given[0]))).get_trace()
+            return {name: sites[name]["value"] for name in self.shapes}
+
+        each = {name: np.broadcast_to(v, (count, *v.shape)) for name, v in held.items()}
+        found = self._at_each(
+            f"draws beside {[*held]}", draw, (rng.integers(2**62, size=count), each)
+        )
+        return {name: found[name].astype(float) for name in self.shapes}
+
+    def generative(self) -> Generative:
+        from validation._languages.numpyro.generative import GenerativeNumPyro
+
+        return GenerativeNumPyro(self)
+
+    def _given_the_discrete(self, point: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
+        whole = {name: jnp.round(point[name]).astype(int) for name in self.discrete}
+        rest = {name: values for name, values in point.items() if name not in whole}
+        return handlers.condition(self.program, data=whole), rest
+
+    def _log_density(self, row: Any) -> Any:
+        program, continuous = self._given_the_discrete(unflatten(row, self._layout))
+        return -util.potential_energy(program, (), {}, continuous)
+
+    def _values(self, row: Any) -> dict[str, Any]:
+        program, continuous = self._given_the_discrete(own := unflatten(row, self._layout))
+        whole = {name: jnp.round(own[name]).astype(int) for name in self.discrete}
+        return whole | util.constrain_fn(program, (), {}, continuous, return_deterministic=True)
+
+    def _at_each(self, key: str, function: Callable[..., Any], points: Any) -> Any:
+        total = len(jax.tree.leaves(points)[0])
+        size = _LARGE_BATCH if total > self.most_in_small_batches else _SMALL_BATCH
+        every = np.arange(-(-total // size) * size).clip(max=total - 1).reshape(-1, size)
+        batches = [jax.tree.map(partial(np.take, indices=rows, axis=0), points) for rows in every]
+        if (key, size) not in self._compiled:
+            with _tracing():
+                self._compiled[key, size] = jax.jit(jax.vmap(function)).lower(batches[0]).compile()
+        with _in_64_bits(True):
+            parts = [self._compiled[key, size](batch) for batch in batches]
+        return jax.tree.map(lambda *each: np.concatenate(each)[:total], *parts)
+
+
+@contextmanager
+def _tracing() -> Iterator[None]:
+    # JAX remembers the bits in which it has seen an array, and would mix up ours and the user's.
+    forget = (lambda: None) if jax.config.jax_enable_x64 else jax.clear_caches
+    forget()
+    try:
+        # NumPyro keeps a probability from rounding to 0 or 1. That guard is no part of the model,
+        # and far out it would look like a difference from any other library.
+        with _in_64_bits(True), patch.object(distributions.discrete, "clamp_probs", jnp.asarray):
+            yield
+    finally:
+        forget()
+
+
+def _start(site: dict[str, Any]) -> Any:
+    """A value for a site that cannot be drawn from, such as an `ImproperUniform`."""
+    is_continuous = site["type"] == "sample" and not site["fn"].is_discrete
+    return init_to_uniform(site) if is_continuous and not site["is_observed"] else None
+
+
+def _layers(distribution: Any) -> Iterator[Any]:
+    """The distribution, and each that it wraps."""
+    while distribution is not None:
+        yield distribution
+        distribution = getattr(distribution, "base_dist", None)
+
+
+def _choices(distribution: Any) -> range | None:
+    if not distribution.has_enumerate_support:
+        return None
+    values = np.asarray(distribution.enumerate_support(expand=False))
+    return range(int(values.min()), int(values.max()) + 1)
+
+
+def _kind(site: dict[str, Any]) -> Any:
+    if site["infer"].get("is_auxiliary") and site["is_observed"]:  # It is a `factor`.
+        return "either"
+    return "likelihood" if site["is_observed"] else "prior"

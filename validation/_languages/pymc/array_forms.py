@@ -1,0 +1,164 @@
+"""PyTensor's operations as NumPy calls on whole batches."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pytensor.scalar as ps
+from pytensor.graph import Apply
+from pytensor.tensor.basic import Alloc, Join, Split
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
+
+from validation._core.arrays import Array
+from validation._languages.pymc.triangles import cholesky, solve_lower, solve_upper
+
+_MANY_POINTS = 64
+# Of each of these operations, this many inputs are arrays. The rest are indices or shapes.
+_LEADING_INPUTS = {
+    "AllocEmpty": 0,
+    "ARange": 0,
+    "Alloc": 1,
+    "Subtensor": 1,
+    "IncSubtensor": 2,
+    "AdvancedIncSubtensor": 2,
+}
+
+
+def _perform(node: Apply, *inputs: Any) -> list[Any]:
+    storage: list[list[Any]] = [[None] for _ in node.outputs]
+    node.op.perform(node, list(inputs), storage)
+    return [cell[0] for cell in storage]
+
+
+_ELEMENTWISE: dict[type, Callable[..., Array]] = {
+    ps.Softplus: lambda x: np.logaddexp(0, x),
+    ps.Log1mexp: lambda x: np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x))),
+    ps.Second: lambda shape_of, x: _stretched(x, shape_of),
+    ps.Switch: lambda condition, a, b: _switch(condition, a, b),
+    ps.Cast: lambda x: x,
+    ps.Clip: np.clip,
+}
+
+
+def array_form(node: Apply) -> Callable[..., list[Array]]:
+    return _lean_form(node) or _batched_form(node) or partial(_perform, node)
+
+
+def _lean_form(node: Apply) -> Callable[..., list[Array]] | None:
+    """The NumPy call that the operation itself would make, without its checks and copies."""
+    op, dtype = node.op, getattr(node.outputs[0], "dtype", None)
+    if isinstance(op, Elemwise) and (function := _ELEMENTWISE.get(type(op.scalar_op))):
+        return partial(_elementwise, function, dtype)
+    if isinstance(op, Elemwise) and len(node.outputs) == 1:
+        op.prepare_node(node, None, None, "py")
+        options = {"sig": node.tag.sig} if hasattr(node.tag, "sig") else {}
+        if isinstance(op.scalar_op, ps.Add | ps.Mul) and dtype == "float64" and node.inputs[2:]:
+            pair = np.add if isinstance(op.scalar_op, ps.Add) else np.multiply
+            return partial(_elementwise, lambda *xs: reduce(partial(pair, dtype=dtype), xs), dtype)
+        if op.nfunc and len(node.inputs) == op.nfunc_spec[1]:
+            return partial(_elementwise, partial(op.nfunc, **options), dtype)
+    if isinstance(op, DimShuffle) and list(op.shuffle) == list(range(node.inputs[0].ndim)):
+        index = tuple(None if axis == "x" else slice(None) for axis in op.new_order)
+        return lambda x: [np.asarray(x)[..., *index]]
+    if isinstance(op, CAReduce) and type(op).perform is CAReduce.perform:
+        within = op.acc_dtype or dtype
+        reduce_, axes = op.ufunc.reduce, op.axis
+        return lambda x: [np.asarray(reduce_(x, axes, within), dtype=dtype)]
+    if isinstance(op, Join) and node.outputs[0].ndim > 1:
+        # NumPy would put each point's few numbers together, and not the points.
+        return lambda *parts: [np.asfortranarray(_perform(node, *parts)[0])]
+    return None
+
+
+def _elementwise(function: Callable[..., Array], dtype: str | None, *inputs: Array) -> list[Array]:
+    if inputs[0].ndim > 1 and max(map(len, inputs)) >= _MANY_POINTS:
+        # Keeps the points next to each other in memory, so that NumPy's inner loops are long.
+        return [np.asarray(function(*[x.T for x in inputs]), dtype).T]
+    return [np.asarray(function(*inputs), dtype)]
+
+
+def _switch(condition: Array, a: Array, b: Array) -> Array:
+    """Most are checks of a parameter, which go the same way at every point."""
+    hits = np.count_nonzero(condition)
+    if hits in (0, condition.size):
+        return _stretched(a if hits else b, condition, a, b)
+    if condition.shape[1:] == (1,) and a.shape == b.shape == (1, a.size):
+        # Each observation picks one of two rows of points, and copying rows is quick.
+        return np.concatenate([b, a])[(condition[:, 0] != 0).astype(np.intp)]
+    return np.where(condition, a, b)
+
+
+def _stretched(x: Array, *others: Array) -> Array:
+    shape = np.broadcast(x, *others).shape
+    return x if x.shape == shape else np.broadcast_to(x, shape)
+
+
+def _batched_form(node: Apply) -> Callable[..., list[Array]] | None:
+    """For operations that PyTensor would run point by point."""
+    op = node.op
+    if not isinstance(op, Blockwise):
+        return None
+    # By name, because these classes live in other modules in PyTensor 2 and 3.
+    core, kind = op.core_op, type(op.core_op).__name__
+    if kind == "Cholesky" and core.lower:
+        return lambda matrices: [cholesky(matrices)]
+    if kind == "SolveTriangular" and not core.unit_diagonal:
+        solve = solve_lower if core.lower else solve_upper
+        if core.b_ndim == 1:
+            return lambda triangle, vector: [solve(triangle, vector[..., None])[..., 0]]
+        return lambda triangle, matrix: [solve(triangle, matrix)]
+    if op.batch_ndim(node) != 1:
+        return None
+    if isinstance(op.core_op, Join):
+        return partial(_join, getattr(op.core_op, "axis", None))
+    if isinstance(op.core_op, Split):
+        return partial(_split, getattr(op.core_op, "axis", None))
+    if isinstance(op.core_op, Subtensor | AdvancedSubtensor):
+        no_slices = not any(isinstance(i, slice) for i in getattr(op.core_op, "idx_list", ()))
+        if no_slices and all("int" in index.dtype for index in node.inputs[1:]):
+            return _index
+    if kind in _LEADING_INPUTS:
+        return partial(_with_points_last, node, op._create_dummy_core_node(node.inputs))
+    return None
+
+
+def _with_points_last(node: Apply, at_one_point: Apply, *inputs: Array) -> list[Array]:
+    """One call serves all the points if they share their indices and shapes, as they mostly do."""
+    core, size = node.op.core_op, max(map(len, inputs))
+    leading = _LEADING_INPUTS[type(core).__name__]
+    if any((each != each[:1]).any() for each in inputs[leading:]):
+        return _perform(node, *inputs)
+    varied = [np.broadcast_to(each, (size, *each.shape[1:])) for each in inputs[:leading]]
+    varied, shared = [np.moveaxis(v, 0, -1) for v in varied], [v[0] for v in inputs[leading:]]
+    if isinstance(core, Alloc):
+        found = np.broadcast_to(varied[0], (*shared, size))
+    else:
+        (found,) = _perform(at_one_point, *varied, *shared)
+    return [np.moveaxis(found, -1, 0) if leading else np.broadcast_to(found, (size, *found.shape))]
+
+
+def _points(arrays: Sequence[Array]) -> list[Array]:
+    size = max(len(array) for array in arrays)
+    return [np.broadcast_to(array, (size, *array.shape[1:])) for array in arrays]
+
+
+def _join(axis: int | None, *arrays: Array) -> list[Array]:
+    if axis is None:  # PyTensor 2 passes the axis as the first input
+        axis, arrays = int(arrays[0][0]), arrays[1:]
+    return [np.asfortranarray(np.concatenate(_points(arrays), axis + 1 if axis >= 0 else axis))]
+
+
+def _split(axis: int | None, source: Array, *settings: Array) -> list[Array]:
+    axis = int(settings[0][0]) if axis is None else axis
+    return np.split(source, np.cumsum(settings[-1][0])[:-1], axis + 1 if axis >= 0 else axis)
+
+
+def _index(*arrays: Array) -> list[Array]:
+    source, *indices = _points(arrays)
+    indices = [np.arange(len(source)), *indices]
+    ndim = max(index.ndim for index in indices)
+    aligned = (np.expand_dims(i, tuple(range(1, 1 + ndim - i.ndim))) for i in indices)
+    return [source[tuple(aligned)]]

@@ -1,0 +1,219 @@
+"""Evaluate a PyTensor graph at many points at once, with NumPy and no compiler.
+
+A cold compile takes 10 to 60 s for each model. Over thousands of points NumPy is about as fast,
+once the few operations that PyTensor would run point by point have an array form.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from operator import is_not
+from typing import Any, NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch
+from pymc.pytensorf import constant_fold
+from pytensor.compile import SharedVariable
+from pytensor.compile.builders import OpFromGraph
+from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter
+from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.rewriting.utils import rewrite_graph
+from pytensor.graph.traversal import toposort
+from pytensor.scan.op import Scan
+from pytensor.tensor.basic import Split
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.shape import SpecifyShape
+
+from validation._core.arrays import Array
+from validation._languages.pymc.array_forms import array_form
+
+if int(pytensor.__version__.split(".")[0]) >= 3:
+    from pytensor.compile.rewriting import inline_ofg_node
+else:
+    from pytensor.tensor.rewriting.ofg import inline_ofg_node
+
+# Points are taken in chunks, so that points × data stays near this many numbers.
+_CHUNK_NUMBERS = 100_000
+
+
+def without_compiler() -> AbstractContextManager[Any]:
+    return pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
+
+
+def value_of(variable: Variable | Array) -> Array:
+    with without_compiler():
+        return np.asarray(variable.eval() if isinstance(variable, Variable) else variable)
+
+
+def shape_graph(variable: Variable) -> Variable | Array:
+    """The graph draws nothing, since not every variable can be drawn."""
+    if None not in variable.type.shape:
+        return np.array(variable.type.shape, dtype=int)
+    with without_compiler():
+        return constant_fold([variable.shape], raise_not_constant=False)[0]
+
+
+def batch_like(variable: Variable) -> Variable:
+    return pt.tensor(shape=(None, *variable.type.shape), dtype=variable.dtype)
+
+
+class BatchedFunction:
+    """`outputs` as a function of `inputs`, where each has a new first axis of points."""
+
+    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
+        self._inputs = [batch_like(variable) for variable in inputs]
+        with without_compiler():
+            graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+            _simplify(graph)
+            batched = vectorize_graph(graph.outputs, dict(zip(inputs, self._inputs, strict=True)))
+        self._outputs = [
+            new if new.ndim > old.ndim else new[None]
+            for new, old in zip(batched, outputs, strict=True)
+        ]
+        nodes = FunctionGraph(outputs=self._outputs, clone=False).toposort()
+        used = [*(variable for node in nodes for variable in node.inputs), *self._outputs]
+        self._constants = {v: v.data for v in used if isinstance(v, Constant)}
+        self._largest = max([1, *(v.size for v in self._constants.values() if hasattr(v, "size"))])
+        self._shared = list(dict.fromkeys(v for v in used if isinstance(v, SharedVariable)))
+        varying, last_use = set(self._inputs), {v: node for node in nodes for v in node.inputs}
+        self._on_data: list[_Step] = []
+        self._on_points: list[_Step] = []
+        for node in nodes:
+            if varying.isdisjoint(node.inputs):
+                self._on_data.append(_Step(node, array_form(node), []))
+                continue
+            varying.update(node.outputs)
+            spent = {v for v in node.inputs if last_use[v] is node and v not in self._outputs}
+            self._on_points.append(_Step(node, array_form(node), list(spent)))
+        self._data: list[Array] | None = None
+        self._fixed: dict[Variable, Array] = {}
+
+    def __call__(self, *points: Array, check: bool = True) -> list[Array]:
+        data = [variable.get_value(borrow=True) for variable in self._shared]
+        size = max(2, _CHUNK_NUMBERS // max([self._largest, *map(np.size, data)]))
+        is_new = self._data is None or any(map(is_not, data, self._data))
+        with without_compiler(), np.errstate(all="ignore"):
+            if is_new:
+                self._data = None
+                self._fixed = self._constants | dict(zip(self._shared, data, strict=True))
+                _run(self._on_data, self._fixed, check=True)
+            chunks = [
+                self._evaluate(
+                    [values[start : start + size] for values in points],
+                    check and is_new and not start,
+                )
+                for start in range(0, len(points[0]), size)
+            ]
+        self._data = data
+        return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+
+    def _evaluate(self, points: list[Array], check: bool) -> list[Array]:
+        known = dict(self._fixed)
+        for variable, values in zip(self._inputs, points, strict=True):
+            # With the points next to each other in memory, sums over a short axis are quick.
+            known[variable] = np.asfortranarray(values, variable.dtype)
+        _run(self._on_points, known, check)
+        results = [known[variable] for variable in self._outputs]
+        return [np.broadcast_to(r, (len(points[0]), *r.shape[1:])) for r in results]
+
+
+class AnyFunction:
+    """A `BatchedFunction` that goes point by point if an operation cannot be batched.
+
+    Python runs a `scan` one step at a time. With `compile_loops`, Numba takes such a graph.
+    """
+
+    def __init__(
+        self, inputs: Sequence[Variable], outputs: Sequence[Variable], compile_loops: bool = False
+    ) -> None:
+        self._inputs, self._outputs = inputs, outputs
+        self._batched: BatchedFunction | None = None
+        with suppress(Exception):
+            if compile_loops and _has_a_loop(outputs):
+                self._single = self._compile("NUMBA")
+            else:
+                self._batched = BatchedFunction(inputs, outputs)
+
+    def __call__(self, *points: Array) -> list[Array]:
+        if self._batched:
+            with suppress(Exception):
+                return self._batched(*points)
+            with suppress(Exception):
+                return self._vouched_for(self._batched, points)
+        with without_compiler(), np.errstate(all="ignore"):
+            rows = [self._at(point) for point in zip(*points, strict=True)]
+        good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
+        unknown = [np.full(np.shape(value), np.nan) for value in good]
+        return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
+
+    def _vouched_for(self, batched: BatchedFunction, points: tuple[Array, ...]) -> list[Array]:
+        """Batching can forget that an axis has length 1. One point then shows the shapes sound."""
+        with without_compiler(), np.errstate(all="ignore"):
+            last = self._single(*(each[-1] for each in points))
+        found = batched(*points, check=False)
+        if all(np.allclose(a[-1], b, equal_nan=True) for a, b in zip(found, last, strict=True)):
+            return found
+        self._batched = None
+        raise ValueError("the batch does not give what its last point does")
+
+    def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
+        # Far out, a matrix can round to a singular one, and Numba refuses to divide by 0.
+        with suppress(np.linalg.LinAlgError, ZeroDivisionError):
+            return self._single(*point)
+        return None
+
+    @cached_property
+    def _single(self) -> Callable[..., list[Array]]:
+        return self._compile("FAST_COMPILE")
+
+    def _compile(self, mode: str) -> Callable[..., list[Array]]:
+        options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+        with without_compiler():
+            return pm.compile(list(self._inputs), list(self._outputs), mode=mode, **options)
+
+
+def _has_a_loop(outputs: Sequence[Variable]) -> bool:
+    ops = (node.op for node in toposort(outputs))
+    return any(
+        isinstance(op, Scan) or (isinstance(op, OpFromGraph) and _has_a_loop(op.inner_outputs))
+        for op in ops
+    )
+
+
+class _Step(NamedTuple):
+    node: Apply
+    compute: Callable[..., list[Array]]
+    spent: list[Variable]  # No later step needs these.
+
+
+def _run(steps: list[_Step], known: dict[Variable, Array], check: bool) -> None:
+    """Shapes follow from the data, so they need a `check` once for each."""
+    for node, compute, spent in steps:
+        inputs = [known[variable] for variable in node.inputs]
+        if check and isinstance(node.op, Elemwise):
+            node.op._check_runtime_broadcast(node, inputs)
+        known.update(zip(node.outputs, compute(*inputs), strict=True))
+        for variable in spent:
+            del known[variable]
+
+
+def inline(graph: FunctionGraph) -> None:
+    in2out(node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))).rewrite(graph)
+
+
+def _simplify(graph: FunctionGraph) -> None:
+    """Apply the rewrites that decide what value PyMC's compiled functions return."""
+    stable = ("canonicalize", "stabilize")
+    in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
+    rewrite_graph(graph, include=stable)
+    inline(graph)
+    # Vectorising a Split forgets which pieces have length 1, and so may broadcast.
+    for node in [node for node in graph.toposort() if isinstance(node.op, Split)]:
+        for piece in [piece for piece in node.outputs if 1 in piece.type.shape]:
+            shaped = SpecifyShape()(piece, *piece.type.shape)
+            for client, index in list(graph.clients[piece]):
+                graph.change_node_input(client, index, shaped)

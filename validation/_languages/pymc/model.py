@@ -1,0 +1,256 @@
+"""A PyMC model as a `Model`, evaluated by NumPy at many points at once."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile import Mode, SharedVariable
+from pytensor.graph import Variable
+from pytensor.graph.replace import vectorize_graph
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor import TensorType
+
+from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
+from validation._core.contracts import Model, Term
+from validation._languages.pymc import forward, widening
+from validation._languages.pymc.graphs import AnyFunction, shape_graph, value_of, without_compiler
+
+Function = Callable[..., list[Array]]
+
+
+class PyMCModel(Model):
+    """`x` holds every free variable, the discrete ones too, as it does in PyMC's own samplers.
+
+    Graphs are built on first use, and follow the model's `pm.Data`. With `widen`, their arithmetic
+    is redone in 64 bits.
+    """
+
+    compile_loops = False  # It pays if the model is evaluated at thousands of points.
+
+    def __init__(self, model: pm.Model, widen: bool = False) -> None:
+        self.model, self._widen = model, widen
+        self.names: list[str] = [rv.name for rv in model.free_RVs]
+        self.discrete: list[str] = [rv.name for rv in model.free_RVs if "int" in rv.dtype]
+        self.reported: list[str] = self.names + [each.name for each in model.deterministics]
+        self.potentials: list[str] = [potential.name for potential in model.potentials]
+        self._values = [model.rvs_to_values[rv] for rv in model.free_RVs]
+        self._kept: dict[Hashable, Any] = {}
+
+    def keep(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """Make something once, such as a sampler's compiled code, and keep it with the model."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
+
+    def data(self) -> Named:
+        return {variable.name: variable.get_value() for variable in self.model.data_vars}
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        """The shape of each free variable on its own scale."""
+        return self._layout[0]
+
+    @property
+    def layout(self) -> dict[str, Shape]:
+        """The shape of each free variable within `x`, where a simplex has one number fewer."""
+        return self._layout[1]
+
+    @property
+    def size(self) -> int:  # type: ignore[override]
+        return sum(map(prod, self.layout.values()))
+
+    def terms(self, x: Array) -> list[Array]:
+        """The log density of the free variables, that of the observed ones, and each potential."""
+        return self._terms(*self._inputs(x))
+
+    def log_parts(self, x: Array) -> list[Array]:
+        """The potentials count as likelihood, as they do in SMC."""
+        prior, observed, *potentials = self.terms(x)
+        return [prior, sum(potentials, observed)]
+
+    def log_density(self, x: Array) -> Array:
+        return np.add(*self.log_parts(x))
+
+    def gradient(self, x: Array) -> Array:
+        return flatten(dict(zip(self.names, self._gradient(*self._inputs(x)), strict=True)))
+
+    def constrain(self, x: Array) -> Named:
+        """The result has the free variables, and each `Deterministic` too."""
+        return dict(zip(self.reported, self._constrain(*self._inputs(x)), strict=True))
+
+    def values(self, x: Array, names: Sequence[str]) -> Named:
+        """The free variables and these others, without the cost of the rest."""
+        wanted = list(dict.fromkeys([*self.names, *names]))
+
+        def make() -> Function:
+            graphs = [self._constrained[self.reported.index(name)] for name in wanted]
+            return self._function(self._values, graphs)
+
+        return dict(
+            zip(wanted, self.keep(("values", *wanted), make)(*self._inputs(x)), strict=True)
+        )
+
+    def log_terms(self, x: Array) -> list[Term]:
+        """Each variable's and each potential's, entry by entry and without the Jacobian."""
+        model = self.model
+        kinds: dict[Variable, Any] = dict.fromkeys(model.free_RVs, "prior")
+        kinds |= dict.fromkeys(model.observed_RVs, "likelihood")
+        kinds |= dict.fromkeys(model.potentials, "either")
+
+        def make() -> Function:
+            with without_compiler():
+                graphs = model.logp(list(kinds), jacobian=False, sum=False)
+            return self._function(self._values, graphs)
+
+        each = zip(kinds.items(), self.keep("terms", make)(*self._inputs(x)), strict=True)
+        return [Term(variable.name, kind, values) for (variable, kind), values in each]
+
+    def unconstrain(self, point: Named) -> Array:
+        own = (point[name].reshape(count(point), *shape) for name, shape in self.shapes.items())
+        return flatten(dict(zip(self.names, self._unconstrain(*own), strict=True))).astype(float)
+
+    def pull_back(self, x: Array, weights: Named) -> Array:
+        """The result has no columns for the discrete variables."""
+        function = self.keep(("pull back", *weights), lambda: self._pull_back(list(weights)))
+        shapes = {name: values.shape[1:] for name, values in self.constrain(x[:1]).items()}
+        fitted = (values.reshape(len(x), *shapes[name]) for name, values in weights.items())
+        return np.hstack([part.reshape(len(x), -1) for part in function(*self._inputs(x), *fitted)])
+
+    def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
+        draw = self.keep("prior", lambda: forward.prior_function(self.model))
+        return self.unconstrain(dict(zip(self.names, draw(rng, count), strict=True)))
+
+    def predict(self, point: Named, rng: np.random.Generator) -> Array:
+        """Draw the last observation afresh at each point, which gives every free variable."""
+        draw = self.keep("prediction", lambda: forward.prediction_function(self.model))
+        return draw(rng, *(point[name] for name in self.names))[0]
+
+    def at_one_point(self, what: str, x: Array) -> Any:
+        """Compile `log_parts` or `gradient`, which pays over many thousands of single points."""
+
+        def make() -> Function:
+            prior, *rest = self._term_graphs
+            graphs = self._gradients if what == "gradient" else [prior, sum(rest)]
+            options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+            return pm.compile(self._values, graphs, mode="NUMBA", **options)
+
+        found = self.keep(what, make)(*self._inputs(x))
+        return np.concatenate(found, axis=None) if what == "gradient" else found
+
+    def rewritten_gradient(self, x: Array) -> Array:
+        """At one point, after all the rewrites that a compiled function gets."""
+
+        def make() -> Function:
+            options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+            mode = Mode("py", "fast_run").excluding("fusion", "inplace", "BlasOpt")
+            with without_compiler():
+                return pm.compile(self._values, self._gradients, mode=mode, **options)
+
+        inputs = (values[0] for values in self._inputs(x[None]))
+        return np.concatenate(self.keep("rewritten gradient", make)(*inputs), axis=None)
+
+    def own_log_jacobian(self, x: Array) -> Array:
+        """What the model's transforms add to its density."""
+        return self.terms(x)[0] - self.log_density_of(self.names, x, jacobian=False)
+
+    def log_density_of(self, names: Sequence[str], x: Array, jacobian: bool = True) -> Array:
+        """The sum over these free variables."""
+
+        def make() -> Function:
+            with without_compiler():
+                total = self.model.logp([self.model[name] for name in names], jacobian=jacobian)
+            return self._function(self._values, [total])
+
+        return self.keep(("density of", jacobian, *names), make)(*self._inputs(x))[0]
+
+    def without_free_variables(self) -> tuple[float, Named]:
+        """The log density and the deterministics of a model in which nothing is free."""
+        outputs = {name: value_of(self.model[name]) for name in self.reported}
+        return float(value_of(sum(self._term_graphs))), outputs
+
+    def observations(self) -> list[Array]:
+        return [value_of(self.model.rvs_to_values[rv]) for rv in self.model.observed_RVs]
+
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether PyMC takes a step of its arithmetic in 32 bits."""
+        return widening.is_narrow([*self._term_graphs, *self._constrained])
+
+    def _function(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Function:
+        graphs = widening.rebuild(outputs, {}, True) if self._widen else outputs
+        return AnyFunction(inputs, graphs, self.compile_loops)
+
+    def _inputs(self, x: Array) -> list[Array]:
+        parts = unflatten(x, self.layout).items()
+        return [values.round() if name in self.discrete else values for name, values in parts]
+
+    @property
+    def _layout(self) -> tuple[dict[str, Shape], dict[str, Shape]]:
+        def find() -> tuple[dict[str, Shape], dict[str, Shape]]:
+            graphs = self.keep("shapes", lambda: [shape_graph(rv) for rv in self.model.free_RVs])
+            own = {n: tuple(value_of(g).tolist()) for n, g in zip(self.names, graphs, strict=True)}
+            if not any(own.values()):
+                return own, own
+            values = self._unconstrain(*(np.ones((1, *shape)) for shape in own.values()))
+            return own, {n: v.shape[1:] for n, v in zip(self.names, values, strict=True)}
+
+        return self.keep(tuple(v.get_value(borrow=True).shape for v in self._prior_data), find)
+
+    @cached_property
+    def _prior_data(self) -> list[SharedVariable]:
+        shared = (v for v in ancestors(self.model.free_RVs) if isinstance(v, SharedVariable))
+        return [variable for variable in shared if isinstance(variable.type, TensorType)]
+
+    @cached_property
+    def _term_graphs(self) -> list[Variable]:
+        model = self.model
+        with without_compiler():
+            sums = [t.sum() for t in model.logp([*model.basic_RVs, *model.potentials], sum=False)]
+        free, both = len(model.free_RVs), len(model.basic_RVs)
+        zero = pt.constant(0.0, dtype="float64")
+        return [sum(sums[:free], zero), sum(sums[free:both], zero), *sums[both:]]
+
+    @cached_property
+    def _terms(self) -> Function:
+        return self._function(self._values, self._term_graphs)
+
+    @cached_property
+    def _gradients(self) -> list[Variable]:
+        with without_compiler():
+            return pt.grad(rewrite_pregrad(sum(self._term_graphs)), self._values)
+
+    @cached_property
+    def _gradient(self) -> Function:
+        return self._function(self._values, self._gradients)
+
+    @cached_property
+    def _constrained(self) -> list[Variable]:
+        return self.model.replace_rvs_by_values(self.model.free_RVs + self.model.deterministics)
+
+    @cached_property
+    def _constrain(self) -> Function:
+        return self._function(self._values, self._constrained)
+
+    @cached_property
+    def _unconstrain(self) -> Function:
+        rvs, transforms = self.model.free_RVs, self.model.rvs_to_transforms
+        inputs = [rv.type() for rv in rvs]
+        outputs = [
+            point if transforms[rv] is None else transforms[rv].forward(point, *rv.owner.inputs)
+            for rv, point in zip(rvs, inputs, strict=True)
+        ]
+        return self._function(inputs, vectorize_graph(outputs, dict(zip(rvs, inputs, strict=True))))
+
+    def _pull_back(self, names: list[str]) -> Function:
+        outputs = [self._constrained[self.reported.index(name)] for name in names]
+        weights = [output.type() for output in outputs]
+        total = sum(pt.sum(o * w) for o, w in zip(outputs, weights, strict=True))
+        by = [value for value in self._values if "int" not in value.dtype]
+        return self._function(
+            [*self._values, *weights], pt.grad(total, by, disconnected_inputs="ignore")
+        )

@@ -1,0 +1,1 @@
+"""Which variable is which, and the change of variables between two models."""

@@ -1,0 +1,1 @@
+"""Rounding, slopes, the search for modes and the lattice: one of each."""

@@ -1,0 +1,1 @@
+"""A model's density against simulated sets of parameters and data."""
