@@ -91,13 +91,15 @@ class Chains:
 
     def disagreement(self) -> str:
         """Say so if one chain or stretch is unlike the rest, or if R-hat is too high."""
+        from arviz_stats.base import array_stats
+
         if effective.are_short(self.logs):
             return ""
         half = self.logs.shape[1] // 2
         both = np.stack([self.levels, np.abs(self.levels - 0.5)])[..., : 2 * half]
         both = both.reshape(2, len(self.levels), -1, half)
-        within, between = both.var(-1, ddof=1).mean(-1), both.mean(-1).var(-1, ddof=1)
-        r_hats = np.sqrt(1 - 1 / half + np.nan_to_num(between / within)).max(0)
+        # The levels are ranks already, and the halves are split here, so that one chain will do.
+        r_hats = np.nan_to_num(array_stats.rhat(both, method="identity"), nan=1).max(0)
         worst = np.argsort(-r_hats)[:_MOST_IN_STRETCHES].tolist()
         for column in dict.fromkeys([*worst, self.model.size]):
             if column == self.model.size or self.is_continuous[column]:
