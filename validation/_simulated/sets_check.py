@@ -26,12 +26,6 @@ _NARROW_THE_PRIORS = "Narrow the priors for this check, in the model and in any 
 
 
 @dataclass(frozen=True)
-class Simulated:
-    reading: Reading
-    unchecked: list[str]
-
-
-@dataclass(frozen=True)
 class SetsCheck:
     joint: Joint
     is_forward: bool  # The model drew the sets itself.
@@ -39,15 +33,20 @@ class SetsCheck:
     rng: np.random.Generator
 
     @np.errstate(all="ignore")
-    def read(self, level: float, derived: Named) -> Simulated:
+    def read(self, level: float, derived: Named) -> Reading:
         """`derived` holds what the sets say of variables that the model works out itself."""
-        model, unchecked = self.joint.model, list(self.joint.unchecked)
+        unchecked = list(self.joint.unchecked)
+        reading = self._read(level, derived, unchecked)
+        return replace(reading, unchecked=tuple(unchecked))
+
+    def _read(self, level: float, derived: Named, unchecked: list[str]) -> Reading:
+        model = self.joint.model
         sets = sort_sets(model, self.joint.sets | derived)
         if obstacle := self._obstacle(sets):
-            return Simulated(obstacle, unchecked)
+            return obstacle
         prober = Prober(self.joint, sets, self.rng)
         if proof := self._wrongly_derived(sets, derived) or self._ignored_term(prober):
-            return Simulated(proof, unchecked)
+            return proof
         given = [*self.joint.observed, *self.joint.inputs, *unchecked]
         parameters = [name for name in model.shapes if name not in given and model.widths[name]]
         unchecked += [n for n in parameters if not np.ptp(sets.values[n], axis=0).any()]
@@ -58,7 +57,7 @@ class SetsCheck:
         probes += [probe for name in data for probe in prober.of_the_data(name)]
         if not probes:
             nothing = "No variable is left to test: each is improper, fixed or cannot be drawn."
-            return Simulated(Reading(shortfall=nothing, is_last=True), unchecked)
+            return Reading(shortfall=nothing, is_last=True)
         if not parameters or {*parameters} <= {*unchecked}:
             unchecked += [name for name in self.joint.observed if name not in data]
         reading = self._judge(probes, prober, level, excuse)
@@ -67,7 +66,7 @@ class SetsCheck:
             notes.append(f"No term of the model depends on {listed(idle)}.")
         if not (self.joint.observed or self.joint.inputs or prober.free_standing or unchecked):
             notes.append("The model observes nothing.")
-        return Simulated(replace(reading, notes=(*reading.notes, *notes)), unchecked)
+        return replace(reading, notes=(*reading.notes, *notes))
 
     @property
     def _values(self) -> str:
@@ -81,7 +80,8 @@ class SetsCheck:
                 if sets.culprit in sets.values:
                     what = f"a constraint on {sets.culprit}, such as an ordering"
                 cause = f"Forward sampling ignores {what}, so the prior predictive is wrong."
-            return _proof(f"{self._ruled_out(sets)} {cause}", cause)
+            code = "ignored-in-forward-sampling" if self.is_forward else "simulated-value-ruled-out"
+            return _proof(code, sets.culprit, f"{self._ruled_out(sets)} {cause}", cause)
         if len(sets.x) < _FEWEST_SOUND:
             return Reading(shortfall=self._too_extreme(sets), is_last=True)
         return None
@@ -106,7 +106,8 @@ class SetsCheck:
                 row = differs.any(1).argmax()
                 shown = apart(ours[row].squeeze(), theirs[row].squeeze())
                 cause = f"The model works out {name} otherwise than the simulator"
-                return _proof(f"{cause}: in one set it has {shown[0]}, against {shown[1]}.", cause)
+                finding = f"{cause}: in one set it has {shown[0]}, against {shown[1]}."
+                return _proof("wrong-derived-value", name, finding, cause)
         return None
 
     def _ignored_term(self, prober: Prober) -> Reading | None:
@@ -114,6 +115,8 @@ class SetsCheck:
             if (sd := totals.std()) > _SMALL_TERM:
                 cause = f"Forward sampling ignores the term {name}"
                 return _proof(
+                    "ignored-in-forward-sampling",
+                    name,
                     f"{cause}, whose sd over the draws is {sd:.2g} nats. So the prior predictive "
                     "is not that of the model. The posterior may still be right: a simulator can "
                     "show that.",
@@ -185,19 +188,24 @@ class SetsCheck:
             for name in names[: _MOST_NAMED if own else 1]
         ]
         texts, cause = [each.say(self._values) for each in named], f"{named[0].fault}."
+        code, variables = named[0].code, [name for each in named for name in each.variables]
         if others := names[len(named) :]:
             texts.append(f"It shows in {listed(others)} too.")
         children = [term for term in prober.terms_with(names[0]) if term != names[0]]
         if children and prober.priors_stand_alone and not (own or named[0].forecast):
             cause = f"The error lies in how {listed(children, 'or')} depends on {names[0]}."
             texts.append(f"Its own prior agrees. {cause}")
+            code, variables = "wrong-dependence", [names[0], *children]
         if self.is_forward and own:
             cause = f"The random draws of {named[0].probe.variable} disagree with its log density."
             texts.append(cause)
+            code = "draws-disagree-with-density"
         in_the_data = all(each.probe.variable in self.joint.observed for each in found)
         return replace(
             reading,
             finding=" ".join(texts),
+            code=code,
+            variables=tuple(dict.fromkeys(variables)),
             excuse=excuse if in_the_data else "",
             details={"cause": cause, "ranks": [each.plot() for each in named]},
         )
@@ -215,5 +223,8 @@ class SetsCheck:
         )
 
 
-def _proof(finding: str, cause: str) -> Reading:
-    return Reading(0.0, finding=finding, fault="model", details={"cause": cause})
+def _proof(code: str, name: str, finding: str, cause: str) -> Reading:
+    details = {"cause": cause}
+    return Reading(
+        0.0, finding=finding, code=code, variables=(name,), fault="model", details=details
+    )

@@ -26,6 +26,12 @@ _FAULTS = [
     ("has the wrong skew", "has the wrong skew"),
     ("has tails that are too heavy", "has tails that are too light"),
 ]
+_CODES = {
+    "prior": "wrong-prior",
+    "likelihood": "wrong-likelihood",
+    "point mass": "wrong-point-mass",
+    "posterior": "wrong-conditional",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,14 @@ class Tally:
     is_high: bool
     log_p: float  # It allows for all of the probe's tallies.
     forecast: Forecast | None = None  # With one, it is about how well that foretold the ranks.
+
+    @property
+    def code(self) -> str:
+        return "missed-dependence" if self.forecast else _CODES[self.probe.kind]
+
+    @property
+    def variables(self) -> list[str]:
+        return [self.probe.variable, *([self.forecast.source] if self.forecast else [])]
 
     @property
     def fault(self) -> str:

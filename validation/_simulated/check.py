@@ -1,0 +1,95 @@
+"""Check a model that has no reference: against a simulator, or against its own draws."""
+
+from dataclasses import dataclass, field, replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from analytic import InputError
+from validation._core.contracts import Generative, NotApplicable
+from validation._core.errors import UserCodeError, describe
+from validation._core.results import Assessment, Basis, Verdict
+from validation._core.verdicts import FALSE_ALARM, Reading, assess, decide
+from validation._core.wording import listed
+from validation._simulated.sets_check import SetsCheck
+from validation._simulated.simulator import Simulator
+
+_SETS = 2000, 8000  # The second round comes only while the answer is open.
+MOST_IN_A_SET = 10_000
+_MOST_NUMBERS = 40_000_000  # No round holds more.
+_CANNOT_SHOW = (
+    "This shows that the model draws as its density says. It cannot show that the model is the "
+    "one that was meant: for that, give a simulator."
+)
+_ONLY_ITS_OWN = (
+    "Any number that the simulator does not return, such as a predictor, stays as the model has "
+    "it, so the simulator must use the same."
+)
+
+
+def check_simulated(
+    model: Generative,
+    simulator: Any = None,
+    *,
+    params: Any = None,
+    accept_constant: bool = False,
+    seed: int = 0,
+    effort: int = 1,
+    false_alarm: float = FALSE_ALARM,
+) -> Assessment:
+    """With no simulator, the model draws the sets itself. The options are `check_model`'s."""
+    source = None if simulator is None else Simulator(simulator, model, params)
+    run = _Run(model, source, accept_constant, seed, effort)
+    basis: Basis = "simulator" if source else "own density"
+    result = decide("density", run.read, false_alarm, len(_SETS), basis=basis)
+    notes = [f"The model has no use for the simulator's {listed(run.spare)}."] if run.spare else []
+    if not source and result:
+        notes.append(_CANNOT_SHOW)
+    if result.verdict is Verdict.FAIL and run.spare:
+        notes.append(_ONLY_ITS_OWN)
+    return assess(model.name, [result], notes=notes)
+
+
+@dataclass
+class _Run:
+    model: Generative
+    simulator: Simulator | None
+    accept_constant: bool
+    seed: int
+    effort: int
+    spare: list[str] = field(default_factory=list, init=False)
+
+    def read(self, attempt: int, level: float) -> Reading:
+        most = self._most_sets()
+        count = min(most, _SETS[attempt] * self.effort)
+        try:
+            reading = self._read(count, np.random.default_rng([self.seed, attempt]), level)
+        except NotApplicable as reason:
+            nothing = f"There is nothing to hold it against: {reason}."
+            return Reading(shortfall=nothing, is_last=True)
+        except UserCodeError as error:
+            return Reading(crash=describe(error))
+        return replace(reading, is_last=reading.is_last or count == most)
+
+    def _most_sets(self) -> int:
+        model = self.model
+        size = sum(prod(model.shapes[name]) for name in {*model.lacks(()), *model.observed})
+        if size > MOST_IN_A_SET:
+            raise InputError(
+                "model",
+                f"has {size:,} parameters and observations, and the limit without a "
+                f"reference is {MOST_IN_A_SET:,}. Build it on fewer rows",
+            )
+        return _MOST_NUMBERS // max(1, size)
+
+    def _read(self, count: int, rng: np.random.Generator, level: float) -> Reading:
+        derived = {}
+        if self.simulator:
+            sets, self.spare = self.simulator.run(count, rng)
+            joint = self.model.join(sets)
+            derived = {name: sets[name] for name in self.model.derived if name in sets}
+        else:
+            joint = self.model.simulate(count, rng)
+        check = SetsCheck(joint, not self.simulator, not self.accept_constant, rng)
+        return check.read(level, derived)
