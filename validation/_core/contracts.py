@@ -206,6 +206,11 @@ class Term(NamedTuple):
         return np.asarray(self.values.reshape(len(self.values), -1).sum(1))
 
 
+class Axis(NamedTuple):
+    name: str | None = None
+    labels: Sequence[object] | None = None
+
+
 class NamedModel(Model):
     """A model that lists its variables. Each modelling language implements this."""
 
@@ -216,6 +221,9 @@ class NamedModel(Model):
     discrete: Mapping[str, range | None] = {}  # The entries of each take these values, if few.
     labels: Mapping[str, Sequence[Sequence[object]]] = {}  # A variable may have some for each axis.
     left_out: Sequence[str] = ()  # The program has these too, and they are no part of the density.
+    improper: Sequence[str] = ()  # These variables are known to have a flat prior.
+    is_surely_proper = False  # Every prior is proper, and there is no free-standing term.
+    axes: Mapping[str, Sequence[Axis]] = {}  # A variable may have a name for each of its axes.
 
     @abstractmethod
     def values(self, x: Array, names: Collection[str]) -> Named:
@@ -242,6 +250,10 @@ class NamedModel(Model):
     def generative(self) -> "Generative | None":
         """The same model, if it has data that can be replaced."""
         return None
+
+    def landmarks(self) -> list[object]:
+        """Numbers near which a narrow mode may lie, in any containers: above all, the data."""
+        return []
 
     def refusal(self, x: Array) -> str:
         """What the model says when it refuses the single point `x`."""

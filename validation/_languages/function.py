@@ -1,5 +1,6 @@
 """A plain function of named parameters, as a model."""
 
+import inspect
 from collections.abc import Callable, Collection, Mapping
 from math import prod
 from numbers import Integral, Real
@@ -63,6 +64,16 @@ class FunctionModel(NamedModel):
         except _NUMERICAL as error:
             return f"raised {self._describe(error)}"
         return ""
+
+    def landmarks(self) -> list[object]:
+        """A function keeps its data in its closure, its globals, its defaults or its object."""
+        function = self._function
+        held = [getattr(function, name, ()) for name in ("args", "keywords", "__defaults__")]
+        function = getattr(function, "func", function)
+        held.append(getattr(getattr(function, "__self__", function), "__dict__", {}))
+        if inspect.isfunction(function) or inspect.ismethod(function):
+            held += inspect.getclosurevars(function)[:2]
+        return held
 
     def values(self, x: Array, names: Collection[str]) -> Named:
         point = self._constrain(x)[0]

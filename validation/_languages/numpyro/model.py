@@ -132,6 +132,9 @@ class NumPyroModel(NamedModel):
         )
         return {name: found[name].astype(float) for name in self.shapes}
 
+    def landmarks(self) -> list[object]:
+        return [self.program.args, self.program.keywords]
+
     def generative(self) -> Generative:
         from validation._languages.numpyro.generative import GenerativeNumPyro
 

@@ -10,7 +10,7 @@ import numpy as np
 import pymc as pm
 
 from validation._core.arrays import Array, Named
-from validation._core.contracts import NamedModel, Term
+from validation._core.contracts import Axis, NamedModel, Term
 from validation._languages.pymc.blocks import Block, is_an_angle, shape_of
 from validation._languages.pymc.model import PyMCModel
 from validation._languages.pymc.summed import values_of
@@ -51,6 +51,14 @@ class NamedPyMC(NamedModel):
                 ]
             )
         }
+        self.axes = {
+            name: [Axis(dim, model.coords.get(dim)) for dim in dims]
+            for name, variable in kept.items()
+            if (dims := model.named_vars_to_dims.get(variable.name))
+        }
+        flat = (rv for rv in model.free_RVs if "Flat" in type(rv.owner.op).__name__)
+        self.improper = [self._short(rv.name) for rv in flat]
+        self.is_surely_proper = not (self.improper or model.potentials)
         angles = [self._short(rv.name) for rv in model.free_RVs if is_an_angle(model, rv)]
         self._is_an_angle = np.isin(self.owners, angles)
         self.has_gradient = self.size > _MOST_DIFFERENCED and not self.discrete
@@ -96,6 +104,9 @@ class NamedPyMC(NamedModel):
                 return self._whole.draw_prior(count, rng)
         except Exception as error:  # A prior may be flat, and any operation of a graph may refuse.
             raise NotImplementedError("the model cannot draw from its prior") from error
+
+    def landmarks(self) -> list[object]:
+        return [*self._whole.observations(), self._whole.data()]
 
     def _short(self, name: str) -> str:
         return name.removeprefix(self._prefix)

@@ -112,6 +112,9 @@ class StanModel(NamedModel):
         other._stan = Library(self._stan.file, read_data(self.data | changed, self._inputs))
         return other
 
+    def landmarks(self) -> list[object]:
+        return [self.data]
+
     def generative(self) -> Generative:
         from validation._languages.stan.generative import GenerativeStan
 
