@@ -8,7 +8,7 @@ from typing import Any
 
 from analytic import InputError
 from validation._core.contracts import Generative, NamedModel
-from validation._core.errors import describe
+from validation._core.errors import UserCodeError
 from validation._files.model_data import read_json
 from validation._files.text import read_text
 from validation._languages.function import FunctionModel
@@ -26,11 +26,9 @@ def from_numpyro(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
 
     try:
         return NumPyroModel(function, args, kwargs)
-    except InputError:
-        raise
-    except Exception as error:
+    except UserCodeError as error:
         name = getattr(function, "__name__", "model")
-        raise InputError(name, f"raised {describe(error)}") from None
+        raise InputError(name, f"raised {error}") from None
 
 
 def from_stan(path: str | os.PathLike[str], data: Any = None) -> NamedModel:
@@ -56,7 +54,7 @@ def from_function(log_density: Callable[..., Any], /, **parameters: Any) -> Name
     """
     if not callable(log_density):
         raise InputError("log_density", f"must be a function; got {type(log_density).__name__}")
-    return FunctionModel(log_density, parameters, describe)
+    return FunctionModel(log_density, parameters)
 
 
 def is_stan_file(given: object) -> bool:

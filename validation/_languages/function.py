@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from math import prod
 from numbers import Integral, Real
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from analytic import InputError
 from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
 from validation._core.contracts import NamedModel, Term
+from validation._core.errors import UserCodeError, users_code
 from validation._languages.ranges import RANGES, Between, Range
 
 # Far out, a right function may overflow, or take the log of what has rounded to 0.
@@ -19,17 +21,11 @@ _FIRST_POINTS = 20
 
 
 class FunctionModel(NamedModel):
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        parameters: Mapping[str, Any],
-        describe: Callable[[BaseException], str],
-    ) -> None:
-        """`describe` puts an exception into words."""
+    def __init__(self, function: Callable[..., Any], parameters: Mapping[str, Any]) -> None:
         if not parameters:
             raise InputError("from_function", 'needs the parameters too, as in mu="real"')
         self.name = getattr(function, "__name__", "function")
-        self._function, self._describe = function, describe
+        self._function = function
         declared = {name: _read(name, given) for name, given in parameters.items()}
         self._ranges = {name: own for name, (own, _) in declared.items()}
         self.shapes = {name: shape for name, (_, shape) in declared.items()}
@@ -44,12 +40,8 @@ class FunctionModel(NamedModel):
         point, log_jacobian = self._constrain(x)
         logs = np.full(len(x), np.nan)
         for row in range(len(x)):
-            try:
+            with suppress(UserCodeError):
                 logs[row] = self._call(point, row)
-            except InputError:
-                raise
-            except _NUMERICAL:
-                continue
         return logs + log_jacobian
 
     def log_terms(self, x: Array) -> list[Term]:
@@ -59,10 +51,8 @@ class FunctionModel(NamedModel):
     def refusal(self, x: Array) -> str:
         try:
             self._call(self._constrain(x[None])[0], 0)
-        except InputError:
-            raise
-        except _NUMERICAL as error:
-            return f"raised {self._describe(error)}"
+        except UserCodeError as error:
+            return f"raised {error}"
         return ""
 
     def landmarks(self) -> list[object]:
@@ -91,12 +81,14 @@ class FunctionModel(NamedModel):
         return {name: values for name, (values, _) in each.items()}, log_jacobian
 
     def _call(self, point: Named, row: int) -> float:
-        try:  # It gets copies, since it may change them.
-            found = self._function(**{name: values[row].copy() for name, values in point.items()})
-        except _NUMERICAL:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(self.name, f"raised {self._describe(error)}") from None
+        copies = {name: values[row].copy() for name, values in point.items()}  # It may change them.
+        try:
+            with users_code():
+                found = self._function(**copies)
+        except UserCodeError as error:
+            if isinstance(error.__cause__, _NUMERICAL):
+                raise
+            raise InputError(self.name, f"raised {error}") from None
         number = np.asarray(found)
         if number.size != 1 or number.dtype.kind not in "fiu":
             got = f"an array of shape {number.shape}" if number.ndim else type(found).__name__

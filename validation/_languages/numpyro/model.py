@@ -5,10 +5,8 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 from math import prod
 from typing import Any
-from unittest.mock import patch
 
 import jax
-import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from numpyro import distributions, handlers
@@ -18,10 +16,11 @@ from numpyro.infer import init_to_uniform, util
 from analytic import InputError
 from validation._core.arrays import Array, Named, count, unflatten
 from validation._core.contracts import Generative, NamedModel, Term
+from validation._core.errors import UserCodeError, users_code
+from validation._languages.numpyro import internals
 
 # JAX compiles once for each size of batch, so points are padded to one of two sizes.
 _SMALL_BATCH, _LARGE_BATCH = 8, 1024
-_in_64_bits = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
 
 
 class NumPyroModel(NamedModel):
@@ -36,7 +35,7 @@ class NumPyroModel(NamedModel):
             started = handlers.substitute(handlers.seed(self.program, 0), substitute_fn=_start)
             sites = handlers.trace(started).get_trace()
         for name, site in sites.items():
-            if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
+            if internals.is_subsampled(site):
                 raise InputError("model", f"{name} takes a random subsample; give it all the data")
 
         def of_type(kind: str) -> dict[str, Any]:
@@ -65,7 +64,7 @@ class NumPyroModel(NamedModel):
     @cached_property
     def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
         with _tracing():
-            return "f32[" in str(jax.make_jaxpr(self._log_density)(np.zeros(self.size)))
+            return internals.takes_a_step_in_32_bits(self._log_density, np.zeros(self.size))
 
     def log_density(self, x: Array) -> Array:
         return np.asarray(self._at_each("density", self._log_density, x))
@@ -116,7 +115,10 @@ class NumPyroModel(NamedModel):
         return np.asarray(self._at_each(f"conditional of {name}", at, x))
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
-        return self.unconstrain(self.draw_values(count, rng, {}))
+        try:
+            return self.unconstrain(self.draw_values(count, rng, {}))
+        except UserCodeError as error:  # A prior may be flat.
+            raise NotImplementedError("the model cannot draw from its prior") from error
 
     def draw_values(self, count: int, rng: np.random.Generator, held: Named) -> Named:
         """Draw every free variable forwards, but for those that are `held`."""
@@ -162,8 +164,8 @@ class NumPyroModel(NamedModel):
         if (key, size) not in self._compiled:
             with _tracing():
                 self._compiled[key, size] = jax.jit(jax.vmap(function)).lower(batches[0]).compile()
-        with _in_64_bits(True):
-            parts = [self._compiled[key, size](batch) for batch in batches]
+        with internals.in_64_bits(True), users_code():
+            parts = jax.block_until_ready([self._compiled[key, size](each) for each in batches])
         return jax.tree.map(lambda *each: np.concatenate(each)[:total], *parts)
 
 
@@ -175,7 +177,7 @@ def _tracing() -> Iterator[None]:
     try:
         # NumPyro keeps a probability from rounding to 0 or 1. That guard is no part of the model,
         # and far out it would look like a difference from any other library.
-        with _in_64_bits(True), patch.object(distributions.discrete, "clamp_probs", jnp.asarray):
+        with internals.in_64_bits(True), internals.without_the_clamp(), users_code():
             yield
     finally:
         forget()
@@ -202,6 +204,6 @@ def _choices(distribution: Any) -> range | None:
 
 
 def _kind(site: dict[str, Any]) -> Any:
-    if site["infer"].get("is_auxiliary") and site["is_observed"]:  # It is a `factor`.
+    if internals.is_a_factor(site):
         return "either"
     return "likelihood" if site["is_observed"] else "prior"

@@ -7,6 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import Variable
 
+from validation._core.errors import users_code
 from validation._languages.pymc.graphs import value_of
 from validation._languages.pymc.widening import rebuild
 
@@ -17,7 +18,8 @@ def from_bambi(bambi: Any) -> pm.Model:
     The copy has the moved intercept as its free variable, with the prior that this implies.
     """
     if not bambi.built:
-        bambi.build()
+        with users_code():
+            bambi.build()
     old = bambi.backend.model
     if not (shifts := _shifts(bambi)):
         return old

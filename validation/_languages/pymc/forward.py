@@ -16,7 +16,13 @@ from pytensor.tensor.random.type import RandomGeneratorType
 from pytensor.tensor.type_other import NoneTypeT
 
 from validation._core.arrays import Array
-from validation._languages.pymc.graphs import AnyFunction, batch_like, inline, without_compiler
+from validation._languages.pymc.graphs import (
+    AnyFunction,
+    batch_like,
+    inline,
+    users_graph,
+    without_compiler,
+)
 
 
 def prior_function(model: pm.Model) -> Callable[..., list[Array]]:
@@ -47,12 +53,14 @@ def prediction_density(model: pm.Model) -> Callable[..., list[Array]]:
     inputs = {rv: rv.type() for rv in model.free_RVs}
     rebuild, parameters = _last_observation(model)
     last = rebuild(*vectorize_graph(parameters, inputs), size=None)
-    return AnyFunction([*inputs.values(), y := last.type()], [pm.logp(last, y)])
+    with users_graph():
+        density = pm.logp(last, y := last.type())
+    return AnyFunction([*inputs.values(), y], [density])
 
 
 def seeded_function(outputs: list[Variable], rng: np.random.Generator) -> Callable[[], list[Array]]:
     """Each call draws once, with the distributions' own NumPy and SciPy code."""
-    with without_compiler():
+    with users_graph():
         return pm.compile([], outputs, random_seed=rng.integers(2**62), mode="FAST_COMPILE")
 
 

@@ -4,8 +4,8 @@ A cold compile takes 10 to 60 s for each model. Over thousands of points NumPy i
 once the few operations that PyTensor would run point by point have an array form.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from operator import is_not
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.shape import SpecifyShape
 
 from validation._core.arrays import Array
+from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc.array_forms import array_form
 
 if int(pytensor.__version__.split(".")[0]) >= 3:
@@ -44,8 +45,15 @@ def without_compiler() -> AbstractContextManager[Any]:
     return pytensor.config.change_flags(mode="FAST_COMPILE", cxx="")
 
 
+@contextmanager
+def users_graph() -> Iterator[None]:
+    """Put this around a call in which PyMC or PyTensor builds, rewrites or runs a user's graph."""
+    with without_compiler(), users_code():
+        yield
+
+
 def value_of(variable: Variable | Array) -> Array:
-    with without_compiler():
+    with users_graph():
         return np.asarray(variable.eval() if isinstance(variable, Variable) else variable)
 
 
@@ -53,7 +61,7 @@ def shape_graph(variable: Variable) -> Variable | Array:
     """The graph draws nothing, since not every variable can be drawn."""
     if None not in variable.type.shape:
         return np.array(variable.type.shape, dtype=int)
-    with without_compiler():
+    with users_graph():
         return constant_fold([variable.shape], raise_not_constant=False)[0]
 
 
@@ -66,7 +74,7 @@ class BatchedFunction:
 
     def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
         self._inputs = [batch_like(variable) for variable in inputs]
-        with without_compiler():
+        with users_graph():
             graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
             _simplify(graph)
             batched = vectorize_graph(graph.outputs, dict(zip(inputs, self._inputs, strict=True)))
@@ -132,7 +140,7 @@ class AnyFunction:
     ) -> None:
         self._inputs, self._outputs = inputs, outputs
         self._batched: BatchedFunction | None = None
-        with suppress(Exception):
+        with suppress(UserCodeError):  # Not every operation can be batched, or compiled.
             if compile_loops and _has_a_loop(outputs):
                 self._single = self._compile("NUMBA")
             else:
@@ -140,25 +148,29 @@ class AnyFunction:
 
     def __call__(self, *points: Array) -> list[Array]:
         if self._batched:
-            with suppress(Exception):
+            with suppress(UserCodeError):
                 return self._batched(*points)
-            with suppress(Exception):
-                return self._vouched_for(self._batched, points)
-        with without_compiler(), np.errstate(all="ignore"):
+            with suppress(UserCodeError):
+                if found := self._vouched_for(self._batched, points):
+                    return found
+        with users_graph(), np.errstate(all="ignore"):
             rows = [self._at(point) for point in zip(*points, strict=True)]
-        good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
+            good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
         unknown = [np.full(np.shape(value), np.nan) for value in good]
         return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
 
-    def _vouched_for(self, batched: BatchedFunction, points: tuple[Array, ...]) -> list[Array]:
+    def _vouched_for(
+        self, batched: BatchedFunction, points: tuple[Array, ...]
+    ) -> list[Array] | None:
         """Batching can forget that an axis has length 1. One point then shows the shapes sound."""
-        with without_compiler(), np.errstate(all="ignore"):
+        with users_graph(), np.errstate(all="ignore"):
             last = self._single(*(each[-1] for each in points))
         found = batched(*points, check=False)
-        if all(np.allclose(a[-1], b, equal_nan=True) for a, b in zip(found, last, strict=True)):
+        pairs = zip(found, last, strict=True)
+        if all(a[-1].shape == b.shape and np.allclose(a[-1], b, equal_nan=True) for a, b in pairs):
             return found
         self._batched = None
-        raise ValueError("the batch does not give what its last point does")
+        return None
 
     def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
         # Far out, a matrix can round to a singular one, and Numba refuses to divide by 0.
@@ -172,7 +184,7 @@ class AnyFunction:
 
     def _compile(self, mode: str) -> Callable[..., list[Array]]:
         options = {"on_unused_input": "ignore", "allow_input_downcast": True}
-        with without_compiler():
+        with users_graph():
             return pm.compile(list(self._inputs), list(self._outputs), mode=mode, **options)
 
 
@@ -190,6 +202,7 @@ class _Step(NamedTuple):
     spent: list[Variable]  # No later step needs these.
 
 
+@users_code()
 def _run(steps: list[_Step], known: dict[Variable, Array], check: bool) -> None:
     """Shapes follow from the data, so they need a `check` once for each."""
     for node, compute, spent in steps:

@@ -10,15 +10,18 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import Mode, SharedVariable
+from pytensor.gradient import NullTypeGradError
 from pytensor.graph import Variable
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
+from pytensor.graph.utils import MethodNotDefined
 from pytensor.tensor import TensorType
 
 from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
 from validation._core.contracts import Model, Term
+from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc import forward, widening
-from validation._languages.pymc.graphs import AnyFunction, shape_graph, value_of, without_compiler
+from validation._languages.pymc.graphs import AnyFunction, shape_graph, users_graph, value_of
 
 Function = Callable[..., list[Array]]
 
@@ -103,7 +106,7 @@ class PyMCModel(Model):
         kinds |= dict.fromkeys(model.potentials, "either")
 
         def make() -> Function:
-            with without_compiler():
+            with users_graph():
                 graphs = model.logp(list(kinds), jacobian=False, sum=False)
             return self._function(self._values, graphs)
 
@@ -122,13 +125,18 @@ class PyMCModel(Model):
         return np.hstack([part.reshape(len(x), -1) for part in function(*self._inputs(x), *fitted)])
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
-        draw = self.keep("prior", lambda: forward.prior_function(self.model))
-        return self.unconstrain(dict(zip(self.names, draw(rng, count), strict=True)))
+        try:
+            with users_code():
+                drawn = self.keep("prior", lambda: forward.prior_function(self.model))(rng, count)
+        except UserCodeError as error:  # A prior may be flat, or have a density and no more.
+            raise NotImplementedError(f"the model cannot draw from its prior: {error}") from error
+        return self.unconstrain(dict(zip(self.names, drawn, strict=True)))
 
     def predict(self, point: Named, rng: np.random.Generator) -> Array:
         """Draw the last observation afresh at each point, which gives every free variable."""
-        draw = self.keep("prediction", lambda: forward.prediction_function(self.model))
-        return draw(rng, *(point[name] for name in self.names))[0]
+        with users_code():
+            draw = self.keep("prediction", lambda: forward.prediction_function(self.model))
+            return draw(rng, *(point[name] for name in self.names))[0]
 
     def at_one_point(self, what: str, x: Array) -> Any:
         """Compile `log_parts` or `gradient`, which pays over many thousands of single points."""
@@ -137,9 +145,12 @@ class PyMCModel(Model):
             prior, *rest = self._term_graphs
             graphs = self._gradients if what == "gradient" else [prior, sum(rest)]
             options = {"on_unused_input": "ignore", "allow_input_downcast": True}
-            return pm.compile(self._values, graphs, mode="NUMBA", **options)
+            with users_code():
+                return pm.compile(self._values, graphs, mode="NUMBA", **options)
 
-        found = self.keep(what, make)(*self._inputs(x))
+        function, inputs = self.keep(what, make), self._inputs(x)
+        with users_code():
+            found = function(*inputs)
         return np.concatenate(found, axis=None) if what == "gradient" else found
 
     def rewritten_gradient(self, x: Array) -> Array:
@@ -148,11 +159,14 @@ class PyMCModel(Model):
         def make() -> Function:
             options = {"on_unused_input": "ignore", "allow_input_downcast": True}
             mode = Mode("py", "fast_run").excluding("fusion", "inplace", "BlasOpt")
-            with without_compiler():
-                return pm.compile(self._values, self._gradients, mode=mode, **options)
+            gradients = self._gradients
+            with users_graph():
+                return pm.compile(self._values, gradients, mode=mode, **options)
 
-        inputs = (values[0] for values in self._inputs(x[None]))
-        return np.concatenate(self.keep("rewritten gradient", make)(*inputs), axis=None)
+        inputs = [values[0] for values in self._inputs(x[None])]
+        function = self.keep("rewritten gradient", make)
+        with users_code():
+            return np.concatenate(function(*inputs), axis=None)
 
     def own_log_jacobian(self, x: Array) -> Array:
         """What the model's transforms add to its density."""
@@ -162,7 +176,7 @@ class PyMCModel(Model):
         """The sum over these free variables."""
 
         def make() -> Function:
-            with without_compiler():
+            with users_graph():
                 total = self.model.logp([self.model[name] for name in names], jacobian=jacobian)
             return self._function(self._values, [total])
 
@@ -209,7 +223,7 @@ class PyMCModel(Model):
     @cached_property
     def _term_graphs(self) -> list[Variable]:
         model = self.model
-        with without_compiler():
+        with users_graph():
             sums = [t.sum() for t in model.logp([*model.basic_RVs, *model.potentials], sum=False)]
         free, both = len(model.free_RVs), len(model.basic_RVs)
         zero = pt.constant(0.0, dtype="float64")
@@ -221,8 +235,9 @@ class PyMCModel(Model):
 
     @cached_property
     def _gradients(self) -> list[Variable]:
-        with without_compiler():
-            return pt.grad(rewrite_pregrad(sum(self._term_graphs)), self._values)
+        with users_graph():
+            total = rewrite_pregrad(sum(self._term_graphs))
+        return _derivatives(total, self._values)
 
     @cached_property
     def _gradient(self) -> Function:
@@ -230,7 +245,8 @@ class PyMCModel(Model):
 
     @cached_property
     def _constrained(self) -> list[Variable]:
-        return self.model.replace_rvs_by_values(self.model.free_RVs + self.model.deterministics)
+        with users_code():
+            return self.model.replace_rvs_by_values(self.model.free_RVs + self.model.deterministics)
 
     @cached_property
     def _constrain(self) -> Function:
@@ -240,17 +256,28 @@ class PyMCModel(Model):
     def _unconstrain(self) -> Function:
         rvs, transforms = self.model.free_RVs, self.model.rvs_to_transforms
         inputs = [rv.type() for rv in rvs]
-        outputs = [
-            point if transforms[rv] is None else transforms[rv].forward(point, *rv.owner.inputs)
-            for rv, point in zip(rvs, inputs, strict=True)
-        ]
-        return self._function(inputs, vectorize_graph(outputs, dict(zip(rvs, inputs, strict=True))))
+        points = dict(zip(rvs, inputs, strict=True))
+        with users_code():
+            outputs = [
+                point if transforms[rv] is None else transforms[rv].forward(point, *rv.owner.inputs)
+                for rv, point in points.items()
+            ]
+            outputs = vectorize_graph(outputs, points)
+        return self._function(inputs, outputs)
 
     def _pull_back(self, names: list[str]) -> Function:
         outputs = [self._constrained[self.reported.index(name)] for name in names]
         weights = [output.type() for output in outputs]
         total = sum(pt.sum(o * w) for o, w in zip(outputs, weights, strict=True))
         by = [value for value in self._values if "int" not in value.dtype]
-        return self._function(
-            [*self._values, *weights], pt.grad(total, by, disconnected_inputs="ignore")
-        )
+        return self._function([*self._values, *weights], _derivatives(total, by))
+
+
+def _derivatives(total: Variable, by: list[Variable]) -> list[Variable]:
+    try:
+        with users_graph():
+            return pt.grad(total, by, disconnected_inputs="ignore")
+    except UserCodeError as error:
+        if isinstance(error.__cause__, NotImplementedError | NullTypeGradError | MethodNotDefined):
+            raise NotImplementedError(f"the model has no gradient: {error}") from error
+        raise
