@@ -6,20 +6,16 @@ python -m benchmarks.no_reference wrong-draws [TRIALS]    power, with that many 
 python -m benchmarks.no_reference bugs                    planted bugs, each against its simulator
 python -m benchmarks.no_reference simuk KIND:BUG ...      the same beside simuk, which must be there
 python -m benchmarks.no_reference speed                   the draws check beside nutpie
-python -m benchmarks.no_reference ports FOLDER            Stan's reference draws against PyMC ports
 """
 
-import json
 import logging
 import resource
 import sys
 import time
 import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -29,7 +25,7 @@ import pymc as pm
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from benchmarks import ports, posteriors, simulated_models
+from benchmarks import posteriors, simulated_models
 from validation import Result, check_draws, check_model
 from validation._core.arrays import Named
 
@@ -201,19 +197,6 @@ def speed() -> None:
     print(f"Median {median(ratios):.1f} times. The whole process peaked at {peak:.2f} GB.")
 
 
-def of_ports(folder: str) -> None:
-    for file in sorted(Path(folder).glob("draws/*.json.zip")):
-        with zipfile.ZipFile(file) as archive:
-            chains = json.loads(archive.read(archive.namelist()[0]))
-        draws: dict[str, Any] = {}
-        for entry in chains[0]:
-            draws.setdefault(entry.partition("[")[0], []).append([chain[entry] for chain in chains])
-        draws = {n: np.array(v[0]) if n in chains[0] else np.stack(v, -1) for n, v in draws.items()}
-        name = file.name.partition(".")[0]
-        found = check_draws(draws, ports.load_port(Path(folder), name)[0])
-        print(f"{name}, by {found.basis}: {found}", flush=True)
-
-
 STUDIES: dict[str, Callable[..., None]] = {
     "right-draws": right_draws,
     "right-models": right_models,
@@ -221,7 +204,6 @@ STUDIES: dict[str, Callable[..., None]] = {
     "bugs": bugs,
     "simuk": simuk,
     "speed": speed,
-    "ports": of_ports,
 }
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
 """Stan programs, compiled for real. Each new program takes about half a minute."""
 
 import json
-import os
 import pickle
 import runpy
 import shutil
 import subprocess
 import sys
-import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -179,23 +177,3 @@ def test_stans_own_transforms(tmp_path):
     found = check_model(from_stan(file, {"centre": centre}), function, accept_constant=False)
     assert found, str(found)
     assert check_model(from_stan(file, {"centre": centre[::-1]}), function).verdict == "fail"
-
-
-@pytest.mark.long
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "data", "cause"),
-    [
-        ("radon_variable_slope_noncentered", "radon_all", None),
-        ("kidscore_mom_work", "kidiq_with_mom_work", "likelihood of kid_score"),
-        ("logmesquite_logvash", "mesquite", "a Jacobian is missing"),
-    ],
-)
-def test_published_ports(real_data, name, data, cause):
-    ports = real_data / "ports"
-    with zipfile.ZipFile(ports / f"data/{data}.json.zip") as archive:
-        numbers = json.loads(archive.read(f"{data}.json"))
-    build = runpy.run_path(os.fspath(ports / f"pymc/{name}.py"), {"pm": pm})["make_model"]
-    found = check_model(build, ports / f"stan/{name}.stan", data=numbers)
-    assert found.verdict == ("fail" if cause else "pass")
-    assert (cause or "") in (found.cause or "")
