@@ -15,6 +15,13 @@ from analytic._prior import Prior, quietly
 @quietly
 def bayes_factor(first: Prior, second: Prior, y: ArrayLike, **known: ArrayLike) -> Array:
     """p(y | first) / p(y | second). For its log, subtract the two `log_evidence`s."""
+    for field, prior in {"first": first, "second": second}.items():
+        if not isinstance(prior, Prior):
+            raise InputError(
+                field,
+                f"must be a conjugate prior or a mixture, not a {type(prior).__name__}. To compare "
+                "models or cases, use validation.choose_model([first, second])",
+            )
     if first._likelihood._is_discrete != second._likelihood._is_discrete:
         raise InputError("second", "must be discrete if first is; a probability is not a density")
     log_factor = first.log_evidence(y, **known) - second.log_evidence(y, **known)

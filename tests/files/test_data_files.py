@@ -15,6 +15,7 @@ import xlsxwriter
 
 from validation import InputError, load_case
 from validation._cli.evidence import _runs
+from validation._files import model_data
 
 READINGS = 'family = "normal-normal"\nprior = {mu0 = 0, sigma0 = 9}\n'
 CLEAN = {"y": [1.25, -3, 1], "sigma": [2, 0.125, 1]}
@@ -278,3 +279,12 @@ for file in sorted(pathlib.Path().glob("*.toml")):
 def test_real_tables(load, real_data, file, keys, rows, total):
     y = load((real_data / file).as_posix(), None, f"{keys}, sigma = 1".lstrip(", "))["y"]
     assert (len(y), sum(y)) == (rows, total)
+
+
+def test_a_models_data_may_be_larger_than_a_case_file(tmp_path, monkeypatch):
+    (tmp_path / "data.json").write_text(json.dumps({"y": [0.123456789012] * 400_000}))
+    assert (tmp_path / "data.json").stat().st_size > 6e6
+    assert model_data.read_json(tmp_path / "data.json") == {"y": [0.123456789012] * 400_000}
+    monkeypatch.setattr(model_data, "MOST_BYTES", 2 * 10**6)
+    with pytest.raises(InputError, match="larger than the limit of 2 MB"):
+        model_data.read_json(tmp_path / "data.json")

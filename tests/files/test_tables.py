@@ -158,3 +158,53 @@ def test_a_list_of_columns_makes_rows_of_counts(tmp_path):
         'data = { file = "votes.csv", y = ["c", "a"] }'
     )
     assert load_case(tmp_path / "votes.toml").posterior.alpha.tolist() == [10, 6]
+
+
+SUBTOTALS = "site,y\nA,3\nA,4\nA Total,7\nB,1\nB,2\nB Total,3\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        (SUBTOTALS, "line 4, 'A Total', sums up other rows, as does line 7"),
+        (SUBTOTALS.replace(" Total", " Yhteensä"), "line 4, 'A Yhteensä', sums up"),
+        (SUBTOTALS.replace("A Total", "").replace("B Total", ""), "line 4 sums up"),
+        ("year,y\n2019,3\n2019,4\n2019 Total,7\n2020,1\n", "line 4, '2019 Total'"),
+        ("site,sex,y\nA,f,3\nA,m,4\nA,all,7\nB,f,1\nB,m,5\nB,all,6\n", "line 4, 'all'"),
+        ("site,sex,y\nA,f,3\nA,m,4\nB,f,1\nB,m,5\nAll,f,4\nAll,m,9\n", "line 6, 'All'"),
+        ("site,y\nA,3\nA,4\nA Average,3.5\nB,1\nB,8\n", "line 4, 'A Average'"),
+        ("site,y\nA,3\nA,4\nA Count,2\nB,1\nB Count,1\n", "line 4, 'A Count'"),
+        ("region,y\nAll regions,12\nA,3\nB,4\nC,5\n", "line 2, 'All regions'"),
+        ("region,y\nTotal,14\nA,3\nB,4\nC,5\n", "line 2, 'Total'"),
+        ("state,y\nAll states,12\nND,3\nSD,4\nTN,5\n", "line 2, 'All states'"),
+        ("region,y\nWorld,14\nA,3\nB,4\nC,5\nD,2\n", "line 2, 'World', holds the sums"),
+        ("id,y\n1,3.5\n2,4.5\n3,7\nMedian,4.5\nSD,1.8\n", "line 5, 'Median', .* line 6"),
+        ("id,y\n1,3.5\n2,4.5\n3,7\nSEM,1.04\n", "line 5, 'SEM'"),
+        ("id,y\n1,3.5\n2,4.5\n3,7\nMin,3.5\nMax,7\n", "line 5, 'Min', .* line 6"),
+    ],
+)
+def test_a_summary_row_anywhere_is_named(read, text, named):
+    with pytest.raises(InputError, match=named):
+        read(text, ["y"])
+    assert len(read(text, ["y"], totals=False)[0]) == text.count("\n") - 1
+
+
+def test_leaving_out_the_grand_total_does_not_let_the_subtotals_in(read):
+    with pytest.raises(InputError, match=r"'A Total', .* Remove every such row"):
+        read(f"{SUBTOTALS}Grand Total,10\n", ["y"], totals=True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "state,y\nND,3\nSD,9\nTN,4\n",
+        "name,y\nAda,1\nBo,0\nMax,1\nZoe,0\n",
+        "type,y\nAML,1\nAML,1\nALL,2\nAML,0\nAML,1\nALL,5\n",
+        "measure,id,y\ntotal protein,a,1\ntotal protein,b,2\ntotal protein,c,4\n",
+        "site,y\nA,3\n,3\nB,1\n,1\n",
+        "y\n3\n1\n2\n",
+    ],
+)
+def test_rows_that_only_look_like_summaries_are_data(read, text):
+    assert read(text, ["y"]) == [[float(line[-1]) for line in text.splitlines()[1:]]]

@@ -281,3 +281,27 @@ def test_a_second_motif_of_cis_bp_and_one_with_no_matrix(load):
 def test_a_format_is_named_when_it_cannot_be_read(load, text, words):
     with pytest.raises(InputError, match=words):
         load(text)
+
+
+PEPTIDES = "MKLVAAG\nMKLVAAC\nMKIVAAG\n"
+
+
+@pytest.mark.parametrize("heading", ["peptide", "Peptide", "epitope", "SEQUENCE", "aa_seq"])
+def test_a_heading_is_no_peptide(tmp_path, heading):
+    (tmp_path / "p.txt").write_text(f"{heading}\n{PEPTIDES}")
+    found = load_motif(tmp_path / "p.txt")
+    assert found.counts.sum(1).tolist() == [3] * 7
+    assert found.notes == (f"Left out as a title: {heading!r}.",)
+
+
+@pytest.mark.parametrize("first", ["PEPTIDE", "cleaved", "Matches"])
+def test_a_line_that_may_be_a_heading_or_a_peptide_is_named(tmp_path, first):
+    (tmp_path / "p.txt").write_text(f"\n{first}\n{PEPTIDES}")
+    with pytest.raises(InputError, match=f"line 2, '{first}', may be a heading or a sequence"):
+        load_motif(tmp_path / "p.txt")
+
+
+@pytest.mark.parametrize("first", ["mklvaag", "WWHHDDE"])
+def test_a_first_peptide_that_is_merely_odd_is_counted(tmp_path, first):
+    (tmp_path / "p.txt").write_text(f"{first}\n{PEPTIDES}")
+    assert load_motif(tmp_path / "p.txt").counts.sum(1).tolist() == [4] * 7

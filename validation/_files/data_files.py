@@ -64,7 +64,9 @@ def read_columns(
         if suffix in (".xlsx", ".xlsm"):
             workbooks.require_results(table, _with_labels(names, layout))
         found = table.numbers(names, layout.decimal, non_finite)
-        totals = doubt_about_totals(table, found) if layout.totals is None else ""
+        totals = (
+            "" if layout.totals is False else doubt_about_totals(table, found, not layout.totals)
+        )
         found |= _labels(table.texts, layout)
     except InputError:
         raise

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from analytic import InputError
-from validation._files.case_file import MOST_BYTES
 from validation._files.text import read_document
+
+# Python's lists take up to ten times the room of their JSON.
+MOST_BYTES = 200_000_000
 
 
 def read_json(file: Path) -> Any:

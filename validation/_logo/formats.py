@@ -131,9 +131,11 @@ def _without_title(text: str, form: str) -> tuple[str, str]:
     has_arrows = form == "a3m" or (form == "pfm" and re.search("(?m)^>", text))
     pattern = _TITLES.get("fasta" if has_arrows else form)
     found = re.match(pattern, text, re.MULTILINE | re.IGNORECASE) if pattern else None
+    if form == "plain" and not found:
+        found = sequences.column_heading(text)
     if not (found and found[0].strip()):
         return "", text
-    return found[0].strip(), "\n" * found[0].count("\n") + text[found.end() :]
+    return found[0].strip(), "\n" * text.count("\n", 0, found.end()) + text[found.end() :]
 
 
 def _split(text: str, form: str) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from io import StringIO
-from itertools import takewhile
+from itertools import islice, takewhile
 from string import ascii_lowercase
 
 import numpy as np
@@ -22,10 +22,17 @@ _AMBIGUOUS_BASES = "NRYKMSWBDHV?"
 # With the stop, and the two rare amino acids, for which the prior has no component.
 _AMBIGUOUS_RESIDUES = "XBZJUO*?"
 _CHUNK_LETTERS = 2**20
+_MOST_COMPARED = 10  # With more, a column has most letters by chance.
 _FLANKED = re.compile(r"[a-z]*+([A-Z]{3,}+)[a-z]*+")
 _NO_LOWER_CASE = str.maketrans("", "", ascii_lowercase)
 _NO_INSERTIONS = str.maketrans("", "", ascii_lowercase + ".")
 _A3M_NOTE = re.compile(r"\('(ss_(pred|conf|dssp)|sa_dssp|aa_(pred|dssp)|\S*_consensus)\b")
+# Most of these are valid peptides too.
+_HEADING = re.compile(
+    r"(?i)((aa|dna|rna|nt|protein|peptide|binding|aligned|core)[_.-]?)?"
+    r"(seq|sequence|peptide|pep|protein|epitope|site|motif|k-?mer|ligand|binder|alignment|window|"
+    r"fragment|variant|read|string|name|value|column|header|cdr3|dna|rna)s?"
+)
 _JASPAR_NAME = re.compile(r"\('(MA|CN|PB|PF|PH|PL|MF|UN|POL)\d{3,4}\b")
 
 
@@ -49,6 +56,31 @@ def read_lines(text: str) -> list[Record]:
     if is_ragged and 2 * sum(bool(re.search(r"[ \d,;:=]", x)) for _, x in records) > len(records):
         raise InputError("", f"is in none of the formats that are read: {READ}")
     return records
+
+
+def column_heading(text: str) -> re.Match[str] | None:
+    """The first of a list of sequences, if it is a heading. If it may be either, it is refused."""
+    lines = re.finditer(r"(?m)^[^#\s]\S*$", text)
+    first, others = next(lines, None), [line[0] for line in islice(lines, _MOST_COMPARED)]
+    if not (first and others) or set(first[0].upper()) <= set("ACGTUN" + _GAPS):
+        return None
+    word, is_aligned = first[0], len(first[0]) == len(others[0])
+    stands_out = not any(_case_of(word) == _case_of(other) for other in others)
+    # A sequence shares most of its letters with the others' columns, and a word only by chance.
+    columns = zip(word.upper(), *map(str.upper, others), strict=False)
+    is_unlike = 2 * sum(own in rest for own, *rest in columns) < len(word)
+    is_heading = _HEADING.fullmatch(word)
+    if is_heading and (stands_out or not is_aligned):
+        return first
+    if is_aligned and (is_heading or (stands_out and (is_unlike or word.istitle()))):
+        line = text.count("\n", 0, first.start()) + 1
+        advice = "Put # before it if it is a heading, or save the sequences as FASTA"
+        raise InputError("", f"line {line}, {word!r}, may be a heading or a sequence. {advice}")
+    return None
+
+
+def _case_of(letters: str) -> tuple[bool, bool]:
+    return letters.isupper(), letters.islower()
 
 
 def count_fasta(records: list[Record], alphabet: str | None, is_a3m: bool) -> MotifCounts:
