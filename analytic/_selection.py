@@ -19,7 +19,7 @@ def bayes_factor(first: Prior, second: Prior, y: ArrayLike, **known: ArrayLike) 
         if not isinstance(prior, Prior):
             raise InputError(
                 field,
-                f"must be a conjugate prior or a mixture, not a {type(prior).__name__}. To compare "
+                f"must be a conjugate prior or a mixture, not {type(prior).__name__}. To compare "
                 "models or cases, use validation.choose_model([first, second])",
             )
     if first._likelihood._is_discrete != second._likelihood._is_discrete:

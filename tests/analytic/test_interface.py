@@ -63,7 +63,7 @@ PLANE = LinearGaussian([0, 0], np.eye(2))
         (lambda: InverseWishartNormal(1, np.eye(2)), "df: must exceed 1"),
         (lambda: PointMass(BetaBinomial, theta=1.5), "theta: must lie between 0 and 1"),
         (lambda: PointMass(BetaBernoulli, theta=1).update([0]), "y: is impossible"),
-        (lambda: bayes_factor(COIN, object(), [1]), "second: .* validation.choose_model"),
+        (lambda: bayes_factor(COIN, object(), [1]), "second: must be a conjugate prior"),
         (lambda: bayes_factor(COIN, GammaPareto(1, 1), [1]), "second: must be discrete"),
         (lambda: bayes_factor(*[PointMass(BetaBernoulli, theta=1)] * 2, [0]), "y: is impossible"),
         (lambda: Mixture([]), "components: must be a list"),

@@ -200,7 +200,7 @@ def test_leaving_out_the_grand_total_does_not_let_the_subtotals_in(read):
     [
         "state,y\nND,3\nSD,9\nTN,4\n",
         "name,y\nAda,1\nBo,0\nMax,1\nZoe,0\n",
-        "type,y\nAML,1\nAML,1\nALL,2\nAML,0\nAML,1\nALL,5\n",
+        "type,y\nAML,1\nAML,1\nALL,2\nAML,0\nAML,1\nALL,6\n",
         "measure,id,y\ntotal protein,a,1\ntotal protein,b,2\ntotal protein,c,4\n",
         "site,y\nA,3\n,3\nB,1\n,1\n",
         "y\n3\n1\n2\n",
