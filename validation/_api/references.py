@@ -11,7 +11,7 @@ from validation._core.contracts import NamedModel, NotApplicable, Reference
 from validation._languages.views import continuous_part
 from validation._references.case import require_case
 from validation._references.cases import reference_of
-from validation._references.small import MOST_DIMENSIONS, TooLarge, integrate_named
+from validation._references.small import MOST_DIMENSIONS, TooLarge, integrate, is_small
 
 _MOST_WITHOUT_A_REFERENCE = 5000
 
@@ -26,24 +26,17 @@ def is_a_model(given: object) -> bool:
     return callable(given) or is_built_model(given) or is_stan_file(given)
 
 
-def summed_or_refused(model: NamedModel) -> NamedModel:
-    try:
-        return continuous_part(model, {})
-    except NotApplicable as reason:
-        raise TooLarge(str(reason)) from None
-
-
 def find_truth(given: Any) -> Truth:
     if isinstance(given, Reference):
         return Truth(given)
     if not is_a_model(given):
         return Truth(reference_of(require_case(given)))
-    if isinstance(model := build_model(given, None), NamedModel):
-        reference, left_out = integrate_named(summed_or_refused(model)), list(model.discrete)
-    else:
-        from validation._languages.pymc.small import integrate_model
-
-        reference, left_out = integrate_model(model)
+    model = as_named(built := build_model(given, None), ())
+    # Predictions and imputed values are parameters too, unless it is too large with them.
+    if model.left_out and is_small(model) and is_small(fuller := as_named(built, model.left_out)):
+        model = fuller
+    reference = integrate(model)
+    left_out = [n for n in [*model.shapes, *model.left_out] if n not in reference.parameters]
     scope = "The reference is the model's own density, so the model itself is unchecked."
     return Truth(reference, (scope, *_unchecked(left_out)))
 

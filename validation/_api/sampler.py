@@ -6,7 +6,7 @@ from typing import Any
 
 from analytic import InputError
 from validation._api.builder import build_model
-from validation._api.references import find_truth, is_a_model, summed_or_refused
+from validation._api.references import find_truth, is_a_model
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.twins import require_spelling, require_within_reach, usual_spelling
 from validation._core import inputs
@@ -15,6 +15,7 @@ from validation._core.results import Assessment, CaseResult
 from validation._core.verdicts import FALSE_ALARM
 from validation._references.case import Case, basis_of, require_case
 from validation._references.entry import Spelling
+from validation._references.small import summed_or_refused
 from validation._sampled.sampler_choice import choose_sampler, find_sampler, for_any_language
 from validation._sampled.sampling import Sampling, Subject
 from validation._sampled.twins import check_twin, could_not_run, summarise
@@ -45,11 +46,12 @@ def check_sampler(
         if spelling is not None:
             raise InputError("spelling", "is for a case's twin; a model is sampled as it is")
         model = build_model(case, None)
+        if isinstance(model, NamedModel):
+            model = summed_or_refused(model)
         reference, notes = find_truth(model)
         # NUTS moves neither between modes nor over a cliff, which a Potential may make.
         has_one_mode = getattr(reference, "modes", 1) == 1
         if isinstance(model, NamedModel):
-            model = summed_or_refused(model)
             chosen = for_any_language(_chosen(sampler, "nutpie" if has_one_mode else "smc"), model)
         else:
             is_smooth = has_one_mode and not model.potentials

@@ -125,6 +125,10 @@ class Reference(ABC):
         """Say what slip adds this constant to the log joint, to within `slack`, if one is known."""
         return None
 
+    def finds_more_mass(self, draws: Named | None = None) -> bool:
+        """Before a failure, look again for modes, and take in any that were missed."""
+        return False
+
     def predictive(self) -> Predictive | None:
         return None
 

@@ -11,11 +11,11 @@ from validation._core.wording import apart
 from validation._density.gradient import POINTS, read_gradient
 from validation._draws.chains import Chains, read_chains
 from validation._draws.differences import SHAPES
+from validation._draws.missed_modes import find_missed_mode
 from validation._draws.routes import PLACES, Route, Routes
 from validation._draws.scores import DRAWS_PER_FREEDOM, Score, Scorer
 from validation._numerics.lattice.cells import ORDERS, Cells, find_cells
 from validation._numerics.lattice.ranks import histogram, quote_ranks
-from validation._numerics.modes import find_missed_mode
 
 _LATTICE = 8
 _MOST_SUSPECTS = 10

@@ -1,15 +1,13 @@
 """Find where a model's posterior has its mass: climb to a mode, and fit a normal there."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 
-from validation._core.arrays import Array, differenced
-from validation._core.contracts import Model, NamedModel, NotApplicable
+from validation._core.arrays import Array
+from validation._core.contracts import NamedModel, NotApplicable
+from validation._numerics.modes import Gradient, climb, gradient_of, heights_at, other_tops, times
 
 DRAWS = 24
 _ITERATIONS, _ROUNDS = 60, 3
@@ -17,12 +15,10 @@ _MOST_DIFFERENCES = 20_000  # One climb without a gradient takes about this many
 _MOST_WITH_A_HESSIAN = {True: 1000, False: 40}  # The key says whether there is a gradient.
 _LARGE = 100
 _PULLS = 6
-_OTHER_STARTS = 4
+_OTHER_STARTS, _SCANNED = 4, 400
 _NEGLIGIBLE = 15  # A mode that is this many nats lower holds no mass to speak of.
 _PRIOR_DRAWS = 12
 _LEAST_DROP = 0.05  # A normal falls by 0.5 nats in one sd.
-
-Gradient = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
@@ -85,13 +81,11 @@ def find_bulk(model: NamedModel, starts: Array, rng: np.random.Generator) -> Bul
 def has_another_mode(
     model: NamedModel, bulk: Bulk, starts: Array, rng: np.random.Generator
 ) -> bool:
-    """Climb from the mirror image of the mode, and from a few other places."""
     if bulk.root is None or model.size > _LARGE:
         return False
-    gradient = gradient_of(model, bulk.centre)[0]
-    starts = np.vstack([-bulk.centre, bulk.centre[::-1], rng.permutation(starts)[:_OTHER_STARTS]])
-    for start in starts[np.isfinite(heights_at(model, starts))]:
-        end = climb(model, gradient, start, bulk.root, _ITERATIONS)[-1]
+    starts = rng.permutation(starts)[:_OTHER_STARTS]
+    tops = other_tops(model, bulk.centre, bulk.root, starts, _SCANNED, _ITERATIONS)
+    for end in tops:
         is_apart = (
             np.linalg.norm(np.linalg.solve(bulk.root, end - bulk.centre)) > 3 + model.size**0.5
         )
@@ -128,50 +122,6 @@ def _falls_along_every_axis(model: NamedModel, top: Array, root: Array) -> bool:
     """Deep in a funnel, rounding can give the Hessian a curvature that the density lacks."""
     height, *beside = heights_at(model, np.vstack([top, top + root.T, top - root.T]))
     return bool((height - np.reshape(beside, (2, -1)).mean(0) > _LEAST_DROP).all())
-
-
-def heights_at(model: NamedModel, x: Array) -> Array:
-    logs = model.log_density(x)
-    return np.where(np.isfinite(logs), logs, -np.inf)
-
-
-def times(root: Array, rows: Array) -> Array:
-    """`root` is a matrix, or the diagonal of one."""
-    return np.asarray(rows @ root.T if root.ndim == 2 else rows * root)
-
-
-def gradient_of(model: Model, x: Array) -> tuple[Gradient, bool]:
-    """The model's own gradient and True if it works at `x`, or else differences and False."""
-    if model.has_gradient:
-        with suppress(Exception):  # Any operation of a user's model may lack a derivative.
-            model.gradient(x[None])
-            return model.gradient, True
-    return partial(differenced, model.log_density), False
-
-
-def climb(
-    model: NamedModel, gradient: Gradient, start: Array, root: Array, most: int
-) -> list[Array]:
-    """L-BFGS, along axes on which the posterior should be round."""
-    floor, path = heights_at(model, start[None])[0], [start]
-
-    def loss(u: Array) -> tuple[float, Array]:
-        x = start + times(root, u[None])
-        height = heights_at(model, x)[0]
-        if height == -np.inf or not np.isfinite(slope := gradient(x)).all():
-            return 1 + abs(floor) * 1e-3 + u @ u, 2 * u  # The line search then steps back.
-        return floor - height, -times(root.T, slope)[0]
-
-    options = {"maxiter": most, "maxfun": 2 * most, "ftol": 1e-13, "gtol": 1e-4}
-    minimize(
-        loss,
-        np.zeros(model.size),
-        jac=True,
-        method="L-BFGS-B",
-        options=options,
-        callback=lambda u: path.append(start + times(root, u[None])[0]),
-    )
-    return path
 
 
 def _with_the_hessian(gradient: Gradient, x: Array, root: Array) -> tuple[Array, bool]:

@@ -1,57 +1,179 @@
-"""A short search for a heavy mode that no draw visits."""
+"""The one search for modes: where to start, and how to climb.
+
+It starts from scattered points, from the mirror images of a known mode, and from the peaks on the
+axes through that. A narrow mode on a plateau draws no climb to it, and only a scan or a landmark
+shows it.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from math import prod
+from numbers import Real
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.optimize import minimize
 
-from validation._core.arrays import Array
-from validation._core.contracts import NamedModel
-from validation._numerics.bulk import climb, find_bulk, gradient_of, heights_at, ordinary_points
-from validation._numerics.lattice.geometry import Normal
+from validation._core.arrays import Array, differenced
+from validation._core.contracts import Model, NamedModel
+from validation._core.errors import UserCodeError, users_code
 
-_STARTS, _ITERATIONS = 8, 40
-_HEAVY = 0.02
-_VALLEY = 3  # The density must dip this many nats between a mode and the draws.
-_WAY = np.linspace(0, 1, 21)[:, None]
-_NEAREST = 5
+_MOST_LANDMARKS = 1000
+_DEEPEST = 4  # Landmarks are looked for in containers that are nested this deep.
+_LADDER = 2.0 ** np.arange(19)  # These are the distances of a scan's stretches, in widths.
+_STEEP = 10  # Where the log density changes by this much over a stretch, little can hide.
+_STRETCHES = 12  # One stretch gets at most this share of a scan's points.
+_MOST_AXES, _MOST_PEAKS = 8, 6
 
-
-def find_missed_mode(
-    model: NamedModel, x: Array, logs: Array, rng: np.random.Generator
-) -> tuple[Array, float] | None:
-    """Give the mode, and a rough share of the mass for it."""
-    normal, gradient = Normal(x), gradient_of(model, x[0])[0]
-
-    def is_cut_off(point: Array, others: Array) -> bool:
-        offsets = others - point
-        nearest = offsets[np.argsort((offsets * normal.tighten(offsets)).sum(1))[:_NEAREST]]
-        ways = heights_at(model, (point + nearest[:, None] * _WAY).reshape(-1, len(point)))
-        ways = ways.reshape(len(nearest), -1)
-        return bool((ways.min(1) < np.minimum(ways[:, 0], ways[:, -1]) - _VALLEY).all())
-
-    # A draw's own climb may end far from all the draws, as it does down a funnel.
-    home = np.array(climb(model, gradient, x[logs.argmax()], normal.root, 2 * _ITERATIONS))
-    known = np.vstack([x[logs >= np.median(logs)][:: 1 + len(x) // 2000], home])
-    visited = logs.mean() + x.shape[1] / 2 + _log_volume(normal.root)
-    for start in _starts(model, normal.mean, rng):
-        end = climb(model, gradient, start, normal.root, _ITERATIONS)[-1]
-        if not is_cut_off(end, known):
-            continue
-        bulk = find_bulk(model, end[None], rng)
-        if bulk.root is not None and is_cut_off(bulk.centre, known):
-            mass = heights_at(model, bulk.centre[None])[0] + _log_volume(bulk.root)
-            if (share := float(expit(mass - visited))) > _HEAVY:
-                return bulk.centre, share
-        known = np.vstack([known, end])
-    return None
+Gradient = Heights = Callable[[Array], Array]
 
 
-def _starts(model: NamedModel, centre: Array, rng: np.random.Generator) -> Array:
-    """Mirror images, swapped labels, draws from the prior, and points such as samplers take."""
-    swapped = np.concatenate([centre[model.owners == name][::-1] for name in model.widths])
-    others = ordinary_points(model, rng)[::-1]
-    starts = np.vstack([-centre, swapped, others[: _STARTS - 3], others[-1:]])
-    return np.asarray(starts[np.isfinite(heights_at(model, starts))])
+def other_tops(
+    model: NamedModel, centre: Array, root: Array, starts: Array, scanned: int, steps: int
+) -> Iterator[Array]:
+    """Where climbs end, from `starts` and from the places that the mode at `centre` suggests."""
+    gradient, heights = gradient_of(model, centre)[0], partial(heights_at, model)
+    widths = np.linalg.norm(root, axis=1) if root.ndim == 2 else root
+    peaks = peaks_on_axes(heights, centre, widths, landmarks_of(model), scanned)
+    starts = np.vstack([mirror_images(model, centre), peaks, starts])
+    for start in starts[np.isfinite(heights(starts))]:
+        yield climb(model, gradient, start, root, steps)[-1]
 
 
-def _log_volume(root: Array) -> float:
-    return float(np.linalg.slogdet(root)[1] if root.ndim == 2 else np.log(root).sum())
+def mirror_images(model: NamedModel, centre: Array) -> Array:
+    """Signs may be turned, and labels swapped. Points have the continuous columns alone."""
+    owners = model.owners[continuous_columns(model)]
+    swapped = np.concatenate([centre[owners == name][::-1] for name in model.widths])
+    return np.array([-centre, swapped])
+
+
+def scattered(
+    model: NamedModel, landmarks: Mapping[int, Array], count: int, rng: np.random.Generator
+) -> Array:
+    """Draws from the prior, and blends of those with landmarks and numbers over many decades."""
+    columns = continuous_columns(model)
+    shape = count, max(1, len(columns))
+    pools = [rng.normal(0, 3, shape), np.sinh(rng.normal(0, 5, shape))]
+    if any(map(len, landmarks.values())):
+        own = [landmarks[k] if len(landmarks[k]) else pools[0][:, k] for k in range(shape[1])]
+        marked = np.column_stack([rng.choice(each, count) for each in own])
+        pools.append(marked * (1 + 1e-9 * rng.normal(size=shape)))
+    if columns.size:
+        with suppress(NotImplementedError), warnings.catch_warnings(action="ignore"):
+            drawn = model.draw_prior(count, rng)[:, columns]
+            pools.append(np.where(np.abs(drawn) < 1e50, drawn, pools[0]))
+    mixed = np.take_along_axis(np.array(pools), rng.integers(len(pools), size=(1, *shape)), 0)
+    return np.vstack([mixed[0], pools[-1]])
+
+
+@np.errstate(all="ignore")
+def peaks_on_axes(
+    heights: Heights, centre: Array, widths: Array, landmarks: Mapping[int, Array], most: int
+) -> Array:
+    """Scan the axes that `landmarks` has at about `most` points, and give the highest peaks."""
+    found, each = [], most // max(1, len(landmarks))
+    for column, marks in landmarks.items():
+
+        def on_the_axis(places: Array, column: int = column) -> Array:
+            return np.where(np.arange(len(centre)) == column, places[:, None], centre)
+
+        ends = centre[column] + widths[column] * np.r_[-_LADDER[::-1], _LADDER]
+        changes = np.diff(heights(on_the_axis(ends)))
+        shares = np.nan_to_num(1 / (1 + (changes / _STEEP) ** 2))
+        counts = 1 + (each * shares / max(_STRETCHES, shares.sum())).astype(int)
+        stretches = map(partial(np.linspace, endpoint=False), ends[:-1], ends[1:], counts)
+        places = np.unique(np.concatenate([*stretches, marks[:: 1 + len(marks) // each]]))
+        logs = heights(points := on_the_axis(places))
+        is_a_peak = np.r_[False, logs[1:-1] > np.maximum(logs[:-2], logs[2:]) + 1e-6, False]
+        is_a_peak &= np.abs(places - centre[column]) > widths[column]
+        found += zip(logs[is_a_peak], points[is_a_peak], strict=True)
+    highest = sorted(found, key=lambda peak: -peak[0])[:_MOST_PEAKS]
+    return np.reshape([point for _, point in highest], (-1, len(centre)))
+
+
+@np.errstate(all="ignore")
+def landmarks_of(model: NamedModel) -> dict[int, Array]:
+    """For each axis that is worth a scan, the places where its variable equals a landmark.
+
+    The smallest variables come first, since those govern the others.
+    """
+    numbers = np.unique(np.concatenate([np.empty(0), *_numbers_in(model.landmarks(), _DEEPEST)]))
+    numbers = numbers[np.isfinite(numbers)][:: 1 + len(numbers) // _MOST_LANDMARKS]
+    columns = continuous_columns(model)
+    axes = np.argsort([model.widths[name] for name in model.owners[columns]], kind="stable")
+    found = dict.fromkeys(axes[:_MOST_AXES].tolist(), np.empty(0))
+    if not numbers.size:
+        return found
+    somewhere = model.values(np.zeros((1, model.size)), model.shapes)
+    others = {name: values.repeat(len(numbers), 0) for name, values in somewhere.items()}
+    for name in set(model.owners[columns[[*found]]]):
+        own = numbers.repeat(prod(model.shapes[name])).reshape(-1, *model.shapes[name])
+        if model.widths[name] == own[0].size:  # Otherwise its entries are tied, as in a simplex.
+            x = model.unconstrain(others | {name: own})[:, columns]
+            mine = (axis for axis in found if model.owners[columns[axis]] == name)
+            found |= {axis: x[np.isfinite(x[:, axis]), axis] for axis in mine}
+    return found
+
+
+def _numbers_in(held: Any, depth: int) -> Iterator[Array]:
+    if isinstance(held, type):
+        return
+    if hasattr(held, "columns") and hasattr(held, "to_numpy"):
+        held = [held[name] for name in held.columns]
+    if isinstance(held, Real) or hasattr(held, "__array_namespace__") or hasattr(held, "to_numpy"):
+        if (values := np.asarray(held)).dtype.kind in "fiu":
+            yield values.ravel().astype(float)
+    elif depth and isinstance(held, Mapping | list | tuple):
+        parts = list(held.values() if isinstance(held, Mapping) else held)
+        for part in parts[:: 1 + len(parts) // _MOST_LANDMARKS]:
+            yield from _numbers_in(part, depth - 1)
+
+
+def continuous_columns(model: NamedModel) -> Array:
+    return np.flatnonzero(~np.isin(model.owners, list(model.discrete)))
+
+
+def heights_at(model: NamedModel, x: Array) -> Array:
+    logs = model.log_density(x)
+    return np.where(np.isfinite(logs), logs, -np.inf)
+
+
+def times(root: Array, rows: Array) -> Array:
+    """`root` is a matrix, or the diagonal of one."""
+    return np.asarray(rows @ root.T if root.ndim == 2 else rows * root)
+
+
+def gradient_of(model: Model, x: Array) -> tuple[Gradient, bool]:
+    """The model's own gradient and True if it works at `x`, or else differences and False."""
+    if model.has_gradient:
+        with suppress(UserCodeError), users_code():  # An operation may lack a derivative.
+            model.gradient(x[None])
+            return model.gradient, True
+    return partial(differenced, model.log_density), False
+
+
+def climb(
+    model: NamedModel, gradient: Gradient, start: Array, root: Array, most: int
+) -> list[Array]:
+    """L-BFGS, along axes on which the posterior should be round."""
+    floor, path = heights_at(model, start[None])[0], [start]
+
+    def loss(u: Array) -> tuple[float, Array]:
+        x = start + times(root, u[None])
+        height = heights_at(model, x)[0]
+        if height == -np.inf or not np.isfinite(slope := gradient(x)).all():
+            return 1 + abs(floor) * 1e-3 + u @ u, 2 * u  # The line search then steps back.
+        return floor - height, -times(root.T, slope)[0]
+
+    options = {"maxiter": most, "maxfun": 2 * most, "ftol": 1e-13, "gtol": 1e-4}
+    minimize(
+        loss,
+        np.zeros(model.size),
+        jac=True,
+        method="L-BFGS-B",
+        options=options,
+        callback=lambda u: path.append(start + times(root, u[None])[0]),
+    )
+    return path

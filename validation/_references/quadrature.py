@@ -9,15 +9,19 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
+from analytic import InputError
 from validation._core.arrays import Array, Named, Shape, count, take
 from validation._core.contracts import Posterior, Probes, Reference
 from validation._core.support import Integers, Interval
+from validation._numerics.modes import continuous_columns
 from validation._references.cloud_table import CloudTable
-from validation._references.small_density import Cubature, SmallDensity, Units
+from validation._references.small_density import Cubature, NoIntegral, Search, SmallDensity, Units
 
 _CLOUD = 2**15, 2**18, 2**19  # These are its points, by the number of axes.
 _SMALLEST_CLOUD = 2**15
 _GLANCE = 400
+_HINTS = 4000  # A search for more modes starts from about this many draws.
+_NO_MASS = 1e-6  # No check can feel this share of the mass.
 _MOMENTS_AIM, _MOMENTS_AT_WORST = 1e-6, 1e-2
 
 
@@ -26,29 +30,49 @@ class Quadrature(Reference):
 
     basis = "quadrature"
 
-    def __init__(
-        self,
-        name: str,
-        density: SmallDensity,
-        cubature: Cubature,
-        log_joint: Callable[[Named], Array],
-        has_evidence: bool,
-        modes: int,
-    ) -> None:
-        self.name, self.modes, self._log_joint = name, modes, log_joint
-        self.posteriors: Sequence[_Integrated] = [_Integrated(density, cubature, log_joint)]
-        self.log_evidence = cubature.log_total if has_evidence else None
-        self.evidence_error = cubature.error
+    def __init__(self, density: SmallDensity) -> None:
+        self._model, self._search = density.model, Search(density)
+        self.name, self._has_searched_closely = density.model.name, False
+        self._integrate(density.parameters)
 
     def only(self, names: Collection[str]) -> Self:
         """The same, with the other parameters integrated out."""
         part, posterior = copy(self), copy(self.posteriors[0])
         posterior.parameters = {n: p for n, p in self.parameters.items() if n in names}
-        part.posteriors = [posterior]
+        part.posteriors, part._search = [posterior], copy(self._search)
         return part
 
     def log_joint(self, point: Named) -> Array:
-        return self._log_joint(point)
+        return np.asarray(
+            sum(t.total for t in self._model.log_terms(self._model.unconstrain(point)))
+        )
+
+    @np.errstate(all="ignore")
+    def finds_more_mass(self, draws: Named | None = None) -> bool:
+        hints, model = None, self._model
+        if draws and draws.keys() == model.shapes.keys():
+            points = {n: v.reshape(-1, *model.shapes[n]) for n, v in draws.items()}
+            x = model.unconstrain(take(points, slice(None, None, 1 + count(points) // _HINTS)))
+            hints = np.unique(x[np.isfinite(x).all(1)][:, continuous_columns(model)], axis=0)
+        elif self._has_searched_closely:
+            return False
+        self._has_searched_closely |= hints is None
+        if (hints is not None and not hints.size) or not self._search.again(hints):
+            return False
+        before = self._log_total + self.evidence_error
+        self._integrate(self.parameters)
+        return self._log_total - self.evidence_error > before + _NO_MASS
+
+    def _integrate(self, names: Collection[str]) -> None:
+        try:
+            density, cubature, self.modes = self._search.integrate()
+        except NoIntegral as reason:
+            raise InputError("model", f"its posterior {reason}") from None
+        posterior = _Integrated(density, cubature, self.log_joint)
+        posterior.parameters = {name: density.parameters[name] for name in names}
+        self.posteriors: Sequence[_Integrated] = [posterior]
+        self._log_total, self.evidence_error = cubature.log_total, cubature.error
+        self.log_evidence = None if self._model.improper else cubature.log_total
 
     def error(self, point: Named, indirect: bool) -> Array:
         return 1e-7 + 1e-12 * np.nan_to_num(np.abs(self.log_joint(point)), posinf=0)

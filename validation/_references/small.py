@@ -1,18 +1,19 @@
 """Make a model with few continuous dimensions into a reference, whatever its language."""
 
-from collections.abc import Callable, Mapping
 from itertools import product
 from math import prod
 
 import numpy as np
 
 from analytic import InputError
-from validation._core.arrays import Array, Named, Shape
-from validation._core.contracts import NamedModel
-from validation._core.support import COVARIANCE, SIMPLEX, Interval, Parameter
+from validation._core.arrays import Array
+from validation._core.contracts import NamedModel, NotApplicable
+from validation._core.support import COVARIANCE, SIMPLEX, Integers, Interval, Parameter
+from validation._languages.views import continuous_part
 from validation._references.quadrature import Quadrature
-from validation._references.small_density import NoIntegral, SmallDensity, integrate
+from validation._references.small_density import SmallDensity
 
+MOST_ASSIGNMENTS = 512
 MOST_DIMENSIONS = 3
 _INSTEAD = (
     "If it is conjugate but for up to three unknowns, describe it as a case with a hyperprior. "
@@ -25,62 +26,72 @@ class TooLarge(InputError):
         super().__init__("model", f"{obstacle}. {_INSTEAD}")
 
 
-def integrate_named(model: NamedModel) -> Quadrature:
-    """It has no discrete variable. Its evidence is the integral of its density as written."""
+def is_small(model: NamedModel) -> bool:
+    """Whether it can be integrated as it is, with every value of its discrete variables."""
+    return _dimension(model) <= MOST_DIMENSIONS and _choices(model) is not None
+
+
+def integrate(model: NamedModel) -> Quadrature:
+    """Discrete variables of many values are summed out, and are no parameters of the result."""
     if not model.size:
-        raise InputError("model", "has no continuous variable that is free")
-    if obstacle := too_large(model.size, list(model.shapes)):
-        raise TooLarge(obstacle)
-    parameters = find_supports(lambda x: model.values(x, model.shapes), model.shapes, model.widths)
-    density = SmallDensity(model, parameters, np.zeros(model.size, bool), np.zeros((1, 0), int))
+        raise InputError("model", "has no free variable, so it has no posterior")
+    if (size := _dimension(model)) > MOST_DIMENSIONS:
+        names = ", ".join(name for name in model.shapes if name not in model.discrete)
+        raise TooLarge(
+            f"has {size:,} continuous dimensions ({names}), and quadrature takes "
+            f"{MOST_DIMENSIONS} at most"
+        )
+    if (choices := _choices(model)) is None:
+        return integrate(summed_or_refused(model))
+    is_discrete = np.isin(model.owners, list(model.discrete))
+    assignments = np.array([*product(*choices)], int)
+    parameters = _supports(model, is_discrete, assignments)
+    return Quadrature(SmallDensity(model, parameters, is_discrete, assignments))
 
-    def log_joint(point: Named) -> Array:
-        return np.asarray(sum(term.total for term in model.log_terms(model.unconstrain(point))))
 
-    return as_reference(model.name, density, log_joint, np.empty(0), may_be_improper=True)
-
-
-def as_reference(
-    name: str,
-    density: SmallDensity,
-    log_joint: Callable[[Named], Array],
-    landmarks: Array,
-    *,
-    may_be_improper: bool,
-    has_evidence: bool = True,
-) -> Quadrature:
+def summed_or_refused(model: NamedModel) -> NamedModel:
     try:
-        density, cubature, modes = integrate(density, landmarks, may_be_improper)
-    except NoIntegral as reason:
-        raise InputError("model", f"its posterior {reason}") from None
-    return Quadrature(name, density, cubature, log_joint, has_evidence, modes)
+        if model.discrete and not _dimension(model):
+            raise NotApplicable("there is nothing else")
+        return continuous_part(model, {})
+    except NotApplicable:
+        raise TooLarge(
+            f"cannot be summed over {' and '.join(model.discrete)}: discrete variables must be "
+            "Bernoulli, Categorical, Binomial or DiscreteUniform, and have at most "
+            f"{MOST_ASSIGNMENTS} values together, unless they are independent given the others"
+        ) from None
 
 
-def too_large(size: int, names: list[str]) -> str | None:
-    if size <= MOST_DIMENSIONS:
-        return None
-    return (
-        f"has {size:,} continuous dimensions ({', '.join(names)}), and quadrature takes "
-        f"{MOST_DIMENSIONS} at most"
-    )
+def _dimension(model: NamedModel) -> int:
+    return sum(width for name, width in model.widths.items() if name not in model.discrete)
+
+
+def _choices(model: NamedModel) -> list[range] | None:
+    """The values of each discrete column, if they are few together."""
+    each = [model.discrete[name] or range(0) for name in model.owners if name in model.discrete]
+    return each if 0 < prod(map(len, each)) <= MOST_ASSIGNMENTS else None
 
 
 @np.errstate(all="ignore")
-def find_supports(
-    constrain: Callable[[Array], Named], shapes: Mapping[str, Shape], widths: Mapping[str, int]
-) -> dict[str, Parameter]:
+def _supports(model: NamedModel, is_discrete: Array, assignments: Array) -> dict[str, Parameter]:
     """A variable's support is where its transform can take it."""
-    sides = np.array([*product([False, True], repeat=sum(widths.values()))])
-    far, near = constrain(np.where(sides, 1e300, -1e300)), constrain(np.where(sides, 0.7, -0.4))
+    sides = np.array([*product([False, True], repeat=_dimension(model))])
+    x = np.empty((3, len(sides), len(assignments), model.size))
+    ends = [(1e300, -1e300), (0.7, -0.4), (np.pi, -np.pi)]  # An angle is at its ends at the last.
+    x[..., ~is_discrete] = np.array([np.where(sides, *pair) for pair in ends])[:, :, None]
+    x[..., is_discrete] = assignments
+    every = model.values(x.reshape(-1, model.size), model.shapes)
     found = {}
-    for name, shape in shapes.items():
-        is_tied, values = widths[name] != prod(shape), near[name]
-        if is_tied and len(shape) > 1 and np.allclose(values, values.mT, 1e-12, 0):
+    for name, shape in model.shapes.items():
+        is_tied, near = model.widths[name] != prod(shape), np.split(every[name], 3)[1]
+        if name in model.discrete:
+            found[name] = Parameter(Integers(), shape)
+        elif is_tied and len(shape) > 1 and np.allclose(near, near.mT, 1e-12, 0):
             found[name] = Parameter(COVARIANCE, shape)
-        elif is_tied and np.allclose(values.sum(-1), 1):
+        elif is_tied and np.allclose(near.sum(-1), 1):
             found[name] = Parameter(SIMPLEX, shape)
         else:
-            low, high = float(far[name].min()), float(far[name].max())
-            ends = low if abs(low) < 1e200 else -np.inf, high if abs(high) < 1e200 else np.inf
-            found[name] = Parameter(Interval() if is_tied else Interval(*ends), shape)
+            low, high = float(every[name].min()), float(every[name].max())
+            bounds = low if abs(low) < 1e200 else -np.inf, high if abs(high) < 1e200 else np.inf
+            found[name] = Parameter(Interval() if is_tied else Interval(*bounds), shape)
     return found

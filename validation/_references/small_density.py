@@ -1,8 +1,6 @@
 """The density of a model with few continuous dimensions, on axes that suit quadrature."""
 
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,12 +8,15 @@ import numpy as np
 
 from analytic._integrals import Cubature, Mode, NoIntegral, Units, find_modes, find_plateau
 from validation._core.arrays import Array, Named, flatten, log_sum_exp
-from validation._core.contracts import Model
+from validation._core.contracts import NamedModel
 from validation._core.support import Parameter
+from validation._numerics.modes import landmarks_of, mirror_images, peaks_on_axes, scattered
 
 __all__ = ["Cubature", "NoIntegral", "Units"]
 
-_CANDIDATES, _SEARCHES = 1500, 16  # There are this many for each axis.
+_CANDIDATES, _SCANNED, _SEARCHES = 1200, 1500, 16  # There are this many for each axis.
+_CLOSER = 16  # The search before a failure takes so many times as many points.
+_NEGLIGIBLE = 10  # A mode with this many nats less holds no mass to speak of.
 _ROWS_AT_ONCE = 20_000
 _THIN = 0.1  # A ridge is straightened if the correlations have an eigenvalue below this.
 _AIMS = 1e-8, 3e-7, 1e-6  # These are by the number of axes.
@@ -30,7 +31,7 @@ class SmallDensity:
     A model with no continuous variable gets a standard normal axis, which changes nothing.
     """
 
-    model: Model
+    model: NamedModel
     parameters: dict[str, Parameter]
     is_discrete: Array
     assignments: Array
@@ -72,7 +73,7 @@ class SmallDensity:
         return x
 
     def _values(self, x: Array) -> Named:
-        values = self.model.constrain(x)
+        values = self.model.values(x, self.parameters)
         return {name: np.asarray(values[name], float) for name in self.parameters}
 
     def _each(self, u: Array) -> Array:
@@ -87,38 +88,72 @@ class SmallDensity:
         return logs.reshape(len(self.assignments), len(u))
 
 
-@np.errstate(all="ignore")
-def integrate(
-    density: SmallDensity, landmarks: Array, may_be_improper: bool
-) -> tuple[SmallDensity, Cubature, int]:
-    """Give the density on its final axes, its integral, and the number of modes that matter.
+class Search:
+    """The modes of a density on its model's own axes. The highest comes first."""
 
-    `landmarks` are numbers near which a mode may lie, such as the data.
-    """
-    candidates = _candidates(density, landmarks)
-    modes = find_modes(density, candidates, _SEARCHES * density.axes)
-    if modes and may_be_improper and _never_falls_off(density, modes[0]):
-        raise NoIntegral("is improper: its mass does not fall off")
-    if modes and (turn := _straightening(density, modes[0])) is not None:
-        density = replace(density, centre=modes[0].place, turn=turn)
-        known = np.vstack([[mode.place for mode in modes], candidates]) - modes[0].place
-        modes = find_modes(density, known @ np.linalg.inv(turn), _SEARCHES * density.axes)
-    cubature = Cubature(density, modes, _AIMS[density.axes - 1], _AT_WORST)
-    masses = np.array([mode.height + np.log(mode.widths).sum() for mode in modes])
-    return density, cubature, int(np.count_nonzero(masses > masses.max() - 10))
+    @np.errstate(all="ignore")
+    def __init__(self, density: SmallDensity) -> None:
+        self._density, self._landmarks = density, landmarks_of(density.model)
+        self._candidates = self._scattered(_CANDIDATES)
+        self._modes = find_modes(density, self._candidates, _SEARCHES * density.axes)
+        if self._modes and self._landmarks:
+            self._climb_from(self._around(self._modes[0], _SCANNED))
 
+    @np.errstate(all="ignore")
+    def again(self, hints: Array | None) -> bool:
+        """Whether there are more modes near these points, or else under a far closer search."""
+        if not self._landmarks:
+            return False
+        if hints is None:
+            starts = [self._around(mode, _CLOSER * _SCANNED) for mode in self._modes[:2]]
+            hints = self._scattered(_CLOSER * _CANDIDATES // 4)
+        else:
+            starts = []
+        found = find_modes(self._density, hints, _SEARCHES * self._density.axes)
+        return self._climb_from(np.vstack([*starts, self._places(found)]))
 
-def _candidates(density: SmallDensity, landmarks: Array) -> Array:
-    rng = np.random.default_rng(0)
-    shape = max(200, _CANDIDATES // len(density.assignments)) * density.axes, density.axes
-    pools = [rng.normal(0, 3, shape), np.sinh(rng.normal(0, 5, shape))]
-    if landmarks.size:
-        pools.append(rng.choice(landmarks, shape) * (1 + 1e-9 * rng.normal(size=shape)))
-    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # A prior may be flat.
-        drawn = density.model.draw_prior(shape[0], rng)[:, ~density.is_discrete].reshape(shape)
-        pools.append(np.where(np.abs(drawn) < 1e50, drawn, pools[0]))
-    mixed = np.take_along_axis(np.array(pools), rng.integers(len(pools), size=(1, *shape)), 0)
-    return np.vstack([mixed[0], pools[-1]])
+    @np.errstate(all="ignore")
+    def integrate(self) -> tuple[SmallDensity, Cubature, int]:
+        """Give the density on its final axes, its integral, and how many modes matter."""
+        density, modes = self._density, self._modes
+        if modes and not density.model.is_surely_proper and _never_falls_off(density, modes[0]):
+            raise NoIntegral("is improper: its mass does not fall off")
+        if modes and (turn := _straightening(density, modes[0])) is not None:
+            density = replace(density, centre=modes[0].place, turn=turn)
+            known = np.vstack([self._places(modes), self._candidates]) - modes[0].place
+            modes = find_modes(density, known @ np.linalg.inv(turn), _SEARCHES * density.axes)
+        cubature = Cubature(density, modes, _AIMS[density.axes - 1], _AT_WORST)
+        masses = np.array([mode.height + np.log(mode.widths).sum() for mode in modes])
+        return density, cubature, int(np.count_nonzero(masses > masses.max() - _NEGLIGIBLE))
+
+    def _scattered(self, count: int) -> Array:
+        count = max(200, count // len(self._density.assignments)) * self._density.axes
+        return scattered(self._density.model, self._landmarks, count, np.random.default_rng(count))
+
+    def _around(self, mode: Mode, scanned: int) -> Array:
+        heights, images = self._heights, mirror_images(self._density.model, mode.place)
+        most = max(200, scanned // len(self._density.assignments)) * self._density.axes
+        peaks = peaks_on_axes(heights, mode.place, mode.widths, self._landmarks, most)
+        return np.vstack([images[heights(images) > mode.height - _NEGLIGIBLE], peaks])
+
+    def _climb_from(self, starts: Array) -> bool:
+        old = self._modes
+        gaps = np.abs(starts[:, None] - self._places(old)) / [mode.widths for mode in old]
+        if not (is_new := gaps.max(2).min(1) > 1).any():
+            return False
+        every = np.vstack([self._places(old), starts[is_new]])
+        new = find_modes(self._density, every, len(every))
+        if has_more := len(new) > len(old) or new[0].height > old[0].height + 1:
+            self._modes = new
+        return has_more
+
+    def _heights(self, points: Array) -> Array:
+        return np.nan_to_num(
+            self._density(list(points.T)), nan=-np.inf, posinf=-np.inf, neginf=-np.inf
+        )
+
+    def _places(self, modes: list[Mode]) -> Array:
+        return np.reshape([mode.place for mode in modes], (-1, self._density.axes))
 
 
 def _never_falls_off(density: SmallDensity, mode: Mode) -> bool:

@@ -1,0 +1,51 @@
+"""Look for a heavy mode that no draw visits."""
+
+import numpy as np
+from scipy.special import expit
+
+from validation._core.arrays import Array
+from validation._core.contracts import NamedModel
+from validation._numerics.bulk import find_bulk, ordinary_points
+from validation._numerics.lattice.geometry import Normal
+from validation._numerics.modes import climb, gradient_of, heights_at, other_tops
+
+_FROM_THE_PRIOR, _SCANNED, _ITERATIONS = 5, 4000, 40
+_HEAVY = 0.02
+_VALLEY = 3  # The density must dip this many nats between a mode and the draws.
+_WAY = np.linspace(0, 1, 21)[:, None]
+_NEAREST = 5
+
+
+def find_missed_mode(
+    model: NamedModel, x: Array, logs: Array, rng: np.random.Generator
+) -> tuple[Array, float] | None:
+    """Give the mode, and a rough share of the mass for it."""
+    normal, gradient = Normal(x), gradient_of(model, x[0])[0]
+
+    def is_cut_off(point: Array, others: Array) -> bool:
+        offsets = others - point
+        nearest = offsets[np.argsort((offsets * normal.tighten(offsets)).sum(1))[:_NEAREST]]
+        ways = heights_at(model, (point + nearest[:, None] * _WAY).reshape(-1, len(point)))
+        ways = ways.reshape(len(nearest), -1)
+        return bool((ways.min(1) < np.minimum(ways[:, 0], ways[:, -1]) - _VALLEY).all())
+
+    # A draw's own climb may end far from all the draws, as it does down a funnel.
+    home = np.array(climb(model, gradient, x[logs.argmax()], normal.root, 2 * _ITERATIONS))
+    known = np.vstack([x[logs >= np.median(logs)][:: 1 + len(x) // 2000], home])
+    visited = logs.mean() + x.shape[1] / 2 + _log_volume(normal.root)
+    ordinary = ordinary_points(model, rng)
+    starts = np.vstack([ordinary[::-1][:_FROM_THE_PRIOR], ordinary[:1]])
+    for end in other_tops(model, normal.mean, normal.root, starts, _SCANNED, _ITERATIONS):
+        if not is_cut_off(end, known):
+            continue
+        bulk = find_bulk(model, end[None], rng)
+        if bulk.root is not None and is_cut_off(bulk.centre, known):
+            mass = heights_at(model, bulk.centre[None])[0] + _log_volume(bulk.root)
+            if (share := float(expit(mass - visited))) > _HEAVY:
+                return bulk.centre, share
+        known = np.vstack([known, end])
+    return None
+
+
+def _log_volume(root: Array) -> float:
+    return float(np.linalg.slogdet(root)[1] if root.ndim == 2 else np.log(root).sum())
