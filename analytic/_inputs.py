@@ -26,7 +26,9 @@ class InputError(ValueError):
         self.problem = problem
 
     def __str__(self) -> str:
-        return f"{self.field}: {self.problem}"
+        # A user's names may hold control characters, which a terminal would obey.
+        text = f"{self.field}: {self.problem}"
+        return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def numbers(field: str, value: object, copy: bool = False) -> Array:

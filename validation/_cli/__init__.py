@@ -21,7 +21,7 @@ from validation._cli.run import run
 from validation._cli.selftest import selftest
 from validation._cli.shared import Exit
 from validation._cli.show import show
-from validation._files.text import printable
+from validation._core.wording import printable
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -13,7 +13,7 @@ import typer
 from validation._cli.progress import status_of, stoppable, with_progress
 from validation._cli.shared import SECONDS_PER_EFFORT, Exit, stdout
 from validation._core.results import CaseResult, Report, Verdict
-from validation._files.text import printable
+from validation._core.wording import printable
 from validation._report.folder import write_report
 from validation._report.terminal import print_unfinished
 from validation._run.cluster import ClusterError, connect

@@ -19,6 +19,7 @@ from validation._cli.shared import (
 )
 from validation._core.inputs import require_rate
 from validation._core.results import Choice, Estimate, Result, worst
+from validation._core.surrogates import encodable
 from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
@@ -55,7 +56,7 @@ def choose(
 
     found = choice.choose(cases, weight or None, seed, false_alarm, effort, run)
     if as_json:
-        print(found.model_dump_json(indent=2))
+        print(encodable(found).model_dump_json(indent=2))
     else:
         _print(found)
     raise typer.Exit(Exit[found.verdict.name])
@@ -81,7 +82,8 @@ def _print(found: Choice) -> None:
     best = found.models[found.best].name
     lines = [f"Bayes factors are against the most probable model, {best}."]
     for model in found.models:
-        lines += [f"{model.name}: {check}" for check in model.checks if not check]
+        shown = (check for check in model.checks if not check or check.findings or check.unchecked)
+        lines += [line for check in shown for line in f"{model.name}: {check}".split("\n")]
         lines += [f"Known cause: {model.known_cause}"] if model.known_cause else []
     for line in lines:
         console.print(plain(line), soft_wrap=True)

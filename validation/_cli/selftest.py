@@ -46,7 +46,7 @@ def print_trials(trials: list["Trial"], explain: bool, console: Console) -> Verd
             lines = [f"with the bug: {result}" for result in trial.caught_by or trial.wrong]
             lines += [f"corrected: {result}" for result in trial.corrected if not result]
             for line in lines:
-                console.print(plain(f"      {' '.join(line.splitlines())}"), soft_wrap=True)
+                console.print(plain(f"      {' '.join(line.split())}"), soft_wrap=True)
 
     verdict = worst(trial.verdict for trial in trials)
     tally = (

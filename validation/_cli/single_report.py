@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from validation._core.results import Assessment, Report, Result
-from validation._files.text import printable
+from validation._core.wording import printable
 from validation._references.case import Case
 
 Out = Annotated[
@@ -42,9 +42,10 @@ class SingleReport:
         from validation._sampled.twins import summarise
 
         fields: dict[str, Any] = {"basis": found.basis, "command": sys.argv[1:]}
+        fields |= {"findings": found.findings, "unchecked": found.unchecked}
         if isinstance(found, Assessment):
             notes = [*found.notes, *(f"Warning: {text}" for text in found.warnings)]
-            fields |= {"notes": notes, "unchecked": found.unchecked, "fault": found.fault}
+            fields |= {"notes": notes, "fault": found.fault}
         checks = [found] if isinstance(found, Result) else found.checks
         case = reference if isinstance(reference, Case) else None
         result = summarise(name, checks, case).model_copy(update=fields)

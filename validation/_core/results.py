@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, computed_field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, computed_field
 
 from validation._core.shell import shell_command
+from validation._core.wording import listed, printable, printable_lines
 
 FORMAT_VERSION = 1
 MOST_ERRORS = 4  # An estimate that lies further from the exact value than this disagrees with it.
@@ -15,6 +16,8 @@ MOST_ERRORS = 4  # An estimate that lies further from the exact value than this 
 CheckName = Literal["density", "posterior", "evidence"]
 Basis = Literal["exact", "quadrature", "model", "simulator", "own density"]
 Fault = Literal["model", "inference", "reference"]
+# Text that is made to be printed. It holds users' names, in which an escape code is spelt out.
+Prose = Annotated[str, AfterValidator(printable_lines)]
 
 
 class Verdict(StrEnum):
@@ -36,8 +39,12 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 def scope(basis: Basis, unchecked: list[str]) -> str:
     """Say what a verdict rests on, and what it leaves out."""
     if unchecked:
-        return f"Basis: {basis}, for one part of the model. Unchecked: {', '.join(unchecked)}."
+        return f"Basis: {basis}, for one part of the model. {say_unchecked(unchecked)}"
     return f"Basis: {basis}, for the whole model."
+
+
+def say_unchecked(unchecked: list[str]) -> str:
+    return printable(f"Unchecked: {', '.join(unchecked)}.") if unchecked else ""
 
 
 class _Record(BaseModel):
@@ -51,7 +58,25 @@ class Finding(_Record):
     # A fault is wrong whatever was meant, a question is seldom meant, and a note is worth knowing.
     level: Literal["fault", "question", "note"]
     variables: list[str] = []
-    message: str
+    message: Prose
+
+    def say(self, said: str = "") -> str:
+        """Its level, code and variables; and its message, unless that has been `said`."""
+        place = f" in {printable(listed(self.variables))}" if self.variables else ""
+        rest = "." if self.message in said else f": {self.message}"
+        return f"{self.level.capitalize()} [{self.code}]{place}{rest}"
+
+    def __str__(self) -> str:
+        return self.say()
+
+
+def with_findings(said: str, findings: Iterable[Finding]) -> list[str]:
+    """The lines of a text, and then one for each finding."""
+    return "\n".join([said, *dict.fromkeys(each.say(said) for each in findings)]).split("\n")
+
+
+def _indented(lines: Iterable[str]) -> str:
+    return "\n      ".join(map(printable, filter(None, lines)))
 
 
 class Estimate(_Record):
@@ -128,13 +153,13 @@ class Result(Shown):
 
     check: CheckName
     verdict: Verdict
-    message: str
+    message: Prose
     basis: Basis = "exact"
     would_catch: float | None = None
     p_value: float | None = None
     false_alarm: float | None = None
     fault: Fault | None = None
-    cause: str | None = None  # This says what is wrong with a model, if that is known.
+    cause: Prose | None = None  # This says what is wrong with a model, if that is known.
     findings: list[Finding] = []
     unchecked: list[str] = []  # The verdict does not cover these variables, terms and checks.
     sampler: str | None = None
@@ -171,7 +196,12 @@ class Result(Shown):
         return bool(self.verdict)
 
     def __str__(self) -> str:
-        return f"{self.verdict.upper()}  {self.check}: {self.message}"
+        lines = with_findings(outcome_line(self), self.findings)
+        return _indented([*lines, say_unchecked(self.unchecked)])
+
+
+def outcome_line(check: Result) -> str:
+    return f"{check.verdict.upper()}  {check.check}: {check.message}"
 
 
 def left_unchecked(checks: Iterable[Result]) -> list[str]:
@@ -184,11 +214,11 @@ class Assessment(Shown):
     name: str
     verdict: Verdict
     fault: Fault | None = None
-    cause: str | None = None
+    cause: Prose | None = None
     checks: list[Result]
     findings: list[Finding] = []
-    notes: list[str] = []
-    warnings: list[str] = []
+    notes: list[Prose] = []
+    warnings: list[Prose] = []
     params: dict[str, str] = {}  # This says what each parameter was taken to be.
     basis: Basis = "exact"
     unchecked: list[str] = []  # The verdict does not cover these variables and terms.
@@ -197,7 +227,7 @@ class Assessment(Shown):
     @property
     def message(self) -> str:
         lone = len(self.checks) == 1
-        said = [check.message if lone else str(check) for check in self.checks]
+        said = [check.message if lone else outcome_line(check) for check in self.checks]
         warned = (f"Warning: {text}" for text in self.warnings)
         return "\n".join([*said, *self.notes, *warned, scope(self.basis, self.unchecked)])
 
@@ -219,7 +249,8 @@ class Assessment(Shown):
 
     def __str__(self) -> str:
         gap = ": " if len(self.checks) == 1 else "\n"
-        return f"{self.verdict.upper()}  {self.name}{gap}{self.message}".replace("\n", "\n      ")
+        said = f"{self.verdict.upper()}  {printable(self.name)}{gap}{self.message}"
+        return _indented(with_findings(said, self.findings))
 
 
 class Replay(_Record):
@@ -242,13 +273,13 @@ class CaseResult(_Record):
     posterior: str | None = None
     log_evidence: float | None = None
     spelling: str = "plain"
-    known_cause: str | None = None
+    known_cause: Prose | None = None
     replay: Replay | None = None
     skipped: bool = False  # The sampler declined the case, so the run's verdict leaves it out.
     contest: str | None = None  # On a scoreboard, this names the case that the samplers share.
     basis: Basis = "exact"
     unchecked: list[str] = []
-    notes: list[str] = []
+    notes: list[Prose] = []
     command: list[str] | None = None  # If no `run` made the result, these arguments did.
 
 
@@ -275,7 +306,7 @@ class Candidate(_Record):
     smc_log_bayes_factor: Estimate
     smc_probability: Estimate
     checks: list[Result] = Field(repr=False)
-    known_cause: str | None = None
+    known_cause: Prose | None = None
 
 
 class Choice(Shown):

@@ -48,3 +48,14 @@ def listed(items: Sequence[object], conjunction: str = "and") -> str:
     if len(texts) > _MOST_LISTED + 1:
         texts[_MOST_LISTED:] = [f"{len(texts) - _MOST_LISTED:,} more"]
     return f" {conjunction} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey and XML forbids."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

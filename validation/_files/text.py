@@ -66,8 +66,3 @@ def write_files(contents: Mapping[Path, Iterable[bytes]]) -> None:
         for partial in partials.values():
             with suppress(OSError):
                 partial.unlink()
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey and XML forbids."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -7,7 +7,7 @@ import numpy as np
 
 from analytic import InputError, conservation_prior
 from validation._catalogue.planned import PlannedCase
-from validation._core.results import CaseResult, worst
+from validation._core.results import CaseResult, left_unchecked, worst
 from validation._logo.cases import (
     MODELS,
     Settings,
@@ -34,6 +34,8 @@ class Column:
     def summary(self, alphabet: str) -> dict[str, Any]:
         """SMC's estimates, under the names of the exact ones."""
         found: dict[str, Any] = {"verdict": worst(result.verdict for result in self.results)}
+        found["findings"] = [f.model_dump() for result in self.results for f in result.findings]
+        found["unchecked"] = left_unchecked(c for result in self.results for c in result.checks)
         if len(self.results) < len(MODELS):
             return found | {"message": _FRACTIONS}
         motif, conservation = map(_estimates, self.results)

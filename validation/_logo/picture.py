@@ -10,7 +10,7 @@ import numpy as np
 
 from analytic import InputError
 from validation._core.arrays import Array
-from validation._files.text import printable
+from validation._core.wording import printable
 from validation._logo.numbers import Logo, heights
 
 FORMATS = "svg", "png", "pdf"

@@ -19,10 +19,11 @@ from validation._core.results import (
     Choice,
     Report,
     Result,
+    say_unchecked,
     scope,
 )
+from validation._core.wording import printable
 from validation._files.case_file import STRUCTURE_KEYS, parse_case
-from validation._files.text import printable
 from validation._report import costs, exhibits, plots, scoreboard, words
 from validation._report.numbers import in_errors, like, rounded, with_error, worst_first
 
@@ -99,6 +100,7 @@ def _environment() -> jinja2.Environment:
         "scoreboard": scoreboard,
         "here": Path(),
         "scope": scope,
+        "say_unchecked": say_unchecked,
     }
     return environment
 

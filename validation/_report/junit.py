@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
-from validation._core.results import Report, Verdict
-from validation._files.text import printable
+from validation._core.results import CaseResult, Report, Verdict, outcome_line, say_unchecked
+from validation._core.wording import printable
 from validation._report import words
 
 _ELEMENTS = {Verdict.FAIL: "failure", Verdict.ERROR: "error", Verdict.INCONCLUSIVE: "skipped"}
@@ -32,10 +32,21 @@ def render_junit(report: Report, folder: Path, seconds: Mapping[int, float]) -> 
         if result.verdict in _ELEMENTS:
             cause = words.cause(result)
             outcome = ElementTree.SubElement(
-                test, _ELEMENTS[result.verdict], message=printable(str(cause))
+                test, _ELEMENTS[result.verdict], message=printable(outcome_line(cause))
             )
+            if codes := [each.code for each in result.findings if each.level != "note"]:
+                outcome.set("type", printable(" ".join(dict.fromkeys(codes))))
             outcome.text = "\n".join(map(printable, words.explanation(result, folder)))
         output = ElementTree.SubElement(test, "system-out")
-        output.text = "\n".join(printable(str(check)) for check in result.checks)
+        output.text = "\n".join(map(printable, _output(result)))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _output(result: CaseResult) -> list[str]:
+    said = [outcome_line(check) for check in result.checks]
+    return [
+        *said,
+        *words.findings(result.findings, said),
+        *filter(None, [say_unchecked(result.unchecked)]),
+    ]

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from validation._core.results import Assessment, CheckName, Ranks, Report, Result, Verdict
-from validation._files.text import printable
+from validation._core.wording import printable
 from validation._report import scoreboard, words
 from validation._report.numbers import in_errors, like, with_error, worst_first
 
@@ -134,7 +134,7 @@ def _print_cases(report: Report, console: Console) -> None:
 def _print_explanations(report: Report, folder: Path, console: Console) -> None:
     # Soft wrapping keeps a replay command on one line, to be copied.
     for result in words.worst_first(report):
-        if not (result.verdict or result.skipped):
+        if result.findings or result.unchecked or not (result.verdict or result.skipped):
             console.print()
             console.print(badge(result.verdict), "", plain(result.name), soft_wrap=True)
             for line in words.explanation(result, folder):

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from validation._core.results import Basis, CaseResult, Report, Result, Verdict, scope
+from validation._core.results import Basis, CaseResult, Finding, Report, Result, Verdict, scope
 from validation._core.shell import shell_command
 
 _OUTCOMES = {
@@ -69,16 +69,23 @@ def title(check: Result) -> str:
 
 
 def explanation(result: CaseResult, folder: Path) -> list[str]:
-    """Why a case did not pass, and how to see it again."""
+    """Why a case did not pass, what was found and left unchecked, and how to see it again."""
+    said = [f"{title(check)}: {check.message}" for check in result.checks if not check]
     lines = [
         blame(result),
-        *(f"{title(check)}: {check.message}" for check in result.checks if not check),
+        *said,
+        *findings(result.findings, said + result.notes),
         result.known_cause and f"Known cause: {result.known_cause}",
         scope(result.basis, result.unchecked) if result.unchecked else None,
         *result.notes,
         (command := replay(result, folder)) and f"Replay: {command}",
     ]
     return [line for line in lines if isinstance(line, str)]
+
+
+def findings(found: list[Finding], said: list[str]) -> list[str]:
+    """A line for each, which does not repeat what has been said."""
+    return list(dict.fromkeys(each.say("\n".join(said)) for each in found))
 
 
 def cause(result: CaseResult) -> Result:
