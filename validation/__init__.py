@@ -15,6 +15,7 @@ from validation._api.testing import (
     cases,
     for_cases,
 )
+from validation._core import errors as _errors
 from validation._core import results as _results
 from validation._core.results import Assessment, Choice, Finding, Result, Verdict
 from validation._files.case_file import load_case
@@ -64,3 +65,5 @@ __all__ = [
     "load_motif",
     "suite_cases",
 ]
+
+globals().update({name: _errors.our_code(globals()[name]) for name in __all__ if name.islower()})

@@ -24,6 +24,7 @@ from validation._core.results import Assessment, Result, Verdict
 from validation._core.shell import shell_command
 from validation._files.case_file import case_document, case_text
 from validation._files.text import write_files
+from validation._languages.pymc.loading import load_pymc
 from validation._references.case import Case, stated_spelling
 from validation._references.entry import Form
 from validation._references.families import find_family
@@ -66,9 +67,9 @@ def for_cases(
     family: str, *, examples: int = 25, **options: Any
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Run a test's argument `case` over `cases(family, **options)`: seeded, with no deadline."""
-    import pymc  # noqa: F401  (Hypothesis objects if PyTensor raises the recursion limit mid-test)
     from hypothesis import given
 
+    load_pymc()
     return lambda test: _seeded(examples)(given(case=cases(family, **options))(test))
 
 

@@ -21,6 +21,7 @@ from validation._cli.run import run
 from validation._cli.selftest import selftest
 from validation._cli.shared import Exit
 from validation._cli.show import show
+from validation._core.errors import blame
 from validation._core.wording import printable
 
 app = typer.Typer(
@@ -73,7 +74,7 @@ def main() -> None:
     except InputError as error:
         _stop(str(error), Exit.BAD_INPUT)
     except Exception as error:  # Python's own status for this is 1, which would read as a fail
-        _stop(f"could not run: {type(error).__name__}: {error}", Exit.ERROR)
+        _stop(f"could not run: {blame(error)}", Exit.ERROR)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -12,7 +12,7 @@ import typer
 from analytic import InputError
 from validation._api.builder import build_model, takes_data
 from validation._api.languages import is_stan_file
-from validation._core.errors import describe
+from validation._core.errors import UserCodeError, users_code
 from validation._files.case_file import load_case
 from validation._files.model_data import read_json
 from validation._files.user_code import load_object
@@ -60,13 +60,11 @@ def load_models(sources: list[tuple[str, Any]], case: Any, data: Path | None) ->
 @contextmanager
 def running(source: str) -> Iterator[None]:
     """Lay what the user's code raises on its source."""
-    with out_of_the_way():
-        try:
+    try:
+        with out_of_the_way(), users_code():
             yield
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(source, f"raised {describe(error)}") from None
+    except UserCodeError as error:
+        raise InputError(source, f"raised {error}") from None
 
 
 @contextmanager

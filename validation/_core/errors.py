@@ -1,15 +1,23 @@
 """Tell what a user's code raised from a bug of our own. A check catches the first kind alone."""
 
+import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
+from unittest import SkipTest
 
 from analytic import InputError
 from validation._core.surrogates import encodable_text
 
 OUR_BUG = "This is a bug in bayes-crosscheck, and says nothing of your code. Please report it."
+_OURS = tuple(f"{Path(__file__).parents[2] / name}{os.sep}" for name in ("validation", "analytic"))
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class UserCodeError(Exception):
@@ -27,17 +35,23 @@ def users_code() -> Iterator[None]:
         raise UserCodeError(describe(error)) from error
 
 
-@contextmanager
-def our_code() -> Iterator[None]:
-    """Put this around a public function, so that what escapes from it says whose fault it is."""
-    try:
-        yield
-    except (InputError, UserCodeError):
-        raise
-    except Exception as error:
-        if not _users_frames(error) and OUR_BUG not in getattr(error, "__notes__", ()):
-            error.add_note(OUR_BUG)
-        raise
+def our_code(function: Callable[P, T]) -> Callable[P, T]:
+    """Wrap a public function, so that what escapes from it says whose fault it is."""
+
+    @wraps(function)
+    def public(*arguments: P.args, **options: P.kwargs) -> T:
+        __tracebackhide__ = True
+        try:
+            return function(*arguments, **options)
+        except Exception as error:
+            # With no frame below this one, the arguments did not fit.
+            was_called = error.__traceback__ and error.__traceback__.tb_next
+            if was_called and _is_ours(error) and OUR_BUG not in getattr(error, "__notes__", ()):
+                error.add_note(OUR_BUG)
+            raise
+
+    public.__module__ = "validation"  # Pickle must find it by its name.
+    return public
 
 
 def describe(error: BaseException) -> str:
@@ -52,12 +66,24 @@ def describe(error: BaseException) -> str:
 
 def blame(error: BaseException) -> str:
     """As `describe`, for the outermost handlers, which catch our own bugs too."""
-    is_ours = not (isinstance(error, InputError | UserCodeError) or _users_frames(error))
-    return f"{describe(error)}. {OUR_BUG}" if is_ours else describe(error)
+    if not _is_ours(error):
+        return describe(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [
+        f" ({Path(f.filename).name}, line {f.lineno})"
+        for f in frames
+        if f.filename.startswith(_OURS)
+    ]
+    return f"{describe(error)}{''.join(places[-1:])}. {OUR_BUG}"
+
+
+def _is_ours(error: BaseException) -> bool:
+    is_meant = isinstance(error, InputError | UserCodeError | AssertionError | SkipTest | Warning)
+    is_the_machines = isinstance(error, OSError | MemoryError | ImportError)
+    return not (is_meant or is_the_machines or _users_frames(error))
 
 
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    ours = (str(Path(__file__).parents[2] / name) for name in ("validation", "analytic"))
-    libraries = sys.prefix, sys.base_prefix, *ours, "<"
+    libraries = sys.prefix, sys.base_prefix, *_OURS, "<"
     frames = traceback.extract_tb(error.__traceback__)
     return [frame for frame in frames if not frame.filename.startswith(libraries)]

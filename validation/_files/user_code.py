@@ -20,7 +20,7 @@ def load_object(text: str) -> Any:
         raise InputError(source, "is not a file")
     try:
         module = _run_file(Path(source).resolve()) if source.endswith(".py") else _import(source)
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit) as error:  # The user's module may raise an InputError too.
         raise InputError(source, f"could not be imported: {describe(error)}") from None
     if not hasattr(module, name):
         own = [k for k, v in vars(module).items() if k[0] != "_" and not isinstance(v, ModuleType)]

@@ -7,6 +7,7 @@ import reprlib
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -29,28 +30,20 @@ def sheets(path: Path, wanted: str | None) -> dict[str, str]:
     """Each as text, with a line for each row."""
     import openpyxl
 
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
-                raise InputError(str(path), f"unpacks to over {_MOST_UNPACKED_BYTES // 10**6} MB")
-            settings = (archive.read(n) for n in archive.namelist() if n.endswith("workbook.xml"))
-            calculated = not any(map(_NOT_CALCULATED.search, settings))
-        with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+    with _parsing(path), zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_BYTES:
+            raise InputError(str(path), f"unpacks to over {_MOST_UNPACKED_BYTES // 10**6} MB")
+        settings = [archive.read(n) for n in archive.namelist() if n.endswith("workbook.xml")]
+    calculated = not any(map(_NOT_CALCULATED.search, settings))
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        with _parsing(path):
             book = openpyxl.load_workbook(file, read_only=True)
-            chosen = [
-                s for s in book.worksheets if not wanted or s.title.casefold() == wanted.casefold()
-            ]
-            if not chosen:
-                raise InputError(str(path), f"has no sheet {wanted!r}; it has {book.sheetnames}")
-            for sheet in chosen:
-                sheet.reset_dimensions()  # some programs state a wrong size
-            texts = {s.title: _as_text(path, _values(s, file, calculated)) for s in chosen}
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(str(path), f"cannot be read: {error.strerror or error}") from None
-    except Exception as error:  # a damaged workbook can fail in any of its parsers
-        raise InputError(str(path), f"is not an xlsx workbook that can be read: {error}") from None
+        chosen = [
+            s for s in book.worksheets if not wanted or s.title.casefold() == wanted.casefold()
+        ]
+        if not chosen:
+            raise InputError(str(path), f"has no sheet {wanted!r}; it has {book.sheetnames}")
+        texts = {s.title: _as_text(path, _values(path, s, file, calculated)) for s in chosen}
     return {title: text for title, text in texts.items() if text.strip()}
 
 
@@ -66,17 +59,36 @@ def require_results(table: Table, names: list[str]) -> None:
             raise ValueError(f"line {line}, column {name!r}: {reprlib.repr(cell)} {problem}")
 
 
-def _values(sheet: Any, file: BinaryIO, calculated: bool) -> Iterator[tuple[Any, ...]]:
+@contextmanager
+def _parsing(path: Path) -> Iterator[None]:
+    """Put this around the libraries' calls alone. A damaged workbook can fail in any parser."""
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(str(path), f"cannot be read: {error.strerror or error}") from None
+    except Exception as error:
+        raise InputError(str(path), f"is not an xlsx workbook that can be read: {error}") from None
+
+
+def _values(path: Path, sheet: Any, file: BinaryIO, calculated: bool) -> Iterator[tuple[Any, ...]]:
+    for pairs in _cells_and_results(path, sheet, file):
+        yield tuple(_value(cell, result, calculated) for cell, result in pairs)
+
+
+def _cells_and_results(path: Path, sheet: Any, file: BinaryIO) -> Iterator[Iterable[Any]]:
     import openpyxl
 
     results = None
-    for number, row in enumerate(sheet.iter_rows()):
-        if results is None and any(cell.data_type == "f" for cell in row):
-            stored = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet.title]
-            stored.reset_dimensions()
-            results = islice(stored.values, number, None)
-        pairs = zip_longest(row, next(results) if results else ())
-        yield tuple(_value(cell, result, calculated) for cell, result in pairs)
+    with _parsing(path):
+        sheet.reset_dimensions()  # Some programs state a wrong size.
+        for number, row in enumerate(sheet.iter_rows()):
+            if results is None and any(cell.data_type == "f" for cell in row):
+                stored = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet.title]
+                stored.reset_dimensions()
+                results = islice(stored.values, number, None)
+            yield zip_longest(row, next(results) if results else ())
 
 
 def _value(cell: Any, result: Any, calculated: bool) -> Any:

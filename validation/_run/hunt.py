@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.structured_strategies import cases
 from validation._catalogue.twins import load_twin
+from validation._core.errors import UserCodeError
 from validation._core.results import CaseResult
 from validation._references.case import Case, renamed
 from validation._references.cases import reference_of
@@ -61,11 +62,10 @@ def hunt(
 
 
 def evidence_error(case: Case, seed: int) -> float:
+    twin, rng = load_twin(case), reference_of(case).stream(seed, "hunt")
     try:
-        sampled = SAMPLERS["smc"].sample(
-            load_twin(case), _GLANCE, reference_of(case).stream(seed, "hunt")
-        )
-    except Exception:  # The full checks name the crash.
+        sampled = SAMPLERS["smc"].sample(twin, _GLANCE, rng)
+    except UserCodeError:  # The full checks name the crash.
         return _CRASH
     error = abs(np.mean(np.asarray(sampled.log_evidences)) - case.log_evidence)
     return float(np.fmin(error, _CRASH))

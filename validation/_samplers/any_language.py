@@ -7,6 +7,7 @@ import numpy as np
 from validation._core.arrays import Array
 from validation._core.contracts import Model
 from validation._core.draws import Draws
+from validation._core.errors import users_code
 from validation._samplers import TUNE, Effort
 
 
@@ -32,6 +33,7 @@ def sample_nutpie(model: Model, effort: Effort, rng: np.random.Generator) -> Dra
     return Draws({name: v.reshape(effort.chains, -1, *v.shape[1:]) for name, v in point.items()})
 
 
+@users_code()
 def run_nutpie(compiled: Any, effort: Effort, rng: np.random.Generator, **options: Any) -> Any:
     import nutpie
 

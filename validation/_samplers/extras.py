@@ -7,6 +7,7 @@ import numpy as np
 
 from validation._core.arrays import Array, Named, unflatten
 from validation._core.draws import Draws
+from validation._core.errors import users_code
 from validation._samplers import TUNE, Effort
 from validation._samplers.protocol import SamplerRun
 from validation._samplers.target import SkipTarget, Target
@@ -68,10 +69,11 @@ def _with_jax(
 
     target = Target(model, effort.draws)
     pieces = [model.model.rvs_to_values[model.model[name]] for name in model.names]
-    graph = get_jaxified_graph(pieces, [model.model.logp()])
     keys = jax.random.split(jax.random.PRNGKey(int(rng.integers(2**31))), effort.chains)
-    starts = _starts(target, effort.chains, rng)
-    rows, steps = chains(lambda x: graph(*unflatten(x, model.layout).values())[0], keys, starts)
+    with users_code():
+        graph = get_jaxified_graph(pieces, [model.model.logp()])
+        starts = _starts(target, effort.chains, rng)
+        rows, steps = chains(lambda x: graph(*unflatten(x, model.layout).values())[0], keys, starts)
     return Draws(target.constrain(np.asarray(rows)), densities=0, gradients=int(np.sum(steps)))
 
 

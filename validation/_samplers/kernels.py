@@ -168,8 +168,8 @@ def has_parity(name: str) -> bool:
                 [start],
                 [np.random.default_rng(1)],
             )
-    except Exception:  # What changes in a private part cannot be foreseen.
-        return False
+    except (AttributeError, LookupError, NotImplementedError, TypeError, ValueError):
+        return False  # A private part has gone, or takes or gives something else.
     expected = np.append(stock.tempered_posterior, stock.log_marginal_likelihood)
     return np.allclose(np.append(*found), expected, rtol=1e-9)
 

@@ -9,6 +9,7 @@ import pymc as pm
 
 from validation._core.arrays import Array
 from validation._core.draws import Draws
+from validation._core.errors import users_code
 from validation._languages.pymc.graphs import without_compiler
 from validation._languages.pymc.model import PyMCModel
 from validation._samplers import TUNE, Effort
@@ -24,7 +25,7 @@ def sample_nutpie(model: PyMCModel, effort: Effort, rng: np.random.Generator) ->
     def compile_model() -> Any:
         # Only the starting point goes without a compiler; nutpie takes the density to Numba.
         # PyTensor 2's Cholesky refuses nutpie's read-only data, with a TypingError.
-        with without_compiler(), suppress(TypingError):
+        with without_compiler(), users_code(), suppress(TypingError):
             return nutpie.compile_pymc_model(model.model, pipeline_class=CachingCompiler)
 
     if (compiled := model.keep(("nutpie", *model.shapes.values()), compile_model)) is None:
@@ -61,7 +62,7 @@ def sample_pymc(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> D
     def count(draw: Any, **_: Any) -> None:
         steps.extend(own["tree_size"] for own in draw.stats if "tree_size" in own)
 
-    with without_compiler():
+    with without_compiler(), users_code():
         trace = pm.sample(
             callback=count,
             model=model.model,

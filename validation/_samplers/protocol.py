@@ -13,6 +13,7 @@ from validation._core import weights as importance
 from validation._core.arrays import Named
 from validation._core.draw_arrays import select
 from validation._core.draws import Draws
+from validation._core.errors import users_code
 from validation._samplers import Effort
 from validation._samplers.target import Target, evaluations
 from validation._samplers.traces import smc_log_evidences
@@ -47,7 +48,9 @@ def sample_with(
     chains: list[Named] = []
     evidences: list[float] = []
     for runs in range(1, 2 * effort.chains + 1):
-        run = _as_run(function(target, int(rng.integers(2**31))))
+        with users_code():
+            returned = function(target, int(rng.integers(2**31)))
+        run = _as_run(returned)
         chains += (own := _chains(run, shapes, thinning))
         evidences += _evidences(run, len(own))
         total = sum(len(next(iter(chain.values()))) for chain in chains)

@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 from validation._core.arrays import Array
 from validation._core.contracts import Model
 from validation._core.draws import Draws
+from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc.model import PyMCModel
 from validation._samplers import Effort
 from validation._samplers.kernels import has_parity, run_kernels
@@ -19,16 +20,17 @@ from validation._samplers.traces import smc_log_evidences
 
 
 def sample_stock(kernel: str, model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws:
-    trace = pm.sample_smc(
-        effort.draws,
-        getattr(kernels, kernel),
-        model=model.model,
-        chains=effort.chains,
-        cores=1,
-        random_seed=rng,
-        progressbar=False,
-        compute_convergence_checks=False,
-    )
+    with users_code():
+        trace = pm.sample_smc(
+            effort.draws,
+            getattr(kernels, kernel),
+            model=model.model,
+            chains=effort.chains,
+            cores=1,
+            random_seed=rng,
+            progressbar=False,
+            compute_convergence_checks=False,
+        )
     return replace(from_trace(model, trace), log_evidences=smc_log_evidences(trace))
 
 
@@ -36,7 +38,8 @@ def sample_batched(kernel: str, model: Model, effort: Effort, rng: np.random.Gen
     if isinstance(model, PyMCModel) and (obstacle := _obstacle(kernel, model)):
         note = f"Stock pm.sample_smc was used, since {obstacle}."
         return replace(sample_stock(kernel, model, effort, rng), notes=(note,))
-    start = model.draw_prior(effort.chains * effort.draws, rng)
+    with users_code():
+        start = model.draw_prior(effort.chains * effort.draws, rng)
     sizes = []
 
     def log_parts(x: Array) -> Sequence[Array]:
@@ -44,7 +47,8 @@ def sample_batched(kernel: str, model: Model, effort: Effort, rng: np.random.Gen
         return model.log_parts(x)
 
     starts = [start[k :: effort.chains] for k in range(effort.chains)]
-    runs = run_kernels(kernel, log_parts, starts, rng.spawn(effort.chains))
+    with users_code():  # These are PyMC's kernels, and they break down where the stock ones do.
+        runs = run_kernels(kernel, log_parts, starts, rng.spawn(effort.chains))
     points = [model.constrain(particles) for particles, _ in runs]
     arrays = {name: np.stack([point[name] for point in points]) for name in points[0]}
     log_evidences = np.array([log_evidence for _, log_evidence in runs])
@@ -65,7 +69,8 @@ def sample_by_strata(
 
 def _sample_stratum(model: PyMCModel, effort: Effort, rng: np.random.Generator) -> Draws | None:
     if model.names:
-        possible = np.isfinite(model.log_parts(model.draw_prior(effort.draws, rng))[1]).any()
+        with users_code():
+            possible = np.isfinite(model.log_parts(model.draw_prior(effort.draws, rng))[1]).any()
         return sample_batched("IMH", model, effort, rng) if possible else None
     log_evidence, point = model.without_free_variables()
     arrays = {
@@ -81,7 +86,8 @@ def _obstacle(kernel: str, model: PyMCModel) -> str | None:
     if not has_parity(kernel):
         return f"the kernels of PyMC {pm.__version__} differ from those that can be batched"
     try:
-        model.log_parts(model.draw_prior(2, np.random.default_rng(0)))
-    except Exception as error:  # Any operation of a user's graph may refuse.
-        return f"the model cannot be evaluated in batches ({type(error).__name__})"
+        with users_code():
+            model.log_parts(model.draw_prior(2, np.random.default_rng(0)))
+    except UserCodeError as error:
+        return f"the model cannot be evaluated in batches ({error})"
     return None

@@ -11,6 +11,7 @@ from analytic import InputError
 from validation._core import inputs
 from validation._core.arrays import Array, Named, unflatten
 from validation._core.contracts import NamedModel
+from validation._core.errors import UserCodeError
 
 if TYPE_CHECKING:
     from validation._languages.pymc.model import PyMCModel
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _WORTH_A_COMPILE = 5000
 
 
-class SkipTarget(Exception):
+class SkipTarget(UserCodeError):
     """A sampler raises this, with its reason, on a target that it does not support."""
 
 

@@ -26,7 +26,8 @@ from math import inf
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from validation._core.errors import describe
+from validation._core.errors import blame
+from validation._languages.pymc.loading import load_pymc
 
 T = TypeVar("T")
 Finished = Generator[tuple[int, T], None, None]  # each job's index and result, as they come
@@ -112,8 +113,8 @@ class Worker:
                 self._stop()
                 return self.run(job, tries - 1)
             cause = _why_broken(error)
-        except Exception as error:
-            cause = str(error) if isinstance(error, _JobError) else describe(error)
+        except Exception as error:  # Whoever is to blame, the other jobs go on.
+            cause = str(error) if isinstance(error, _JobError) else blame(error)
         self._stop()
         return job.if_lost(cause)
 
@@ -162,7 +163,7 @@ def _call(pickled: bytes) -> tuple[Any, int]:
     try:
         return pickle.loads(pickled)(), psutil.Process().memory_info().rss
     except BaseException as error:
-        raise _JobError(describe(error)) from None
+        raise _JobError(blame(error)) from None
 
 
 def _prepare_process(owner_id: int) -> None:
@@ -182,8 +183,7 @@ def _prepare_process(owner_id: int) -> None:
     logging.disable(logging.CRITICAL)
     faulthandler.disable()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    # Hypothesis objects if PyTensor raises the recursion limit in the middle of a search.
-    import pymc  # noqa: F401
+    load_pymc()
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)

@@ -31,11 +31,7 @@ from pytensor.tensor.shape import SpecifyShape
 from validation._core.arrays import Array
 from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc.array_forms import array_form
-
-if int(pytensor.__version__.split(".")[0]) >= 3:
-    from pytensor.compile.rewriting import inline_ofg_node
-else:
-    from pytensor.tensor.rewriting.ofg import inline_ofg_node
+from validation._languages.pymc.moved import inline_ofg_node
 
 # Points are taken in chunks, so that points × data stays near this many numbers.
 _CHUNK_NUMBERS = 100_000
