@@ -1,6 +1,7 @@
 """The JSON file that holds a model's data."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,16 @@ MOST_BYTES = 200_000_000
 
 def read_json(file: Path) -> Any:
     try:
-        return json.loads(read_document(file, MOST_BYTES))
+        text = read_document(file, MOST_BYTES)
+        # Stan's files may have a bare Inf, which Python spells in full. Strings stay as they are.
+        if "Inf" in text:
+            text = re.sub(r'"(?:[^"\\]|\\.)*"|\bInf\b', _spelled_out, text)
+        return json.loads(text)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
         raise InputError(str(file), f"is not valid JSON: {error}") from None
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    return "Infinity" if found[0] == "Inf" else found[0]

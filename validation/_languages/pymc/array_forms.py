@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pytensor.scalar as ps
 from pytensor.graph import Apply
+from pytensor.tensor import TensorType
 from pytensor.tensor.basic import Alloc, Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
@@ -15,7 +16,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor
 from validation._core.arrays import Array
 from validation._languages.pymc.triangles import cholesky, solve_lower, solve_upper
 
-_MANY_POINTS = 64
+MANY_POINTS = 64
 # Of each of these operations, this many inputs are arrays. The rest are indices or shapes.
 _LEADING_INPUTS = {
     "AllocEmpty": 0,
@@ -39,7 +40,8 @@ _ELEMENTWISE: dict[type, Callable[..., Array]] = {
     ps.Second: lambda shape_of, x: _stretched(x, shape_of),
     ps.Switch: lambda condition, a, b: _switch(condition, a, b),
     ps.Cast: lambda x: x,
-    ps.Clip: np.clip,
+    # Where the bounds cross, this is not what NumPy's clip gives.
+    ps.Clip: lambda x, low, high: np.where(x < low, low, np.where(x > high, high, x)),
 }
 
 
@@ -74,7 +76,7 @@ def _lean_form(node: Apply) -> Callable[..., list[Array]] | None:
 
 
 def _elementwise(function: Callable[..., Array], dtype: str | None, *inputs: Array) -> list[Array]:
-    if inputs[0].ndim > 1 and max(map(len, inputs)) >= _MANY_POINTS:
+    if inputs[0].ndim > 1 and max(map(len, inputs)) >= MANY_POINTS:
         # Keeps the points next to each other in memory, so that NumPy's inner loops are long.
         return [np.asarray(function(*[x.T for x in inputs]), dtype).T]
     return [np.asarray(function(*inputs), dtype)]
@@ -120,17 +122,32 @@ def _batched_form(node: Apply) -> Callable[..., list[Array]] | None:
         no_slices = not any(isinstance(i, slice) for i in getattr(op.core_op, "idx_list", ()))
         if no_slices and all("int" in index.dtype for index in node.inputs[1:]):
             return _index
-    if kind in _LEADING_INPUTS:
-        return partial(_with_points_last, node, op._create_dummy_core_node(node.inputs))
-    return None
+    if getattr(core, "gufunc_signature", None):  # Its inputs' shapes settle its outputs'.
+        return None
+    at_one_point = op._create_dummy_core_node(node.inputs)
+    return partial(_with_points_last if kind in _LEADING_INPUTS else _one_by_one, at_one_point)
 
 
-def _with_points_last(node: Apply, at_one_point: Apply, *inputs: Array) -> list[Array]:
+def _one_by_one(at_one_point: Apply, *inputs: Array) -> list[Array]:
+    """It raises if the points' results differ in shape. PyTensor would stretch the smaller."""
+    cells: dict[Any, list[Any]] = {v: [None] for v in [*at_one_point.inputs, *at_one_point.outputs]}
+    run = at_one_point.op.make_thunk(at_one_point, cells, {v: [True] for v in cells}, [], "py")
+    rows = []
+    for point in zip(*_points(inputs), strict=True):
+        for variable, value in zip(at_one_point.inputs, point, strict=True):
+            is_array = isinstance(variable.type, TensorType)
+            cells[variable][0] = np.asarray(value) if is_array else value
+        run()
+        rows.append([np.array(cells[variable][0]) for variable in at_one_point.outputs])
+    return [np.stack(each) for each in zip(*rows, strict=True)]
+
+
+def _with_points_last(at_one_point: Apply, *inputs: Array) -> list[Array]:
     """One call serves all the points if they share their indices and shapes, as they mostly do."""
-    core, size = node.op.core_op, max(map(len, inputs))
+    core, size = at_one_point.op, max(map(len, inputs))
     leading = _LEADING_INPUTS[type(core).__name__]
     if any((each != each[:1]).any() for each in inputs[leading:]):
-        return _perform(node, *inputs)
+        return _one_by_one(at_one_point, *inputs)
     varied = [np.broadcast_to(each, (size, *each.shape[1:])) for each in inputs[:leading]]
     varied, shared = [np.moveaxis(v, 0, -1) for v in varied], [v[0] for v in inputs[leading:]]
     if isinstance(core, Alloc):
@@ -153,7 +170,10 @@ def _join(axis: int | None, *arrays: Array) -> list[Array]:
 
 def _split(axis: int | None, source: Array, *settings: Array) -> list[Array]:
     axis = int(settings[0][0]) if axis is None else axis
-    return np.split(source, np.cumsum(settings[-1][0])[:-1], axis + 1 if axis >= 0 else axis)
+    axis, sizes = axis + 1 if axis >= 0 else axis, settings[-1]
+    if (sizes != sizes[0]).any() or sizes.min() < 0 or sizes[0].sum() != source.shape[axis]:
+        raise ValueError("the sizes differ from point to point, or do not fit")
+    return np.split(_points([source, sizes])[0], np.cumsum(sizes[0])[:-1], axis)
 
 
 def _index(*arrays: Array) -> list[Array]:

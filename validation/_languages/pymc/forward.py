@@ -55,7 +55,7 @@ def prediction_density(model: pm.Model) -> Callable[..., list[Array]]:
     last = rebuild(*vectorize_graph(parameters, inputs), size=None)
     with users_graph():
         density = pm.logp(last, y := last.type())
-    return AnyFunction([*inputs.values(), y], [density])
+    return AnyFunction([*inputs.values(), y], [density], check_bounds=model.check_bounds)
 
 
 def seeded_function(outputs: list[Variable], rng: np.random.Generator) -> Callable[[], list[Array]]:

@@ -6,7 +6,7 @@ once the few operations that PyTensor would run point by point have an array for
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from operator import is_not
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.logprob.utils import local_check_parameter_to_ninf_switch
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
 from pymc.pytensorf import constant_fold
 from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
@@ -23,6 +23,7 @@ from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.graph.traversal import toposort
+from pytensor.link.basic import PerformLinker
 from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Split
 from pytensor.tensor.elemwise import Elemwise
@@ -30,11 +31,14 @@ from pytensor.tensor.shape import SpecifyShape
 
 from validation._core.arrays import Array
 from validation._core.errors import UserCodeError, users_code
-from validation._languages.pymc.array_forms import array_form
+from validation._languages.pymc.array_forms import MANY_POINTS, array_form
 from validation._languages.pymc.moved import inline_ofg_node
+from validation._languages.pymc.parity import has_parity
+from validation._languages.pymc.widening import is_narrow
 
 # Points are taken in chunks, so that points × data stays near this many numbers.
 _CHUNK_NUMBERS = 100_000
+_MOST_OPERANDS = 31  # Without a compiler, PyTensor refuses a sum or a product of more.
 
 
 def without_compiler() -> AbstractContextManager[Any]:
@@ -71,9 +75,7 @@ class BatchedFunction:
     def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
         self._inputs = [batch_like(variable) for variable in inputs]
         with users_graph():
-            graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
-            _simplify(graph)
-            batched = vectorize_graph(graph.outputs, dict(zip(inputs, self._inputs, strict=True)))
+            batched = vectorize_graph(outputs, dict(zip(inputs, self._inputs, strict=True)))
         self._outputs = [
             new if new.ndim > old.ndim else new[None]
             for new, old in zip(batched, outputs, strict=True)
@@ -126,47 +128,59 @@ class BatchedFunction:
 
 
 class AnyFunction:
-    """A `BatchedFunction` that goes point by point if an operation cannot be batched.
+    """A `BatchedFunction`, held against PyTensor's own evaluation of the same graph.
 
+    If the two differ, or an operation cannot be batched, PyTensor takes the points one by one.
     Python runs a `scan` one step at a time. With `compile_loops`, Numba takes such a graph.
     """
 
     def __init__(
-        self, inputs: Sequence[Variable], outputs: Sequence[Variable], compile_loops: bool = False
+        self,
+        inputs: Sequence[Variable],
+        outputs: Sequence[Variable],
+        compile_loops: bool = False,
+        check_bounds: bool = True,
     ) -> None:
-        self._inputs, self._outputs = inputs, outputs
+        self._inputs, self._outputs, self._check_bounds = inputs, outputs, check_bounds
         self._batched: BatchedFunction | None = None
+        self._proven: set[int] = set()
         with suppress(UserCodeError):  # Not every operation can be batched, or compiled.
             if compile_loops and _has_a_loop(outputs):
-                self._single = self._compile("NUMBA")
+                with without_compiler():
+                    self._single = compiled(inputs, outputs, "NUMBA", check_bounds)
             else:
-                self._batched = BatchedFunction(inputs, outputs)
+                self._outputs = _simplified(outputs, check_bounds)
+                self._batched = BatchedFunction(inputs, self._outputs)
 
     def __call__(self, *points: Array) -> list[Array]:
-        if self._batched:
-            with suppress(UserCodeError):
-                return self._batched(*points)
-            with suppress(UserCodeError):
-                if found := self._vouched_for(self._batched, points):
-                    return found
+        if found := self._in_one_batch(points):
+            return found
         with users_graph(), np.errstate(all="ignore"):
             rows = [self._at(point) for point in zip(*points, strict=True)]
             good = next(filter(None, rows), None) or self._single(*(each[0] for each in points))
         unknown = [np.full(np.shape(value), np.nan) for value in good]
         return [np.array(each) for each in zip(*(row or unknown for row in rows), strict=True)]
 
-    def _vouched_for(
-        self, batched: BatchedFunction, points: tuple[Array, ...]
-    ) -> list[Array] | None:
-        """Batching can forget that an axis has length 1. One point then shows the shapes sound."""
-        with users_graph(), np.errstate(all="ignore"):
-            last = self._single(*(each[-1] for each in points))
-        found = batched(*points, check=False)
-        pairs = zip(found, last, strict=True)
-        if all(a[-1].shape == b.shape and np.allclose(a[-1], b, equal_nan=True) for a, b in pairs):
-            return found
-        self._batched = None
-        return None
+    def _in_one_batch(self, points: tuple[Array, ...]) -> list[Array] | None:
+        if self._batched is None:
+            return None
+        # One point, a few and many take different ways through the array forms.
+        way = min(len(points[0]), 2) + (len(points[0]) >= MANY_POINTS)
+        try:
+            found = self._batched(*points)
+        except UserCodeError:  # Batching can forget that an axis has length 1.
+            self._proven.discard(way)
+            try:
+                found = self._batched(*points, check=False)
+            except UserCodeError:
+                return None
+        if way not in self._proven:
+            with without_compiler():
+                if not has_parity(self._unrewritten, points, found, way, self._is_narrow):
+                    self._batched = None
+                    return None
+            self._proven.add(way)
+        return found
 
     def _at(self, point: tuple[Array, ...]) -> list[Array] | None:
         # Far out, a matrix can round to a singular one, and Numba refuses to divide by 0.
@@ -176,12 +190,38 @@ class AnyFunction:
 
     @cached_property
     def _single(self) -> Callable[..., list[Array]]:
-        return self._compile("FAST_COMPILE")
+        return compiled(self._inputs, self._outputs, "FAST_COMPILE", self._check_bounds)
 
-    def _compile(self, mode: str) -> Callable[..., list[Array]]:
-        options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+    @cached_property
+    def _unrewritten(self) -> Callable[..., list[Array]]:
+        """Each operation runs its own code, and no time goes on a compiler or on rewrites."""
         with users_graph():
-            return pm.compile(list(self._inputs), list(self._outputs), mode=mode, **options)
+            graph = FunctionGraph(outputs=list(self._outputs), clone=False)
+            run, given, found = PerformLinker().accept(graph).make_thunk()
+        cells = dict(zip(graph.inputs, given, strict=True))
+
+        def at(*point: Array) -> list[Array]:
+            own = dict(zip(self._inputs, point, strict=True))
+            for v, cell in cells.items():
+                value = np.array(own[v], v.dtype) if v in own else v.get_value(borrow=True)
+                cell.storage[0] = value
+            run()
+            return [np.array(cell.storage[0]) for cell in found]
+
+        return at
+
+    @cached_property
+    def _is_narrow(self) -> bool:
+        return is_narrow(self._outputs)
+
+
+def compiled(
+    inputs: Sequence[Variable], outputs: Sequence[Variable], mode: Any, check_bounds: bool
+) -> Callable[..., list[Array]]:
+    """PyMC reads `check_bounds` from whichever model is open when it compiles."""
+    options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+    with users_code(), pm.Model(model=None, check_bounds=check_bounds):
+        return pm.compile(list(inputs), list(outputs), mode=mode, **options)
 
 
 def _has_a_loop(outputs: Sequence[Variable]) -> bool:
@@ -214,15 +254,22 @@ def inline(graph: FunctionGraph) -> None:
     in2out(node_rewriter([OpFromGraph])(lambda _, node: inline_ofg_node(node))).rewrite(graph)
 
 
-def _simplify(graph: FunctionGraph) -> None:
+@users_graph()
+def _simplified(outputs: Sequence[Variable], check_bounds: bool) -> list[Variable]:
     """Apply the rewrites that decide what value PyMC's compiled functions return."""
+    graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
     stable = ("canonicalize", "stabilize")
-    in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
+    checks = local_check_parameter_to_ninf_switch if check_bounds else local_remove_check_parameter
+    in2out(checks).rewrite(graph)
     rewrite_graph(graph, include=stable)
     inline(graph)
+    for node in graph.toposort():
+        if node.op in (pt.add, pt.mul) and node.inputs[_MOST_OPERANDS:]:
+            graph.replace(node.outputs[0], reduce(node.op, node.inputs))
     # Vectorising a Split forgets which pieces have length 1, and so may broadcast.
     for node in [node for node in graph.toposort() if isinstance(node.op, Split)]:
         for piece in [piece for piece in node.outputs if 1 in piece.type.shape]:
             shaped = SpecifyShape()(piece, *piece.type.shape)
             for client, index in list(graph.clients[piece]):
                 graph.change_node_input(client, index, shaped)
+    return list(graph.outputs)

@@ -21,7 +21,13 @@ from validation._core.arrays import Array, Named, Shape, count, flatten, unflatt
 from validation._core.contracts import Model, Term
 from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc import forward, widening
-from validation._languages.pymc.graphs import AnyFunction, shape_graph, users_graph, value_of
+from validation._languages.pymc.graphs import (
+    AnyFunction,
+    compiled,
+    shape_graph,
+    users_graph,
+    value_of,
+)
 
 Function = Callable[..., list[Array]]
 
@@ -144,9 +150,7 @@ class PyMCModel(Model):
         def make() -> Function:
             prior, *rest = self._term_graphs
             graphs = self._gradients if what == "gradient" else [prior, sum(rest)]
-            options = {"on_unused_input": "ignore", "allow_input_downcast": True}
-            with users_code():
-                return pm.compile(self._values, graphs, mode="NUMBA", **options)
+            return compiled(self._values, graphs, "NUMBA", self.model.check_bounds)
 
         function, inputs = self.keep(what, make), self._inputs(x)
         with users_code():
@@ -157,11 +161,10 @@ class PyMCModel(Model):
         """At one point, after all the rewrites that a compiled function gets."""
 
         def make() -> Function:
-            options = {"on_unused_input": "ignore", "allow_input_downcast": True}
             mode = Mode("py", "fast_run").excluding("fusion", "inplace", "BlasOpt")
             gradients = self._gradients
             with users_graph():
-                return pm.compile(self._values, gradients, mode=mode, **options)
+                return compiled(self._values, gradients, mode, self.model.check_bounds)
 
         inputs = [values[0] for values in self._inputs(x[None])]
         function = self.keep("rewritten gradient", make)
@@ -197,7 +200,7 @@ class PyMCModel(Model):
 
     def _function(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Function:
         graphs = widening.rebuild(outputs, {}, True) if self._widen else outputs
-        return AnyFunction(inputs, graphs, self.compile_loops)
+        return AnyFunction(inputs, graphs, self.compile_loops, self.model.check_bounds)
 
     def _inputs(self, x: Array) -> list[Array]:
         parts = unflatten(x, self.layout).items()

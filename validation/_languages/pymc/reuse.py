@@ -53,7 +53,7 @@ def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> PyMCModel:
 
 
 def _structure(model: pm.Model) -> Iterator[Hashable]:
-    yield tuple(model.named_vars)
+    yield model.check_bounds, *model.named_vars
     for rv in model.free_RVs:
         transform = model.rvs_to_transforms[rv]
         # Two transforms of one class can differ only through what they store.

@@ -15,10 +15,15 @@ def cholesky(matrices: Array) -> Array:
 
 
 def solve_lower(lower: Array, right: Array) -> Array:
+    """As in PyTensor, a singular matrix gives NaN throughout."""
+    if lower.shape[-2:] != (right.shape[-2],) * 2:
+        raise ValueError(f"shapes {lower.shape[-2:]} and {right.shape[-2:]} are incompatible")
     solved = np.empty(np.broadcast_shapes(lower.shape[:-2], right.shape[:-2]) + right.shape[-2:])
     for i in range(lower.shape[-1]):
         known = np.einsum("...j,...jk->...k", lower[..., i, :i], solved[..., :i, :])
         solved[..., i, :] = (right[..., i, :] - known) / lower[..., i, i, None]
+    if not (diagonal := np.diagonal(lower, axis1=-2, axis2=-1)).all():
+        return np.where(diagonal.all(-1)[..., None, None], solved, np.nan)
     return solved
 
 

@@ -7,18 +7,43 @@ using Vector = Eigen::VectorXd;
 thread_local std::vector<double> numbers;
 thread_local std::string text;
 
-// Returns how many numbers there are, or -1 with the reason in `text`.
+// Returns how many numbers there are, with the reason in `text` if there are none. Then it gives -1
+// for an error that makes a sampler reject the point, and -2 for one that ends its run.
 template <typename Work>
 long guarded(Work work) {
   numbers.clear();
+  crosscheck::increments = nullptr;
   try {
     work();
     return numbers.size();
-  } catch (const std::exception& error) {
+  } catch (const std::domain_error& error) {
     text = error.what();
     return -1;
+  } catch (const std::exception& error) {
+    text = error.what();
+    return -2;
   }
 }
+
+// A sampler's density is this one. Stan drops constants only if it is to take a derivative.
+stan::math::var sampled(stan_model* model, const double* x, long size, Vector* slopes) {
+  Eigen::Matrix<stan::math::var, -1, 1> point = Eigen::Map<const Vector>(x, size);
+  stan::math::var total = model->log_prob<true, true>(point, nullptr);
+  if (slopes) {
+    total.grad();
+    *slopes = point.adj();
+  }
+  return total;
+}
+
+// Holds the record of the derivatives for as long as it lives.
+struct Tape {
+  Tape() { thread_local stan::math::ChainableStack stack; }
+  ~Tape() {
+    while (!stan::math::empty_nested()) stan::math::recover_memory_nested();
+    stan::math::recover_memory();
+  }
+};
 
 void give(const Vector& values) {
   numbers.insert(numbers.end(), values.data(), values.data() + values.size());
@@ -74,7 +99,7 @@ const char* entries(stan_model* model, int level) {
 }
 
 // Every constant is kept, so that the density has the evidence too.
-long log_density(stan_model* model, const double* x, long size, int with_increments) {
+long with_constants(stan_model* model, const double* x, long size, int with_increments) {
   return guarded([&] {
     Vector point = Eigen::Map<const Vector>(x, size);
     crosscheck::increments = with_increments ? &numbers : nullptr;
@@ -82,20 +107,27 @@ long log_density(stan_model* model, const double* x, long size, int with_increme
   });
 }
 
+long as_sampled(stan_model* model, const double* x, long size, int with_increments) {
+  return guarded([&] {
+    Tape tape;
+    crosscheck::increments = with_increments ? &numbers : nullptr;
+    numbers.push_back(sampled(model, x, size, nullptr).val());
+  });
+}
+
 long gradient(stan_model* model, const double* x, long size, int) {
   return guarded([&] {
-    thread_local stan::math::ChainableStack tape;
-    Vector point = Eigen::Map<const Vector>(x, size), slopes;
-    stan::model::log_prob_grad<false, true>(*model, point, slopes);
+    Tape tape;
+    Vector slopes;
+    sampled(model, x, size, &slopes);
     give(slopes);
   });
 }
 
-// Level 3 is level 2 with other random numbers.
 long constrain(stan_model* model, const double* x, long size, int level) {
   return guarded([&] {
     Vector point = Eigen::Map<const Vector>(x, size), values;
-    auto rng = stan::services::util::create_rng(level, 1);
+    auto rng = stan::services::util::create_rng(2, 1);
     model->write_array(rng, point, values, level > 0, level > 1, nullptr);
     give(values);
   });

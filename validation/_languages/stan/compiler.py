@@ -19,6 +19,7 @@ from platformdirs import user_cache_path
 
 from analytic import InputError
 
+MAIN_FILE = "program"  # Stan's messages call it this, whatever its name is.
 _HERE = Path(__file__).parent
 _FLAGS = "-std=c++17 -O1 -w -fPIC -shared -fvisibility=hidden -ffp-contract=off"
 _MACROS = "-DSTAN_THREADS -D_REENTRANT -DBOOST_DISABLE_ASSERTS -DUSING_R"
@@ -26,7 +27,7 @@ _LIBRARIES = "sundials_cvodes", "sundials_idas", "sundials_kinsol", "sundials_nv
 # The first four give the translation the base class and the recorder of prelude.hpp.
 _EDITS = [
     (r"public model_base_crtp<\w+>", "public crosscheck::Base"),
-    (r": model_base_crtp\(0\)", ": Base(0)"),
+    (r": model_base_crtp\(0\)", ": crosscheck::Base(0)"),
     (r"\)\s+const\s+final\b", ") const"),
     (r"lp_accum__\.add\((?!lp__\))", "crosscheck::at(lp_accum__, current_statement__).add("),
     (r'"stancflags = .*"', '""'),  # They name the program's folder, which must not spoil the cache.
@@ -35,7 +36,8 @@ _EDITS = [
 
 def translate(file: Path, *options: str) -> str:
     """What stanc prints for the program: C++, unless the options ask for something else."""
-    names = "--name=checked", "--filename-in-msg=program", f"--include-paths={file.parent}"
+    # No variable's name may end in two underscores, so none can clash with the class's.
+    names = "--name=program__", f"--filename-in-msg={MAIN_FILE}", f"--include-paths={file.parent}"
     output = options or ("--print-cpp", f"--o={os.devnull}")
     done = _run([str(_stan() / "stanc"), *names, *output, str(file.absolute())])
     if done.returncode:

@@ -1,11 +1,9 @@
 """A Stan program and its data, as a model."""
 
 import json
-import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from copy import copy
-from functools import cached_property
 from math import prod
 from pathlib import Path
 from typing import Any, Literal
@@ -16,54 +14,38 @@ from analytic import InputError
 from validation._core.arrays import Array, Named, Shape, count
 from validation._core.contracts import Generative, NamedModel, Term
 from validation._languages.stan.compiler import build, translate
+from validation._languages.stan.density import Density
 from validation._languages.stan.library import Library, read_data
+from validation._languages.stan.source import Source
 
 _UNCONSTRAINED, _PARAMETERS, _TRANSFORMED, _GENERATED = -1, 0, 1, 2
-_SEEDS = 20
-_LOCATION = r"""" \(in '(.*?)', line (\d+), column (\d+) to (?:line (\d+), )?column (\d+)"""
-# These find whose density a statement adds: `y[n] ~ …`, or `target += …_lpdf(y[n] | …`.
-_SUBJECTS = r"^([^~]*)~", r"_lu?(?:p[dm]f|c?cdf)\s*\(([^|]*)\|"
 
 
 class StanModel(NamedModel):
     has_gradient = True
 
     def __init__(self, file: Path, text: str, data: Any) -> None:
-        self.name, self._lines = file.name, text.splitlines()
-        self._translation, blocks = translate(file), json.loads(translate(file, "--info"))
+        self.name, self._source = file.name, Source(file, text)
+        blocks = json.loads(translate(file, "--info"))
         if any(each["type"] != "real" for each in blocks["parameters"].values()):
             raise InputError(str(file), "has a tuple or a complex parameter, which is not read")
         self._inputs, self.data = blocks["inputs"], read_data(data, blocks["inputs"])
-        self._stan = Library(build(file, self._translation), self.data)
+        self._stan = Library(build(file, self._source.translation), self.data)
         self._entries = [self._stan.entries(level) for level in range(_GENERATED + 1)]
         self._layouts = [_layout(entries) for entries in self._entries]
         self.shapes = {name: shape for name, (_, shape) in self._layouts[_PARAMETERS].items()}
         coordinates = [entry.partition(".")[0] for entry in self._stan.entries(_UNCONSTRAINED)]
         self.widths = {name: coordinates.count(name) for name in self.shapes}
-        self._data = set(self.data) | _transformed_data(text)
-
-    @cached_property
-    def derived(self) -> Mapping[str, Shape]:  # type: ignore[override]
-        every = self._layouts[_GENERATED].items()
-        return {n: s for n, (_, s) in every if n not in self.shapes and n not in self.left_out}
-
-    @cached_property
-    def left_out(self) -> list[str]:  # type: ignore[override]
-        """The generated quantities that are random."""
-        if not any("_rng" in line for line in self._lines):
-            return []
-        x = np.random.default_rng(0).uniform(-1, 1, (2, self.size))
-        width = len(self._entries[_GENERATED])
-        runs = np.array([self._stan.at_each("constrain", x, width, 2 + k) for k in range(_SEEDS)])
-        each = (
-            (name, runs[..., start : start + prod(shape)])
-            for name, (start, shape) in self._layouts[_GENERATED].items()
-            if name not in self._layouts[_TRANSFORMED]
-        )
-        return [name for name, v in each if not np.array_equal(v, v[[0] * _SEEDS], equal_nan=True)]
+        self._data = set(self.data) | self._source.transformed_data
+        every = {name: shape for name, (_, shape) in self._layouts[_GENERATED].items()}
+        random = self._source.random & set(blocks["generated quantities"])
+        self.left_out = [name for name in every if name in random]
+        self.derived = {n: s for n, s in every.items() if n not in self.shapes and n not in random}
+        self._density = Density(self._stan, self.size, self._source.may_drop_more_than_a_constant)
+        self._density.try_out()
 
     def log_density(self, x: Array) -> Array:
-        return self._stan.at_each("log_density", x, 1)[:, 0]
+        return self._density(x)
 
     def gradient(self, x: Array) -> Array:
         return self._stan.at_each("gradient", x, self.size)
@@ -89,11 +71,12 @@ class StanModel(NamedModel):
         """There is one for each statement, with an entry for each time that it runs."""
         added: dict[int, dict[int, Array]] = defaultdict(dict)
         refused = np.zeros(len(x), bool)
-        for row, point in enumerate(x):
-            if (numbers := self._stan.at("log_density", point, 1)) is None:
+        increments, constant = self._density.increments(x)
+        for row, numbers in enumerate(increments):
+            if numbers is None:
                 refused[row] = True
                 continue
-            statements, amounts = numbers[:-1].reshape(-1, 2).T
+            statements, amounts = numbers.T
             for statement in np.unique(statements):
                 added[int(statement)][row] = amounts[statements == statement]
         terms = []
@@ -103,13 +86,17 @@ class StanModel(NamedModel):
                 values[row, : len(amounts)] = amounts
             values[refused] = np.nan
             variable, kind, place = self._statement(statement)
+            place += "" if constant is None else ", without the constants that a sampler drops"
             terms.append(Term(variable, kind, values, place))
+        if constant:
+            terms.append(Term("target", "either", np.full(len(x), constant), "its constants"))
         return terms
 
     def with_data(self, changed: Named) -> "StanModel":
         """The new data must leave every variable its size."""
         other = copy(self)
         other._stan = Library(self._stan.file, read_data(self.data | changed, self._inputs))
+        other._density = Density(other._stan, self.size, self._density.in_doubt)
         return other
 
     def landmarks(self) -> list[object]:
@@ -121,21 +108,10 @@ class StanModel(NamedModel):
         return GenerativeStan(self)
 
     def refusal(self, x: Array) -> str:
-        return self._stan.last_text() if self._stan.at("log_density", x) is None else ""
-
-    @cached_property
-    def _locations(self) -> list[tuple[str, ...]]:
-        return [("",) * 5, *re.findall(_LOCATION, self._translation)]
+        return self._stan.last_text() if self._stan.at("with_constants", x) is None else ""
 
     def _statement(self, number: int) -> tuple[str, Literal["prior", "likelihood", "either"], str]:
-        file, first, start, last, end = self._locations[number]
-        if file != "program":  # It stands in an included file.
-            return "target", "either", f"line {first} of {Path(file).name}"
-        lines = self._lines[int(first) - 1 : int(last or first)]
-        lines[-1] = lines[-1][: int(end)]
-        text, place = " ".join(lines)[int(start) :], f"line {first}"
-        subject = next(filter(None, (re.search(pattern, text) for pattern in _SUBJECTS)), None)
-        words = re.findall(r"[A-Za-z]\w*", subject[1]) if subject else []
+        words, place = self._source.statement(number)
         for word in words:
             if word in self._layouts[_TRANSFORMED]:
                 return word, "prior", place
@@ -157,9 +133,3 @@ def _layout(entries: list[str]) -> dict[str, tuple[int, Shape]]:
         for name, index in last.items()
         if all(map(str.isdigit, index)) and ":" not in name
     }
-
-
-def _transformed_data(text: str) -> set[str]:
-    """The names that the block declares or assigns to."""
-    block = re.search(r"transformed\s+data\s*\{(.*?)\bparameters\s*\{", text, re.DOTALL)
-    return set(re.findall(r"(\w+)\s*[=;]", block[1])) if block else set()

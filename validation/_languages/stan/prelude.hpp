@@ -1,7 +1,6 @@
 // What the translation of every model starts with.
 #include <stan/model/model_header.hpp>
 #include <stan/io/array_var_context.hpp>
-#include <stan/model/log_prob_grad.hpp>
 
 namespace crosscheck {
 
@@ -15,12 +14,10 @@ struct Recorder {
 
   template <typename S>
   void add(const S& increment) {
-    if constexpr (std::is_same_v<T, double>) {
-      if (increments) {
-        stan::math::accumulator<double> alone;
-        alone.add(increment);
-        increments->insert(increments->end(), {double(statement), alone.sum()});
-      }
+    if (increments) {
+      stan::math::accumulator<T> alone;
+      alone.add(increment);
+      increments->insert(increments->end(), {double(statement), stan::math::value_of(alone.sum())});
     }
     target.add(increment);
   }
