@@ -15,6 +15,7 @@ from numpy.random import Generator
 from validation._core.arrays import Array, Named, Shape, count, differenced
 from validation._core.results import Basis
 from validation._core.support import Parameter
+from validation._core.wiring import Wiring
 
 
 class NotApplicable(Exception):
@@ -254,6 +255,10 @@ class NamedModel(Model):
     def generative(self) -> "Generative | None":
         """The same model, if it has data that can be replaced."""
         return None
+
+    def wiring(self) -> Wiring:
+        """What its language can tell of how it is put together."""
+        return Wiring(self)
 
     def landmarks(self) -> list[object]:
         """Numbers near which a narrow mode may lie, in any containers: above all, the data."""

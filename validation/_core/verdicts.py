@@ -1,11 +1,12 @@
 """The one place where what a check has read becomes a verdict. Nothing changes it afterwards."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from validation._core.allowing import after_allowing, how_to_allow
 from validation._core.arrays import Named
 from validation._core.results import (
     Assessment,
@@ -33,7 +34,7 @@ class Reading:
     finding: str = ""  # This is the strongest sign of an error.
     code: str = ""  # This names the finding's kind, if more is known than which check failed.
     variables: tuple[str, ...] = ()  # The finding concerns these.
-    remarks: tuple[Finding, ...] = ()  # These notes are findings too, whatever the verdict.
+    remarks: tuple[Finding, ...] = ()  # These are findings too, whatever the verdict.
     unchecked: tuple[str, ...] = ()
     assurance: str = ""  # This is what a pass rules out.
     shortfall: str = ""  # This says why the round is not sharp, and what to change.
@@ -114,6 +115,36 @@ def conclude(
 ) -> Result:
     """Decide on a reading that cannot be taken again."""
     return decide(check, lambda *_: reading, false_alarm, **context)
+
+
+def weigh(
+    check: CheckName,
+    findings: Iterable[Finding],
+    allow: Collection[str],
+    assurance: str,
+    unchecked: Iterable[str] = (),
+    **context: Any,
+) -> Result:
+    """Decide on findings that owe nothing to chance. The gravest gives the verdict its message."""
+    order = ["fault", "question", "note"]
+    found = sorted(after_allowing(findings, allow), key=lambda each: order.index(each.level))
+    reading = Reading(
+        sharp=True, assurance=assurance, remarks=tuple(found), unchecked=tuple(unchecked)
+    )
+    if found and (first := found[0]).level == "fault":
+        reading = replace(
+            reading,
+            p_value=0.0,
+            finding=first.message,
+            code=first.code,
+            variables=tuple(first.variables),
+            remarks=tuple(found[1:]),
+            fault="model",
+            details={"cause": first.message},
+        )
+    elif found and first.level == "question":
+        reading = replace(reading, sharp=False, shortfall=f"{first.message} {how_to_allow(first)}")
+    return conclude(check, reading, **context)
 
 
 def outcome_of(checks: list[Result]) -> dict[str, Any]:

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from analytic import InputError
 from validation._core.results import (
+    CHECKS_OF_A_CASE,
     MOST_ERRORS,
     CaseResult,
-    CheckName,
     Choice,
     Report,
     Result,
@@ -91,7 +91,7 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {"estimate": with_error, "like": like, "data": _data, "short": _short}
     environment.filters |= {"in_errors": in_errors, "worst_first": worst_first}
     environment.globals |= {
-        "check_names": get_args(CheckName),
+        "check_names": CHECKS_OF_A_CASE,
         "most_moments": exhibits.MOST_MOMENTS,
         "most_errors": MOST_ERRORS,
         "words": words,

@@ -1,14 +1,13 @@
 """The summary that a run prints."""
 
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from validation._core.results import Assessment, CheckName, Ranks, Report, Result, Verdict
+from validation._core.results import CHECKS_OF_A_CASE, Assessment, Ranks, Report, Result, Verdict
 from validation._core.wording import printable
 from validation._report import scoreboard, words
 from validation._report.numbers import in_errors, like, with_error, worst_first
@@ -90,13 +89,13 @@ def _print_scoreboard(rows: list[scoreboard.Row], console: Console) -> None:
 
 
 def _print_grid(report: Report, console: Console) -> None:
-    grid = table("case", *get_args(CheckName), "sampler")
+    grid = table("case", *CHECKS_OF_A_CASE, "sampler")
     shown = report.cases if len(report.cases) <= _MOST_ROWS else words.worst_first(report)
     for result in shown[:_MOST_ROWS]:
         checks = {check.check: check for check in result.checks}
         verdicts = (
             "" if c not in checks else "skipped" if checks[c].skipped else badge(checks[c].verdict)
-            for c in get_args(CheckName)
+            for c in CHECKS_OF_A_CASE
         )
         sampler = checks["posterior"].sampler if "posterior" in checks else ""
         grid.add_row(plain(result.name), *verdicts, plain(sampler or ""))

@@ -17,6 +17,7 @@ from analytic import InputError
 from validation._core.arrays import Array, Named, count, unflatten
 from validation._core.contracts import Generative, NamedModel, Term
 from validation._core.errors import UserCodeError, users_code
+from validation._core.wiring import Wiring
 from validation._languages.numpyro import internals
 
 # JAX compiles once for each size of batch, so points are padded to one of two sizes.
@@ -133,6 +134,13 @@ class NumPyroModel(NamedModel):
             f"draws beside {[*held]}", draw, (rng.integers(2**62, size=count), each)
         )
         return {name: found[name].astype(float) for name in self.shapes}
+
+    def wiring(self) -> Wiring:
+        from validation._languages.numpyro.wiring import NumPyroWiring, trace
+
+        with _tracing():
+            traced = trace(self)
+        return NumPyroWiring(self, *traced)
 
     def landmarks(self) -> list[object]:
         return [self.program.args, self.program.keywords]

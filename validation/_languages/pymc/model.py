@@ -1,6 +1,8 @@
 """A PyMC model as a `Model`, evaluated by NumPy at many points at once."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -55,6 +57,12 @@ class PyMCModel(Model):
         if key not in self._kept:
             self._kept[key] = make()
         return self._kept[key]
+
+    def for_a_few_points(self) -> "PyMCModel":
+        """The same model, which compiles no loop, and leaves this one free to."""
+        other = copy(self)
+        other.compile_loops, other._kept = False, dict(self._kept)
+        return other
 
     def data(self) -> Named:
         return {variable.name: variable.get_value() for variable in self.model.data_vars}
@@ -196,7 +204,9 @@ class PyMCModel(Model):
     @cached_property
     def is_narrow(self) -> bool:
         """Whether PyMC takes a step of its arithmetic in 32 bits."""
-        return widening.is_narrow([*self._term_graphs, *self._constrained])
+        with suppress(UserCodeError):  # The check that wants the density says why there is none.
+            return widening.is_narrow([*self._term_graphs, *self._constrained])
+        return False
 
     def _function(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Function:
         graphs = widening.rebuild(outputs, {}, True) if self._widen else outputs

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Hashable
+from copy import copy
 from functools import lru_cache
 from math import prod
 from typing import Any
@@ -15,6 +16,7 @@ from validation._languages.pymc.blocks import Block, is_an_angle, shape_of
 from validation._languages.pymc.model import PyMCModel
 from validation._languages.pymc.summed import values_of
 from validation._languages.pymc.widening import holds_rounded_numbers
+from validation._languages.pymc.wiring import PyMCWiring
 
 # Up to this size, a batch of differences costs less than building the gradient's graph.
 _MOST_DIFFERENCED = 12
@@ -25,6 +27,7 @@ class NamedPyMC(NamedModel):
     def __init__(self, model: pm.Model, wanted: Collection[str]) -> None:
         """A prediction or an imputed value is integrated out, unless it is `wanted`."""
         self.name, self._prefix = model.name or "model", f"{model.name}::"
+        self._model = model
         every = {self._short(v.name): v for v in [*model.free_RVs, *model.deterministics]}
         has_data = model.observed_RVs or model.potentials
         outputs = {name: v for name, v in every.items() if name in wanted or not has_data}
@@ -104,6 +107,11 @@ class NamedPyMC(NamedModel):
                 return self._whole.draw_prior(count, rng)
         except Exception as error:  # A prior may be flat, and any operation of a graph may refuse.
             raise NotImplementedError("the model cannot draw from its prior") from error
+
+    def wiring(self) -> PyMCWiring:
+        quick = copy(self)
+        quick._whole = self._whole.for_a_few_points()
+        return PyMCWiring(self._model, quick)
 
     def landmarks(self) -> list[object]:
         return [*self._whole.observations(), self._whole.data()]

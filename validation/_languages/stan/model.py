@@ -13,6 +13,7 @@ import numpy as np
 from analytic import InputError
 from validation._core.arrays import Array, Named, Shape, count
 from validation._core.contracts import Generative, NamedModel, Term
+from validation._core.wiring import Wiring
 from validation._languages.stan.compiler import build, translate
 from validation._languages.stan.density import Density
 from validation._languages.stan.library import Library, read_data
@@ -98,6 +99,11 @@ class StanModel(NamedModel):
         other._stan = Library(self._stan.file, read_data(self.data | changed, self._inputs))
         other._density = Density(other._stan, self.size, self._density.in_doubt)
         return other
+
+    def wiring(self) -> Wiring:
+        from validation._languages.stan.wiring import StanWiring
+
+        return StanWiring(self, self._lines)
 
     def landmarks(self) -> list[object]:
         return [self.data]

@@ -1,0 +1,349 @@
+"""Each finding of the wiring, in a model that has the slip and in a right one that resembles it."""
+
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+import pytest
+
+from validation import from_function, from_numpyro, from_stan
+from validation._api.languages import as_named
+from validation._wiring.check import check_wiring
+
+ROOT = Path(__file__).parents[2]
+X, NOISE = np.random.default_rng(0).normal(size=(2, 20))
+Y, GROUP = 1 + X + NOISE, np.arange(20) % 4
+COUNTS, YES = np.arange(20) % 7, 1 * (NOISE > 0)
+ORDERED = pm.distributions.transforms.ordered
+
+
+def but(values, value):
+    """The same data, with another value in one row."""
+    return np.where(np.arange(len(values)) == 3, value, values)
+
+
+def said(found):
+    return {f"{each.level} {each.code}:{''.join(each.variables[:1])}" for each in found.findings}
+
+
+def normal(name, mean=0, sd=1, **options):
+    return pm.Normal(name, mean, sd, **options)
+
+
+def fit(mean, sd=1, data=Y, **options):
+    return pm.Normal("y", mean, sd, observed=data, **options)
+
+
+def elsewhere():
+    with pm.Model(model=None):
+        return pm.Data("x", X)
+
+
+def log_normal(value, mean=0, sd=1):
+    return pm.logp(pm.Normal.dist(mean, sd), value)
+
+
+def with_term(term, prior=normal, name="b"):
+    variable = prior(name)
+    return fit(variable * X), pm.Potential("term", term(variable))
+
+
+def logistic(prior, data):
+    return pm.Bernoulli("y", logit_p=prior("a") + prior("b") * (X - 0.5), observed=data)
+
+
+def hierarchy(sd):
+    return fit(normal("a", 0, sd, shape=4)[GROUP])
+
+
+def ordinal(**options):
+    cuts = normal("cuts", shape=3, transform=ORDERED, **options)
+    return pm.OrderedLogistic("y", normal("b") * X, cuts, observed=GROUP, compute_p=False)
+
+
+def flat_in_the_log(term):
+    return fit(0, sd := pm.HalfFlat("sd")), pm.Potential("term", term(sd))
+
+
+def walk():
+    steps = normal("steps", shape=20)
+    return fit(pytensor.scan(lambda step, last: 0.5 * last + step, steps, steps[0] * 0)[0])
+
+
+IGNORED = "note prior-predictive-differs:term"
+SLIPS = {
+    "nothing is observed": (lambda: normal("y", normal("a")), "question no-data:"),
+    "an unwired hyperprior": (
+        lambda: (pm.HalfNormal("tau"), hierarchy(1)),
+        "question unused-variable:tau",
+    ),
+    "a predictor of zeros": (
+        lambda: fit(normal("a") + normal("b") * pm.Data("x", 0 * X)),
+        "question unused-variable:b",
+    ),
+    "an unread container": (
+        lambda: (pm.Data("x", X), fit(normal("b") * X)),
+        "question unused-data:x",
+    ),
+    "another model's container": (
+        lambda: fit(normal("b") * elsewhere()),
+        "question foreign-data:x",
+    ),
+    "a level with no rows": (lambda: fit(normal("a", shape=5)[GROUP]), "note unused-level:a"),
+    "a column of data": (lambda: fit(normal("b") * X, data=Y[:, None]), "fault broadcast-data:y"),
+    "a column in containers": (
+        lambda: fit(normal("b") * pm.Data("x", X), data=pm.Data("seen", Y[:, None])),
+        "fault broadcast-data:y",
+    ),
+    "one value thrice": (
+        lambda: fit(normal("a"), data=[1.5], shape=3),
+        "question broadcast-data:y",
+    ),
+    "a column in a term": (
+        lambda: pm.Potential("y", log_normal(Y[:, None], normal("b") * X)),
+        "question broadcast-data:y",
+    ),
+    "a negative log-normal": (
+        lambda: pm.LogNormal("y", normal("a"), observed=Y),
+        "fault data-outside-support:y",
+    ),
+    "more successes than trials": (
+        lambda: pm.Binomial("y", 5, pm.Beta("p", 2, 2), observed=COUNTS),
+        "fault data-outside-support:y",
+    ),
+    "a share of exactly 1": (
+        lambda: pm.Beta("y", 2, pm.Exponential("b", 1), observed=[0.2, 0.5, 1]),
+        "fault data-outside-support:y",
+    ),
+    "categories from 1": (
+        lambda: pm.Categorical("y", pm.Dirichlet("p", np.ones(4)), observed=GROUP + 1),
+        "fault data-outside-support:y",
+    ),
+    "a gap in a predictor": (lambda: fit(normal("b") * but(X, np.nan)), "fault nan-in-data:y"),
+    "a filled outcome": (lambda: fit(normal("a"), data=but(Y, -999)), "question fill-value:y"),
+    "a filled predictor": (
+        lambda: fit(normal("b") * pm.Data("x", but(X, 9999))),
+        "question fill-value:x",
+    ),
+    "a missing category": (
+        lambda: fit(normal("a", shape=4)[pm.Data("group", but(GROUP, -1))]),
+        "question negative-index:group",
+    ),
+    "the likelihood again": (
+        lambda: with_term(lambda b: log_normal(Y, b * X)),
+        "question counted-twice:term",
+    ),
+    "the prior again": (lambda: with_term(log_normal), "question counted-twice:term", IGNORED),
+    "another prior": (
+        lambda: with_term(lambda b: log_normal(b, 1, 3)),
+        "question second-prior:b",
+        IGNORED,
+    ),
+    "a probability": (
+        lambda: with_term(lambda b: pm.math.invprobit(b * X[:5] - 3)),
+        "question probability-for-log:term",
+    ),
+    "a prior on the log": (
+        lambda: flat_in_the_log(lambda sd: log_normal(pt.log(sd))),
+        "question missing-jacobian:sd",
+        IGNORED,
+    ),
+    "a flat scale of one value": (
+        lambda: fit(0, pm.HalfFlat("sd"), data=[1.5]),
+        "fault improper-posterior:sd",
+    ),
+    "separated outcomes": (lambda: logistic(pm.Flat, 1 * (X > 0)), "fault improper-posterior:a"),
+    "two flat intercepts": (
+        lambda: fit(pm.Flat("a") + pm.Flat("level", shape=4)[GROUP]),
+        "fault unidentified:a",
+    ),
+    "a flat product": (lambda: fit(pm.Flat("a") * pm.Flat("b") * X), "question unidentified:a"),
+    "a start out of bounds": (
+        lambda: pm.Uniform("y", -9, normal("top", 0, 5), observed=[0.1, 0.3, 0.5]),
+        "question non-finite-start:y",
+    ),
+    "the root of 0": (
+        lambda: fit(pt.sqrt(pm.HalfNormal("b") * COUNTS)),
+        "question non-finite-gradient:b",
+    ),
+    "an order": (lambda: ordinal(initval=[-1, 0, 1]), "note prior-predictive-differs:cuts"),
+}
+RIGHT = {
+    "a hierarchy": lambda: hierarchy(pm.HalfNormal("tau")),
+    "a prediction": lambda: (fit(a := normal("a")), normal("next", a)),
+    "a prior that is drawn to be shown": lambda: (fit(normal("a")), normal("a_prior")),
+    "containers": lambda: fit(normal("b") * pm.Data("x", X), data=pm.Data("seen", Y)),
+    "a container for a prediction": lambda: (
+        fit((b := normal("b")) * X),
+        pm.Deterministic("curve", b * pm.Data("grid", X)),
+    ),
+    "a shared variable": lambda: fit(normal("b") * pytensor.shared(X, "x")),
+    "a level that is used by another way": lambda: fit((a := normal("a", shape=5))[GROUP] + a[4]),
+    "a table of data": lambda: fit(normal("a", shape=20), data=np.add.outer(X, Y)),
+    "a bound that a parameter sets": lambda: pm.Uniform(
+        "y", 0, pm.HalfNormal("top", 5), observed=[0.1, 3, 4]
+    ),
+    "an imputed outcome": lambda: fit(normal("b") * X, data=but(Y, np.nan)),
+    "a gap that is passed over": lambda: fit(normal("b") * pt.nan_to_num(but(X, np.nan))),
+    "99 among others like it": lambda: fit(normal("a"), data=but(80 + 5 * X, 99)),
+    "an index that rotates": lambda: fit(normal("a", shape=20)[np.arange(20) - 1]),
+    "an index of a joined-on 0": lambda: fit(
+        pt.concatenate([normal("a", shape=3), [0]])[GROUP - 1]
+    ),
+    "censored rows": lambda: with_term(lambda b: pm.logcdf(pm.Normal.dist(b * X[:5]), 3)),
+    "two sets of data": lambda: (fit(a := normal("a")), normal("z", a, observed=X)),
+    "flat priors": lambda: fit(pm.Flat("a") + pm.Flat("b") * X, pm.HalfFlat("sd")),
+    "a flat scale of two values": lambda: fit(0, pm.HalfFlat("sd"), data=[1.5, -1]),
+    "mixed outcomes": lambda: logistic(pm.Flat, YES),
+    "separated outcomes and proper priors": lambda: logistic(normal, 1 * (X > 0)),
+    "one flat intercept": lambda: fit(pm.Flat("a") + normal("level", shape=4)[GROUP]),
+    "the root of a positive number": lambda: fit(pt.sqrt(pm.HalfNormal("b") * (1 + COUNTS))),
+    "a loop": walk,
+}
+RIGHT_TERMS = {
+    "a soft constraint": lambda: (
+        fit((a := normal("a", shape=4))[GROUP]),
+        pm.Potential("term", log_normal(a.sum(), 0, 0.01)),
+    ),
+    "a wall": lambda: with_term(lambda b: pt.where(b > -0.5, 0, -np.inf)),
+    "a prior in place of a flat one": lambda: with_term(log_normal, pm.Flat),
+    "a prior on the log, and its Jacobian": lambda: flat_in_the_log(
+        lambda sd: log_normal(pt.log(sd)) - pt.log(sd)
+    ),
+    "Jeffreys' prior": lambda: flat_in_the_log(lambda sd: -pt.log(sd)),
+}
+
+
+def built(write):
+    with pm.Model() as model:
+        write()
+    return model
+
+
+def wiring_of(write):
+    return check_wiring(as_named(built(write), ()))
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+def test_a_slip_is_named(slip):
+    write, *expected = SLIPS[slip]
+    found = wiring_of(write)
+    assert said(found) == set(expected), str(found)
+    verdicts = {"fault": "fail", "question": "inconclusive", "note": "pass"}
+    assert found.verdict == verdicts[expected[0].split()[0]]
+
+
+@pytest.mark.filterwarnings("ignore:Data in y contains missing values")
+@pytest.mark.parametrize("name", RIGHT | RIGHT_TERMS)
+def test_a_right_model_passes_and_nothing_is_compiled(name, monkeypatch):
+    from pytensor.link.numba import NumbaLinker
+
+    monkeypatch.setattr(NumbaLinker, "jit_compile", lambda *_: pytest.fail("Numba compiled"))
+    found = wiring_of((RIGHT | RIGHT_TERMS)[name])
+    assert (found.verdict, found.unchecked) == ("pass", [])
+    assert said(found) == ({IGNORED} if name in RIGHT_TERMS else set())
+
+
+def regression(slips, group=GROUP, y=Y):
+    import numpyro
+    from jax.scipy.stats import norm
+    from numpyro import distributions as dist
+
+    tau = numpyro.sample("tau", dist.HalfNormal())
+    a = numpyro.sample("a", dist.Normal(0, 1 if "unwired" in slips else tau).expand([4]))
+    mean = a[group] + numpyro.sample("b", dist.Normal()) * X
+    numpyro.sample("y", (dist.LogNormal if "support" in slips else dist.Normal)(mean), obs=y)
+    if "again" in slips:
+        numpyro.factor("again", norm.logpdf(y, mean))
+    if y is not None:
+        numpyro.factor("late", (norm.cdf if "probability" in slips else norm.logcdf)(mean[:5] - 3))
+
+
+@pytest.mark.mostly_slow
+@pytest.mark.skipif(not find_spec("numpyro"), reason="it needs NumPyro")
+@pytest.mark.parametrize(
+    ("slips", "data", "expected"),
+    [
+        (
+            "unwired again probability",
+            {"group": but(GROUP, -1), "y": but(Y, -999)},
+            {
+                "question unused-variable:tau",
+                "question counted-twice:again",
+                "question probability-for-log:late",
+                "question negative-index:group",
+                "question fill-value:y",
+            },
+        ),
+        ("", {}, set()),
+        ("", {"y": None}, {"question no-data:"}),
+        ("", {"y": Y[:, None]}, {"fault broadcast-data:y"}),
+        (
+            "support",
+            {"group": GROUP + 1},
+            {"fault data-outside-support:y", "question index-out-of-range:group"},
+        ),
+    ],
+)
+def test_numpyro(slips, data, expected):
+    assert said(check_wiring(from_numpyro(regression, slips, **data))) == expected
+
+
+@pytest.mark.parametrize(
+    ("density", "expected"),
+    [
+        (lambda a, b: -np.sum((Y - a - b * X) ** 2), set()),
+        (lambda a, b: -np.sum((Y - a - b) ** 2), {"fault unidentified:a"}),
+        (
+            lambda a, b: -np.sum((Y - a) ** 2),
+            {"question unused-variable:b", "fault improper-posterior:b"},
+        ),
+    ],
+)
+def test_a_function(density, expected):
+    assert said(check_wiring(from_function(density, a="real", b="real"))) == expected
+
+
+STAN = """
+data { int slip; vector[20] x; vector[20] y; array[20] int group; }
+parameters { real<lower=0> tau; vector[4] a; real b; real c; real<lower=0> sigma; }
+model {
+  vector[20] mu = a[group] + b * x + c * (slip == 1 ? x : x .* x);
+  tau ~ normal(0, 1);
+  a ~ normal(0, slip == 2 ? 1 : tau);
+  log(sigma) ~ normal(0, 1);
+  if (slip != 3) target += -log(sigma);
+  if (slip != 4) y ~ normal(mu, sigma);
+  if (slip == 4) y ~ lognormal(mu, sigma);
+  if (slip == 5) target += normal_lpdf(y | mu, sigma);
+  if (slip == 6) target += normal_cdf(3 | mu[1], sigma);
+}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not (find_spec("httpstan") and shutil.which("c++")), reason="it needs Stan and a C++ compiler"
+)
+def test_stan(tmp_path):
+    (file := tmp_path / "model.stan").write_text(STAN)
+
+    def found(slip, **data):
+        data = {"slip": slip, "x": X, "y": Y, "group": GROUP + 1} | data
+        return said(check_wiring(from_stan(file, data)))
+
+    assert [found(slip) for slip in range(7)] == [
+        set(),
+        {"fault unidentified:b"},
+        {"question unused-variable:tau"},
+        {"question missing-jacobian:sigma"},
+        {"fault data-outside-support:"},
+        {"question counted-twice:y"},
+        {"question probability-for-log:target"},
+    ]
+    assert found(0, y=but(Y, -999)) == {"question fill-value:y"}
+    assert found(0, group=GROUP % 3 + 1) == {"note unused-level:a"}

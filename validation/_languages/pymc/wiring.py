@@ -1,0 +1,229 @@
+"""What a PyMC model's graph tells of its wiring."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import reduce
+from math import prod
+from pathlib import Path
+
+import numpy as np
+import pymc as pm
+import pytensor.scalar as ps
+import pytensor.tensor as pt
+from pymc.logprob.utils import CheckParameterValue
+from pytensor.compile import SharedVariable
+from pytensor.graph import Apply, Variable
+from pytensor.graph.traversal import ancestors, toposort
+from pytensor.tensor import TensorConstant, TensorType
+from pytensor.tensor.basic import Alloc, Join
+from pytensor.tensor.math import Sum
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.shape import Shape as WholeShape
+from pytensor.tensor.shape import Shape_i
+from pytensor.tensor.subtensor import AdvancedSubtensor
+
+from validation._core.arrays import Array, Shape
+from validation._core.contracts import NamedModel, Term
+from validation._core.errors import UserCodeError
+from validation._core.wiring import FEWEST_DATA, Index, Part, Wiring
+from validation._languages.pymc.blocks import shape_of
+from validation._languages.pymc.derivatives import may_mislead_its_gradient
+from validation._languages.pymc.graphs import shape_graph, users_graph, value_of
+
+_STEEP_AT_ZERO = ps.Sqrt, ps.Pow, ps.Log
+
+
+class PyMCWiring(Wiring):
+    draws_forwards = True
+
+    def __init__(self, model: pm.Model, named: NamedModel) -> None:
+        super().__init__(named)
+        self._model = model
+        terms = [*model.basic_RVs, *model.potentials]
+        self._terms = {self._name(term): term for term in terms}
+        nodes = list(toposort(terms))
+        # Only the shape of what lies behind these is read.
+        self._stops = [n.outputs[0] for n in nodes if isinstance(n.op, WholeShape | Shape_i)]
+        self._stops += model.basic_RVs
+        self._behind = {name: self._leaves(self._sources(v)) for name, v in self._terms.items()}
+        self.reads = {
+            name: self._free([*self._behind[name], *self._siblings(term)])
+            for name, term in self._terms.items()
+        }
+        observed = [model.rvs_to_values[rv] for rv in model.observed_RVs]
+        every = list(ancestors([*terms, *observed, *model.deterministics]))
+        self.unused_data = [self._name(v) for v in model.data_vars if v not in set(every)]
+        self.foreign_data = [
+            v.name for v in every if _is_a_container(v) and v not in model.root.data_vars
+        ]
+        self.indexes = [index for node in nodes for index in self._indexes(node)]
+        ordered = [rv for rv in model.free_RVs if is_ordered(model, rv)]
+        self.ordered = [self._name(rv) for rv in ordered]
+        self.unstarted = [self._name(v) for v in ordered if model.rvs_to_initial_values[v] is None]
+        self.gradient_may_break = may_mislead_its_gradient(model) or any(map(self._is_steep, nodes))
+
+    def part(self, term: Term) -> Part | None:
+        if (variable := self._terms.get(term.variable)) is None:
+            return None
+        arrays = [(v, _held(v)) for v in self._behind[term.variable]]
+        inputs = [
+            (self._name(v), held)
+            for v, held in arrays
+            if held is not None and (held.size >= FEWEST_DATA or v in self._model.data_vars)
+        ]
+        if term.kind != "likelihood":
+            return Part(term.kind, term.kind == "either" and bool(inputs), None, inputs)
+        return Part(term.kind, True, value_of(self._model.rvs_to_values[variable]), inputs)
+
+    def start(self) -> Array | None:
+        if not self.model.size:
+            return None
+        with users_graph():
+            point = self._model.initial_point(random_seed=0)
+        values = (self._model.rvs_to_values[self._terms[name]] for name in self.model.shapes)
+        return np.concatenate([point[value.name] for value in values], axis=None).astype(float)
+
+    def misshapen(self) -> Iterable[tuple[str, Shape, Shape]]:
+        for rv in self._model.observed_RVs:
+            if isinstance(op := rv.owner.op, RandomVariable) and not any(op.ndims_params):
+                with suppress(UserCodeError, ValueError):  # The parameters may not fit either.
+                    given = shape_of(self._model.rvs_to_values[rv])
+                    each = map(shape_of, op.dist_params(rv.owner))
+                    if prod(shape := np.broadcast_shapes(given, *each)) > prod(given):
+                        yield self._name(rv), given, shape
+
+    def outside_support(self, term: Term, never_finite: Array) -> Array | None:
+        if not never_finite.any():
+            return None
+        graph = self._terms[term.variable]
+        try:
+            if term.kind == "likelihood":
+                with users_graph():
+                    graph = pm.logp(graph, self._model.rvs_to_values[graph], warn_rvs=False)
+            barred = value_of(self._is_barred(graph))
+        except UserCodeError:  # A shape may call for a draw from a flat prior.
+            return None
+        return never_finite & barred if barred.ndim <= never_finite.ndim else None
+
+    def _is_barred(self, log_density: Variable) -> Variable:
+        """Where the data alone show that the log density is not finite."""
+        if not self._varies(log_density):
+            return pt.isinf(log_density) | pt.isnan(log_density)
+        op, inputs = _operation(log_density.owner), log_density.owner.inputs
+        if isinstance(op, CheckParameterValue | Alloc | ps.Neg | ps.Identity | ps.TrueDiv):
+            return self._is_barred(inputs[0])
+        if isinstance(op, ps.Add | ps.Sub | ps.Mul):
+            return reduce(pt.or_, map(self._is_barred, inputs))
+        if isinstance(op, Sum) and (each := self._is_barred(inputs[0])).ndim == inputs[0].ndim:
+            return each.any(op.axis)
+        if isinstance(op, ps.Switch):
+            condition, first, second = inputs
+            return (self._is_barred(first) | self._is_surely(condition, False)) & (
+                self._is_barred(second) | self._is_surely(condition, True)
+            )
+        return pt.as_tensor(np.array(False))
+
+    def _is_surely(self, condition: Variable, truth: bool) -> Variable:
+        if not self._varies(condition):
+            return (pt.neq if truth else pt.eq)(condition, 0)
+        op, inputs = _operation(condition.owner), condition.owner.inputs
+        if isinstance(op, ps.OR | ps.AND | ps.Mul):
+            join = pt.or_ if isinstance(op, ps.OR) == truth else pt.and_
+            return reduce(join, (self._is_surely(each, truth) for each in inputs))
+        if isinstance(condition.owner.op, pt.elemwise.DimShuffle):
+            return self._is_surely(inputs[0], truth).all()
+        # A continuous parameter is almost never equal to anything.
+        is_never = isinstance(op, ps.EQ) and not self.model.discrete
+        return pt.as_tensor(np.array(is_never and not truth))
+
+    def _varies(self, variable: Variable) -> bool:
+        shapes = [
+            n.outputs[0] for n in toposort([variable]) if isinstance(n.op, WholeShape | Shape_i)
+        ]
+        return not set(ancestors([variable], shapes)).isdisjoint(self._model.basic_RVs)
+
+    def _is_steep(self, node: Apply) -> bool:
+        """Whether its derivative may be infinite, or be 0 times that."""
+        if any(word in type(node.op).__name__ for word in ("Truncated", "Censored")):
+            return True
+        if not (isinstance(_operation(node), _STEEP_AT_ZERO) and self._varies(node.outputs[0])):
+            return False
+        arrays = map(_held, self._leaves(node.inputs))
+        return any(held is not None and held.size >= FEWEST_DATA for held in arrays)
+
+    def _indexes(self, node: Apply) -> Iterable[Index]:
+        if not (isinstance(node.op, AdvancedSubtensor) or "AdvancedSubtensor1" in str(node.op)):
+            return
+        source, *given = node.inputs
+        # An entry that was joined on at the end is there to be picked by -1.
+        is_padded = source.owner is not None and isinstance(source.owner.op, Join)
+        if is_padded or not (variables := self._free(self._leaves([source]))):
+            return
+        places = getattr(node.op, "idx_list", range(len(given)))
+        axes = [given[place] if isinstance(place, int) else None for place in places]
+        for axis, index in enumerate(axes):
+            if (
+                getattr(index, "dtype", "") == "bool"
+                or str(getattr(index, "type", "")) == "NoneTypeT"
+            ):
+                return  # The later axes have moved.
+            if isinstance(getattr(index, "type", None), TensorType) and not self._varies(index):
+                size = shape_graph(source)
+                if isinstance(size, Variable) and self._varies_in_shape(size):
+                    return
+                named = [v for v in ancestors([index]) if v in self._model.data_vars]
+                held = _held(index)
+                values = value_of(index) if held is None else held
+                if values.size >= FEWEST_DATA:
+                    name = self._name(named[0]) if named else ""
+                    yield Index(name, values, int(value_of(size)[axis]), variables)
+
+    def _varies_in_shape(self, size: Variable) -> bool:
+        return not set(ancestors([size])).isdisjoint(self._model.basic_RVs)
+
+    def _sources(self, term: Variable) -> list[Variable]:
+        if term in self._model.potentials:
+            return [term]
+        is_observed = term in self._model.observed_RVs
+        data = [self._model.rvs_to_values[term]] if is_observed else []
+        return [*term.owner.inputs, *(v for v in data if not isinstance(v, TensorConstant))]
+
+    def _siblings(self, term: Variable) -> list[Variable]:
+        """The missing cells of a row are drawn by the same node as the observed ones."""
+        return term.owner.outputs if term in self._model.observed_RVs else []
+
+    def _leaves(self, variables: Iterable[Variable]) -> list[Variable]:
+        return list(ancestors(variables, self._stops))
+
+    def _free(self, variables: Iterable[Variable]) -> set[str]:
+        return {self._name(v) for v in set(variables).intersection(self._model.free_RVs)}
+
+    def _name(self, variable: Variable) -> str:
+        return str(variable.name or "").removeprefix(f"{self._model.name}::")
+
+
+def is_ordered(model: pm.Model, rv: Variable) -> bool:
+    transform = model.rvs_to_transforms[rv]
+    steps = getattr(transform, "transform_list", [transform])
+    return any(isinstance(step, pm.distributions.transforms.Ordered) for step in steps)
+
+
+def _operation(node: Apply) -> object:
+    return (
+        getattr(node.op, "scalar_op", None)
+        if isinstance(node.op, pt.elemwise.Elemwise)
+        else node.op
+    )
+
+
+def _held(variable: Variable) -> Array | None:
+    if isinstance(variable, SharedVariable) and isinstance(variable.type, TensorType):
+        return np.asarray(variable.get_value(borrow=True))
+    return np.asarray(variable.data) if isinstance(variable, TensorConstant) else None
+
+
+def _is_a_container(variable: Variable) -> bool:
+    """Only the place where it was made tells a `pm.Data` from any other shared variable."""
+    frames = [frame for stack in getattr(variable.tag, "trace", ()) for frame in stack[-1:]]
+    is_shared = isinstance(variable, SharedVariable)
+    return is_shared and any(Path(f[0]).parts[-2:] == ("pymc", "data.py") for f in frames)

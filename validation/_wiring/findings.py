@@ -1,0 +1,12 @@
+"""Each code that is given here has an entry in docs/finding-codes.md."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from validation._core.results import Finding
+
+
+def finding(
+    level: Literal["fault", "question", "note"], code: str, variables: Iterable[str], message: str
+) -> Finding:
+    return Finding(code=code, level=level, variables=list(variables), message=message)

@@ -1,0 +1,72 @@
+"""Whether a sampler can take its first step."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from validation._core.errors import UserCodeError
+from validation._core.results import Finding
+from validation._core.wording import listed
+from validation._wiring.findings import finding
+from validation._wiring.survey import Survey
+
+_GRADIENTS = 3
+
+
+def density_at_the_start(survey: Survey) -> Iterator[Finding]:
+    model, start = survey.model, survey.start
+    if start is None:
+        # We know of no start for a count, and the library would not draw one either.
+        if survey.is_finite[: len(survey.starts)].any() or None in model.discrete.values():
+            return
+        broken = [t for t, term in survey.terms.items() if not np.isfinite(term.total[0])]
+        said = model.refusal(survey.starts[0])
+    else:
+        lost = list(dict.fromkeys(model.owners[~np.isfinite(start)].tolist()))
+        if lost and {*lost} <= {*survey.wiring.unstarted}:
+            message = f"Sampling needs starting values for {listed(lost)} that are in order."
+            yield finding("note", "non-finite-start", lost, message)
+            return
+        found = survey.entries(start[None])
+        broken, said = lost or [t for t, v in found.items() if not np.isfinite(v).all()], ""
+        if not broken:
+            return
+    elsewhere = (
+        "It is finite at other points: give starting values, or look for a parameter that can "
+        "leave its range."
+        if survey.is_finite.any()
+        else "Nor is it at any other point that was tried."
+    )
+    yield finding(
+        "question",
+        "non-finite-start",
+        []
+        if said
+        else dict.fromkeys(survey.terms[t].variable if t in survey.terms else t for t in broken),
+        f"The density{'' if said or not broken else f' of {listed(broken)}'} is not finite where "
+        f"sampling starts{f' ({said})' if said else ''}. {elsewhere}",
+    )
+
+
+def gradient_at_the_start(survey: Survey, unchecked: list[str]) -> Iterator[Finding]:
+    """Samplers jitter their start, so a kink at one point does no harm."""
+    model, x = survey.model, survey.starts[survey.is_finite[: len(survey.starts)]][:_GRADIENTS]
+    if not (survey.wiring.gradient_may_break and len(x)) or model.discrete:
+        return
+    try:
+        is_broken = ~np.isfinite(model.automatic_gradient(x))
+    except NotImplementedError:
+        return
+    except UserCodeError:
+        unchecked.append("the gradient")
+        return
+    if is_broken.any(1).all():
+        names = list(dict.fromkeys(model.owners[is_broken.any(0)].tolist()))
+        yield finding(
+            "question",
+            "non-finite-gradient",
+            names,
+            f"The gradient along {listed(names)} is not finite where sampling starts, so NUTS "
+            "cannot move. Look for a root or a power of 0, or a branch that gives NaN where it is "
+            "not taken.",
+        )
