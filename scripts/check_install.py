@@ -1,7 +1,6 @@
 """Install into a clean environment outside the checkout, and use the command there.
 
-python scripts/check_install.py wheel    a wheel, with the newest dependencies
-python scripts/check_install.py beside   the source, beside a PyMC 5 that must stay as it is
+python scripts/check_install.py beside   a wheel beside PyMC 5.28, then the source beside 6.0
 python scripts/check_install.py lowest   from git, with the lowest dependencies and every extra
 """
 
@@ -80,14 +79,17 @@ class Environment:
             sys.exit(f"error: the installation replaced {', '.join(sorted(replaced))}")
 
 
-def from_wheel(environment: Environment) -> None:
-    environment.pip("wheel", "--no-deps", environment.source)
-    environment.install(*environment.folder.glob("*.whl"))
-
-
-def beside_pymc5(environment: Environment) -> None:
+def beside_pymc(environment: Environment) -> None:
+    """The first release of each major version that we allow must stay as it is, and work."""
     environment.install("pymc==5.28.*")
+    environment.pip("wheel", "--no-deps", environment.source)
+    environment.add(*environment.folder.glob("*.whl"))
+    use(environment)
+    # Which nutpie is chosen depends on the ArviZ that PyMC brings.
+    environment.pip("uninstall", "--yes", "bayes-crosscheck", "nutpie")
+    environment.install("pymc==6.0.*")
     environment.add(environment.source)
+    use(environment)
 
 
 def with_lowest(environment: Environment) -> None:
@@ -106,6 +108,7 @@ def with_lowest(environment: Environment) -> None:
     run = str(environment.programs / "crosscheck"), "run", str(_CASE), "--out=extras", *samplers
     environment.run("python", "-c", _ON_DASK, *run)
     environment.run("python", "-c", _NUMPYRO)
+    use(environment)
 
 
 def use(environment: Environment) -> None:
@@ -115,13 +118,13 @@ def use(environment: Environment) -> None:
     for made in "crosscheck-report/report.html", "crosscheck-logo.svg":
         if b"<svg" not in (environment.folder / made).read_bytes():
             sys.exit(f"error: {made} has no picture")
+        (environment.folder / made).unlink()
 
 
-ROUTES = {"wheel": from_wheel, "beside": beside_pymc5, "lowest": with_lowest}
+ROUTES = {"beside": beside_pymc, "lowest": with_lowest}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in ROUTES:
         sys.exit(__doc__)
     with TemporaryDirectory() as scratch:
-        ROUTES[sys.argv[1]](clean := Environment(Path(scratch)))
-        use(clean)
+        ROUTES[sys.argv[1]](Environment(Path(scratch)))

@@ -8,12 +8,16 @@ python scripts/dev.py findings [TEXT IN A HEADING ...]
 python scripts/dev.py quick-findings
 python scripts/dev.py findings-by-version
 python scripts/dev.py setup
+
+`run` installs only what its arguments call for. The other tasks install every extra.
 """
 
 import os
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,22 +25,35 @@ ROOT = Path(__file__).resolve().parent.parent
 PYMC = "pymc<6" if sys.version_info < (3, 12) else "pymc>=6"
 ENVIRONMENT = ROOT / f".venv-{sys.version_info.major}.{sys.version_info.minor}"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+_SAMPLER_EXTRAS = {"blackjax", "dynesty", "emcee", "numpyro"}
 # These findings differ between PyMC 5 and 6.
 _BY_VERSION = "Small integer literals", "A negative binomial that cannot fail"
 
 
-def set_up() -> None:
-    wanted = f"{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
+def extras_of_run(arguments: Sequence[str]) -> set[str]:
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    samplers = {value for flag, value in pairwise(words) if flag == "--sampler"}
+    return (samplers & _SAMPLER_EXTRAS) | ({"dask"} if "--scheduler" in words else set())
+
+
+def set_up(extras: set[str]) -> None:
+    """A stamp's first line lists the extras that are there, and the rest says from what."""
+    source = f"{ROOT}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
     stamp = ENVIRONMENT / "installed-from"
-    if stamp.exists() and stamp.read_bytes() == wanted:
+    first, _, rest = (stamp.read_bytes() if stamp.exists() else b"").partition(b"\n")
+    held = set(first.decode().split()) if rest == source else None
+    if held is not None and ("dev" in held or extras <= held):
         return
     print(f"Installing into {ENVIRONMENT.name}; this takes about a minute.", file=sys.stderr)
-    venv.create(ENVIRONMENT, with_pip=True)
+    if held is None:
+        venv.create(ENVIRONMENT, with_pip=True)
+    wanted = sorted(extras | (held or set()))
+    project = f".[{','.join(wanted)}]" if wanted else "."
     options = ["--quiet", "--no-compile", "--disable-pip-version-check"]
-    if subprocess.call([PYTHON, "-m", "pip", "install", *options, PYMC, "-e", ".[dev]"], cwd=ROOT):
+    if subprocess.call([PYTHON, "-m", "pip", "install", *options, PYMC, "-e", project], cwd=ROOT):
         print("error: the installation failed; pip's message is above", file=sys.stderr)
         sys.exit(4)
-    stamp.write_bytes(wanted)
+    stamp.write_bytes(f"{' '.join(wanted)}\n".encode() + source)
 
 
 def main(task: str = "", *arguments: str) -> int:
@@ -58,7 +75,7 @@ def main(task: str = "", *arguments: str) -> int:
     if task not in commands:
         print(__doc__, file=sys.stderr)
         return 2
-    set_up()
+    set_up(extras_of_run(arguments) if task == "run" else {"dev"})
     folder = None if task == "run" else ROOT
     # Without cached bytecode, every worker would take three times as long to import PyMC.
     cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ENVIRONMENT / "bytecode")}

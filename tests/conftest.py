@@ -7,8 +7,7 @@ import pymc  # noqa: F401  (Hypothesis objects if PyTensor raises the recursion 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from validation._catalogue.suites import CORE
-from validation._references.families import FAMILIES
+from validation._core.collector import collect_seldom
 
 settings.register_profile(
     "quick",
@@ -25,30 +24,13 @@ ROOT = Path(__file__).parent.parent
 
 
 def pytest_configure(config):
-    # As a plugin, the rule on skips also reaches the tests outside this folder.
+    # As plugins, these rules also reach the tests outside this folder.
     config.pluginmanager.import_plugin("tests.skips")
+    config.pluginmanager.import_plugin("tests.marks")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """The quick run keeps a test's core families, or its first case if it is `mostly_slow`."""
-    seen = set()
-    for item in items:
-        family = getattr(item, "callspec", None) and item.callspec.id
-        is_rare = family in FAMILIES and family not in CORE.families
-        if is_rare or (item.get_closest_marker("mostly_slow") and item.function in seen):
-            item.add_marker(pytest.mark.slow)
-        else:
-            seen.add(getattr(item, "function", None))
-
-
-@pytest.fixture
-def real_data():
-    """Published data sets, which their licences keep out of the project."""
-    folder = ROOT.parent / "shared/data"
-    if not folder.is_dir():
-        pytest.skip("the folder of real data sets is absent")
-    return folder
+def pytest_collection_finish():
+    collect_seldom()
 
 
 @pytest.fixture

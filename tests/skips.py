@@ -1,15 +1,29 @@
-"""A pytest plugin: with CI=true a skipped test fails, unless it is for the other PyMC."""
+"""A pytest plugin: with CI=true a skipped test fails, unless it is for the other PyMC.
+
+A test of published data may skip too, since a bare clone has none.
+"""
 
 import os
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
 PYMC = int(version("pymc").partition(".")[0])
+NO_DATA = "the folder of real data sets is absent"
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_pymc(major): skipped on any other version of PyMC")
+
+
+@pytest.fixture
+def real_data():
+    """Published data sets, which their licences keep out of the project."""
+    folder = Path(__file__).parents[2] / "shared/data"
+    if not folder.is_dir():
+        pytest.skip(NO_DATA)
+    return folder
 
 
 def is_for_the_other_pymc(item):
@@ -28,7 +42,8 @@ def fail_if_skipped_in_ci(report):
     # An expected failure is reported as skipped too, but it has run.
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         _, _, reason = report.longrepr
-        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {reason}"
+        if reason != f"Skipped: {NO_DATA}":
+            report.outcome, report.longrepr = "failed", f"In CI a skip is a failure. {reason}"
     return report
 
 

@@ -1,4 +1,4 @@
-"""In CI a skipped test is a failure, unless it is for the other PyMC."""
+"""In CI a skipped test is a failure, unless it is for the other PyMC or needs published data."""
 
 import os
 import subprocess
@@ -19,6 +19,7 @@ def absent(): pytest.skip("no data")
 def test_passes(): pass
 def test_call(): pytest.skip("not today")
 def test_fixture(absent): pass
+def test_published_data(): pytest.skip({skips.NO_DATA!r})
 def test_import(): pytest.importorskip("no_such_package")
 
 @pytest.mark.skipif(True, reason="not here")
@@ -66,6 +67,7 @@ def test_what_becomes_of_a_skip(tmp_path, ci, options):
         "test_passes": "passed",
         "test_this_pymc": "passed",
         "test_other_pymc": "skipped",
+        "test_published_data": "skipped",
         **dict.fromkeys(SKIPPING.split(), "failed" if ci else "skipped"),
     }
     assert done.returncode == (1 if ci else 0)

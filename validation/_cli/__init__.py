@@ -21,6 +21,7 @@ from validation._cli.run import run
 from validation._cli.selftest import selftest
 from validation._cli.shared import Exit
 from validation._cli.show import show
+from validation._core.collector import collect_seldom
 from validation._core.errors import blame
 from validation._core.wording import printable
 
@@ -69,6 +70,7 @@ def main() -> None:
         # A Windows pipe would refuse Σ, and UTF-8 the undecodable bytes of a file's name.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.showwarning = _show_warning
+    collect_seldom()
     try:
         app(prog_name="crosscheck")
     except InputError as error:

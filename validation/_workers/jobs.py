@@ -5,7 +5,6 @@ the same compiled model go to the worker that has it.
 """
 
 import faulthandler
-import gc
 import logging
 import multiprocessing
 import os
@@ -26,6 +25,7 @@ from math import inf
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from validation._core.collector import collect_seldom
 from validation._core.errors import blame
 from validation._languages.pymc.loading import load_pymc
 
@@ -40,7 +40,6 @@ _MOST_BYTES = 1.2e9
 _ENVIRONMENT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18", "PYTHONSAFEPATH": "1"}
 # Left alone, glibc would hand back the memory of each large array, and fetch it anew for the next.
 _ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
-_OBJECTS_PER_COLLECTION = 50_000  # Graphs and compilers make many, and most of them last.
 
 
 @dataclass(frozen=True)
@@ -182,9 +181,9 @@ def _prepare_process(owner_id: int) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.CRITICAL)
     faulthandler.disable()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    collect_seldom()
     load_pymc()
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
-    gc.freeze()  # a full collection would otherwise walk all of PyMC, for half a second
+    collect_seldom()  # Now it takes in PyMC.
