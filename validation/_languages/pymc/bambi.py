@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
 from pytensor.graph import Variable
 
+from validation._core.arrays import Shape
 from validation._core.errors import users_code
-from validation._languages.pymc.graphs import value_of
+from validation._languages.pymc.graphs import shape_graph, value_of
 from validation._languages.pymc.widening import rebuild
 
 
@@ -32,8 +34,9 @@ def from_bambi(bambi: Any) -> pm.Model:
     for rv in sorted(old.free_RVs, key=lambda rv: rv in shifts):
         if rv in shifts:
             shift = copy(shifts[rv])
-            with new:
-                known[rv] = _moved(rv, shift) + shift
+            moved, own = _moved(rv, shift), old.rvs_to_transforms[rv]
+            transform = own and _Shifted(own, rv, moved.owner.inputs.index(shift))
+            known[rv] = new.register_rv(moved, rv.name, default_transform=transform) + shift
         else:
             new.register_rv(copy(rv), rv.name, default_transform=old.rvs_to_transforms[rv])
     for rv in old.observed_RVs:
@@ -54,21 +57,50 @@ def _shifts(bambi: Any) -> dict[Variable, Variable]:
     model, found = bambi.backend.model, {}
     for built in bambi.backend.distributional_components.values():
         if (design := built.design_matrix_without_intercept) is not None:
-            terms = built.component.common_terms.values()
-            slopes = pt.concatenate([pt.atleast_1d(model[get_aliased_name(t)]) for t in terms])
             intercept = model[get_aliased_name(built.component.intercept_term)]
-            found[intercept] = pt.dot(np.mean(design, 0), slopes.reshape((-1, *intercept.shape)))
+            # Each column of the design has a row of slopes, with one for each of the intercepts.
+            rows = -1, *_shape(intercept)
+            terms = built.component.common_terms.values()
+            slopes = pt.concatenate([model[get_aliased_name(t)].reshape(rows) for t in terms])
+            found[intercept] = pt.dot(np.mean(design, 0), slopes)
     return found
 
 
 def _moved(rv: Variable, shift: Variable) -> Variable:
-    node = rv.owner
-    if "Flat" in type(node.op).__name__:
-        return pm.Flat(rv.name, shape=value_of(rv.shape))
+    node, shape = rv.owner, _shape(rv)
+    if isinstance(node.op, pm.Flat.rv_type):
+        return pm.Flat.dist(shape=shape)
     draw = getattr(node.op, "rebuild_rv", node.op)
 
     def shifted(by: Variable, *given: Variable) -> Variable:
         return draw(*given[:-1], size=given[-1]) - by
 
-    shape = tuple(value_of(rv.shape))
-    return pm.CustomDist(rv.name, shift, *node.op.dist_params(node), dist=shifted, shape=shape)
+    def logp(value: Variable, by: Variable, *_: Variable) -> Variable:
+        return pm.logp(rv, value + by)
+
+    # The name tells whether the prior is flat.
+    options = {"shape": shape, "class_name": f"Moved{type(node.op).__name__}"}
+    return pm.CustomDist.dist(shift, *node.op.dist_params(node), dist=shifted, logp=logp, **options)
+
+
+def _shape(rv: Variable) -> Shape:
+    return tuple(value_of(shape_graph(rv)).tolist())
+
+
+class _Shifted(Transform):
+    """The centred intercept's transform. The shift is the moved one's input at this `place`."""
+
+    name = "shifted"
+
+    def __init__(self, own: Transform, centred: Variable, place: int) -> None:
+        self._own, self._given, self._place = own, centred.owner.inputs, place
+        self.ndim_supp = own.ndim_supp
+
+    def forward(self, value: Variable, *inputs: Variable) -> Variable:
+        return self._own.forward(value + inputs[self._place], *self._given)
+
+    def backward(self, value: Variable, *inputs: Variable) -> Variable:
+        return self._own.backward(value, *self._given) - inputs[self._place]
+
+    def log_jac_det(self, value: Variable, *inputs: Variable) -> Variable:
+        return self._own.log_jac_det(value, *self._given)
