@@ -288,3 +288,29 @@ def test_a_models_data_may_be_larger_than_a_case_file(tmp_path, monkeypatch):
     monkeypatch.setattr(model_data, "MOST_BYTES", 2 * 10**6)
     with pytest.raises(InputError, match="larger than the limit of 2 MB"):
         model_data.read_json(tmp_path / "data.json")
+
+
+def test_a_key_that_comes_twice_in_a_models_data_is_refused(tmp_path):
+    (tmp_path / "data.json").write_text('{"y": [1, 2], "N": 2, "y": [3, 4]}')
+    with pytest.raises(InputError, match="a key comes twice"):
+        model_data.read_json(tmp_path / "data.json")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("layout", ["records", "columns", "index", "split", "table", "parquet"])
+def test_a_total_in_json_or_parquet_is_named(load, tmp_path, layout):
+    def save(last):
+        frame = pandas.DataFrame({"y": [3, 4, 4, 11], "sigma": 1}, ["A", "B", "C", last])
+        if layout == "parquet":
+            frame.rename_axis("site").to_parquet(tmp_path / name)
+        else:
+            frame = frame.reset_index() if layout == "records" else frame
+            frame.to_json(tmp_path / name, orient=layout)
+
+    name = "data.parquet" if layout == "parquet" else "data.json"
+    save("D")
+    assert load(name, None)["y"] == [3, 4, 4, 11]
+    save("Total")
+    with pytest.raises(InputError, match="row 4, 'Total', sums up other rows"):
+        load(name, None)
+    assert load(name, None, 'y = "y", sigma = 1, totals = false')["y"] == [3, 4, 4, 11]

@@ -180,6 +180,13 @@ SUBTOTALS = "site,y\nA,3\nA,4\nA Total,7\nB,1\nB,2\nB Total,3\n"
         ("region,y\nWorld,14\nA,3\nB,4\nC,5\nD,2\n", "line 2, 'World', holds the sums"),
         ("id,y\n1,3.5\n2,4.5\n3,7\nMedian,4.5\nSD,1.8\n", "line 5, 'Median', .* line 6"),
         ("id,y\n1,3.5\n2,4.5\n3,7\nSEM,1.04\n", "line 5, 'SEM'"),
+        ("id,y\n1,3.5\n2,4.5\n3,7\n4,8\nIQR,3\n", "line 6, 'IQR'"),
+        ("id,y\n1,3.5\n2,4.5\n3,7\nCV %,36.1\n", "line 5, 'CV %'"),
+        ("id,y\n1,3.5\n2,4.5\n3,7.25\nRange,3.75\n", "line 5, 'Range'"),
+        ("site,y\nNorth,17\na,13\nb,4\nEast,2\nc,2\nSouth,12\nd,5\ne,7\nf,0\n", "lines 5 and 7"),
+        ("site,y\na,0.1\nb,1.2\nNorth,1.3\nc,1.5\nd,2\nSouth,3.5\n", "line 4, 'North', .* 7"),
+        ("site,sex,y\nA,,7\nA,f,3\nA,m,4\nB,,3\nB,f,1\nB,m,2\n", "line 2, 'A', .* line 5"),
+        ("site,sex,y\nA,f,3\nA,m,4\nA,,7\nB,f,1\nB,m,2\nB,,3\n", "line 4, 'A', .* line 7"),
         ("id,y\n1,3.5\n2,4.5\n3,7\nMin,3.5\nMax,7\n", "line 5, 'Min', .* line 6"),
     ],
 )
@@ -199,6 +206,8 @@ def test_leaving_out_the_grand_total_does_not_let_the_subtotals_in(read):
     "text",
     [
         "state,y\nND,3\nSD,9\nTN,4\n",
+        "state,y\nND,2\nSD,4\nMN,6\nNE,2\nIA,6\n",
+        "site,y\na,2\nb,1\nc,1\nd,3\ne,1\nf,2\n",
         "name,y\nAda,1\nBo,0\nMax,1\nZoe,0\n",
         "type,y\nAML,1\nAML,1\nALL,2\nAML,0\nAML,1\nALL,6\n",
         "measure,id,y\ntotal protein,a,1\ntotal protein,b,2\ntotal protein,c,4\n",

@@ -294,7 +294,7 @@ def test_a_heading_is_no_peptide(tmp_path, heading):
     assert found.notes == (f"Left out as a title: {heading!r}.",)
 
 
-@pytest.mark.parametrize("first", ["PEPTIDE", "cleaved", "Matches"])
+@pytest.mark.parametrize("first", ["PEPTIDE", "TARGETS", "cleaved", "Matches"])
 def test_a_line_that_may_be_a_heading_or_a_peptide_is_named(tmp_path, first):
     (tmp_path / "p.txt").write_text(f"\n{first}\n{PEPTIDES}")
     with pytest.raises(InputError, match=f"line 2, '{first}', may be a heading or a sequence"):
@@ -305,3 +305,8 @@ def test_a_line_that_may_be_a_heading_or_a_peptide_is_named(tmp_path, first):
 def test_a_first_peptide_that_is_merely_odd_is_counted(tmp_path, first):
     (tmp_path / "p.txt").write_text(f"{first}\n{PEPTIDES}")
     assert load_motif(tmp_path / "p.txt").counts.sum(1).tolist() == [4] * 7
+
+
+def test_a_column_of_totals_is_no_position(load):
+    with pytest.raises(InputError, match="position 4 sums up the others"):
+        load("base,1,2,3,Total\nA,3,0,1,4\nC,1,4,1,6\nG,0,0,1,1\nT,0,0,1,1\n")

@@ -23,6 +23,8 @@ from validation._files.totals import doubt_about_totals
 LABELS = ""
 _FORMATS = "Save it as CSV, JSON, Parquet or xlsx"
 _UNREAD = {".xls", ".ods", ".numbers", ".feather", ".rds", ".rdata", ".zip"}
+_Words = list[list[Any]]  # These are the columns that may hold labels.
+_Read = tuple[dict[str, Array], _Words]
 
 
 class DoubtfulRows(UserWarning):
@@ -51,9 +53,10 @@ def read_columns(
         if suffix in (".json", ".parquet", ".pq"):
             if layout.totals:
                 raise ValueError("is no text table or workbook, so data.totals does not apply")
-            if suffix != ".json":
-                return _from_parquet(path, names, layout, or_only)
-            return _from_json(read_document(path, MOST_BYTES), names, layout, or_only)
+            read = _from_json if suffix == ".json" else _from_parquet
+            found, words = read(path, names, layout, or_only)
+            _warn(path, [_doubt_by_words(found, words) if layout.totals is None else ""])
+            return found
         if suffix in (".xlsx", ".xlsm"):
             table = _from_workbook(path, _with_labels(names, layout), layout, or_only)
         else:
@@ -72,9 +75,28 @@ def read_columns(
         raise
     except ValueError as error:
         raise InputError(str(path), str(error)) from None
-    for doubt in filter(None, [totals, *_doubts(table)]):
-        warnings.warn(f"{path}: {doubt}", DoubtfulRows, stacklevel=2)
+    _warn(path, [totals, *_doubts(table)])
     return found
+
+
+def _warn(path: Path, doubts: list[str]) -> None:
+    for doubt in filter(None, doubts):
+        warnings.warn(f"{path}: {doubt}", DoubtfulRows, stacklevel=3)
+
+
+def _doubt_by_words(found: dict[str, Array], words: _Words) -> str:
+    """In JSON and Parquet too, the text beside the numbers may show a row to be a summary."""
+    size = max(len(np.atleast_1d(values)) for values in found.values())
+    numbers = {n: v for n, v in found.items() if n != LABELS and v.shape == (size,)}
+    beside = [
+        [cell.strip() if isinstance(cell, str) else "" for cell in cells]
+        for cells in words
+        if len(cells) == size and any(isinstance(cell, str) for cell in cells)
+    ]
+    if not (numbers and beside):
+        return ""
+    body = list(enumerate(map(list, zip(*beside, strict=True)), 1))
+    return doubt_about_totals(tables.Table("\t", [], body, unit="row"), numbers, False)
 
 
 def _with_labels(names: list[str], layout: Layout) -> list[str]:
@@ -137,11 +159,12 @@ def _find(text: str, names: list[str], layout: Layout, or_only: bool) -> tables.
     return table
 
 
-def _from_parquet(path: Path, names: list[str], layout: Layout, or_only: bool) -> dict[str, Array]:
+def _from_parquet(path: Path, names: list[str], layout: Layout, or_only: bool) -> _Read:
     frame = read_parquet(path)
     if or_only and len(frame.header) == 1:
-        return {names[0]: frame.numbers(frame.header)[frame.header[0]]}
-    return frame.numbers(names) | _labels(frame.texts, layout)
+        return {names[0]: frame.numbers(frame.header)[frame.header[0]]}, []
+    words = [column.tolist() for column in frame.columns if column.dtype.kind == "O"]
+    return frame.numbers(names) | _labels(frame.texts, layout), words
 
 
 def _from_workbook(path: Path, names: list[str], layout: Layout, or_only: bool) -> tables.Table:
@@ -163,11 +186,11 @@ def _from_workbook(path: Path, names: list[str], layout: Layout, or_only: bool) 
     return table
 
 
-def _from_json(text: str, names: list[str], layout: Layout, or_only: bool) -> dict[str, Array]:
-    if not text.strip():
+def _from_json(path: Path, names: list[str], layout: Layout, or_only: bool) -> _Read:
+    if not (text := read_document(path, MOST_BYTES)).strip():
         raise ValueError("is empty")
     try:
-        document = json.loads(text, object_pairs_hook=_without_repeats)
+        document = json.loads(text, object_pairs_hook=without_repeats)
         columns = _json_columns(
             document, _with_labels(names, layout), layout.columns or (names if or_only else None)
         )
@@ -176,10 +199,22 @@ def _from_json(text: str, names: list[str], layout: Layout, or_only: bool) -> di
     except RecursionError:
         raise ValueError("is nested too deeply") from None
     labels = _labels(lambda name: [*map(_json_cell, np.atleast_1d(_entry(columns, name)))], layout)
-    return {name: _json_numbers(name, _entry(columns, name), layout) for name in names} | labels
+    found = {name: _json_numbers(name, _entry(columns, name), layout) for name in names}
+    return found | labels, _json_words(document, columns)
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _json_words(document: Any, columns: dict[str, Any]) -> _Words:
+    """The columns, and the index of each of pandas's layouts."""
+    words = [[*c.values()] if isinstance(c, dict) else c for c in columns.values()]
+    if isinstance(document, dict):
+        words.append(document.get("index"))
+        if isinstance(first := next(iter(document.values())), dict):
+            # The index is on the inside or the outside, and the names are on the other.
+            words.append([*first] if document.keys() <= columns.keys() else [*document])
+    return [cells for cells in words if isinstance(cells, list)]
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("has an object in which a key comes twice")
     return found
@@ -204,7 +239,8 @@ def _json_columns(value: Any, names: list[str], header: Any) -> dict[str, Any]:
         raise ValueError("must hold a list for each name, or a list of records")
     if value and all(isinstance(row, dict) for row in value):
         seen = dict.fromkeys(name for row in value for name in row)
-        return {n: [row.get(n) for row in value] if tables.key(n) in wanted else None for n in seen}
+        kept = {n for n in seen if tables.key(n) in wanted or isinstance(value[0].get(n), str)}
+        return {n: [row.get(n) for row in value] if n in kept else None for n in seen}
     if not isinstance(header, list):
         raise ValueError(f"has no column {names[0]!r}; name those of a bare list in data.columns")
     if len(header) == 1 and not all(isinstance(row, list) and len(row) == 1 for row in value):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from analytic import InputError
+from validation._files.data_files import without_repeats
 from validation._files.text import read_document
 
 # Python's lists take up to ten times the room of their JSON.
@@ -18,7 +19,7 @@ def read_json(file: Path) -> Any:
         # Stan's files may have a bare Inf, which Python spells in full. Strings stay as they are.
         if "Inf" in text:
             text = re.sub(r'"(?:[^"\\]|\\.)*"|\bInf\b', _spelled_out, text)
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,16 @@ def _spreads(values: Array) -> list[float]:
     return [*variances, *np.sqrt(variances), *np.sqrt(variances / len(values))]
 
 
+def _quartile_gaps(values: Array) -> list[float]:
+    methods = "linear", "weibull", "hazen"  # Spreadsheets and textbooks differ.
+    return [np.ptp(np.quantile(values, [0.25, 0.75], method=each)) for each in methods]  # type: ignore[call-overload]
+
+
+def _relative_spreads(values: Array) -> list[float]:
+    mean = abs(values.mean()) or np.inf
+    return [unit * sd / mean for sd in _spreads(values)[2:4] for unit in (1, 100)]
+
+
 # These words may name a group too, as SD does a state, so the numbers must bear them out.
 _KINDS = [
     _Kind(
@@ -33,6 +44,9 @@ _KINDS = [
     _Kind(r"mean|average|avg|mittelwert|moyenne|media|promedio", lambda values: [values.mean()]),
     _Kind(r"m[eé]dian[ae]?", lambda values: [np.median(values)]),
     _Kind(r"s\.?d|s\.?e\.?m?|std?\.? ?(dev|err)\w*|std|standard\w*|stabw|var|variance", _spreads),
+    _Kind(r"iqr|interquartile", _quartile_gaps),
+    _Kind(r"cv|rsd", _relative_spreads),
+    _Kind(r"range|spannweite", lambda values: [np.ptp(values)]),
     # Ordinary rows often tie with these.
     _Kind(r"min|minimum|max|maximum", lambda values: [values.min(), values.max()], 0.5),
     _Kind(r"n|count|anzahl", lambda values: [len(values)], 0.5),
@@ -43,6 +57,8 @@ _WORD = re.compile(
 _NEVER_DATA = re.compile(r"(?i)((grand )?totals?|median|st(andard|d)?\.? ?dev(iation)?\.?):?")
 # Under any other label, a sum of this many rows is taken to be no coincidence.
 _MANY = 4
+# Small counts fall into sums by chance. The product of the sums says how seldom.
+_TELLING_PRODUCT = 200
 _MOST_TRIED = 50  # So many labels are tried from each end of a table.
 
 
@@ -55,14 +71,17 @@ def doubt_about_totals(table: Table, columns: Named, may_drop_last: bool = True)
     def say(rows: list[int], claim: str) -> str:
         line, label = table.body[rows[0]][0], _label(table.body[rows[0]][1])
         more = [table.body[row][0] for row in rows[1:]]
-        also = f", as {'do lines' if more[1:] else 'does line'} {listed(more)}" if more else ""
+        units = "entries" if table.unit == "entry" else f"{table.unit}s"
+        also = f", as {f'do {units}' if more[1:] else f'does {table.unit}'} {listed(more)}"
         advice = "Remove every such row, or set data.totals = false if they are data"
         if rows == [size - 1] and may_drop_last:
             advice = "Set data.totals = true to leave it out, or false if it is data"
-        return f"line {line}{f', {label!r},' if label else ''} {claim}{also}. {advice}"
+        place = f"{table.unit} {line}{f', {label!r},' if label else ''}"
+        return f"{place} {claim}{also if more else ''}. {advice}"
 
     named = _rows_by_label(table)
-    if rows := _borne_out(named, columns) or _unnamed_subtotals(table, columns):
+    rows = _borne_out(named, columns) or _unnamed_subtotals(table, columns)
+    if rows := rows or _outline(table, columns):
         raise ValueError(say(rows, "sums up other rows"))
     doubts = []
     for row, others in (size - 1, slice(-1)), (0, slice(1, None)):
@@ -119,7 +138,10 @@ def _hold(kind: _Kind, values: Array, rows: list[int], marked: Array) -> bool:
 
     others = np.delete(values, rows)
     if not rows[1:]:
-        whole = np.delete(values, marked), others
+        # A total may be sorted in among the rows. Other summaries of all stand at an end.
+        ordinary = np.setdiff1d(np.arange(len(values)), marked)
+        is_within = ordinary.size and ordinary[0] < rows[0] < ordinary[-1]
+        whole = [] if is_within and kind is not _KINDS[0] else [values[ordinary], others]
         return holds(rows[0], [*_neighbours(values, rows[0], marked), *whole], 1)
     # The margin of a table in long form has a row for each column.
     is_margin = kind is _KINDS[0] and np.count_nonzero(others) >= 2 * len(rows)
@@ -151,6 +173,47 @@ def _unnamed_subtotals(table: Table, columns: Named) -> list[int]:
         else:
             start = row
     return found if found[1:] else []
+
+
+def _outline(table: Table, columns: Named) -> list[int]:
+    """A pivot table is all groups, each with its sums just above it or just below, under any label.
+
+    A sum's row then lacks a cell that the others have, or the sums are too large for chance.
+    """
+    if not any(_is_text(cell) for _, cells in table.body[:2] for cell in cells):
+        return []
+    places = np.arange(len(table.body))
+    for order in places, places[::-1]:
+        ordered = [values[order] for values in columns.values()]
+        heads = _heads(ordered[0])
+        groups = list(pairwise([*heads, len(order)]))
+        sums = [ordered[0][a] for a, b in groups if np.count_nonzero(ordered[0][a + 1 : b]) > 1]
+        if len(sums) < 2 or not all(
+            _is_sum(v[a], v[a + 1 : b]) for v in ordered[1:] for a, b in groups
+        ):
+            continue
+        filled = np.array([sum(map(bool, table.body[row][1])) for row in order])
+        is_marked = filled[heads].max() < np.delete(filled, heads).min()
+        unit = 1 if np.all(ordered[0] == ordered[0].round()) else 10
+        if is_marked or np.log(unit * np.array(sums)).sum() >= np.log(_TELLING_PRODUCT):
+            return sorted(order[heads].tolist())
+    return []
+
+
+def _heads(values: Array) -> list[int]:
+    """The rows that each hold the sum of those up to the next, if that accounts for every row."""
+    if not np.all((values >= 0) & np.isfinite(values)):
+        return []
+    # A group ends where its rows reach the sum, and takes in any zeros after that.
+    running, places = values.cumsum(), np.arange(len(values))
+    slack = 1e-12 * running[-1]
+    ends = running.searchsorted(running + values + slack, "right")
+    fits = (ends > places + 1) & (running[ends - 1] >= running + values - slack)
+    heads, head = [], 0
+    while head < len(values) and fits[head]:
+        heads.append(head)
+        head = int(ends[head])
+    return heads if head == len(values) else []
 
 
 def _is_sum(value: float, terms: Array) -> bool:

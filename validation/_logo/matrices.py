@@ -47,6 +47,9 @@ def read_pfm(text: str) -> MotifCounts:
     letters = (labels or "ACGT").replace("U", "T")
     tidy = "".join(f"{a} [{' '.join(row)}]\n" for a, row in zip(letters, rows, strict=True))
     found = _from_biopython(f">motif\n{tidy}", "jaspar", "rna" if "U" in labels else "dna")
+    last, others = found.counts[-1], found.counts[:-1]
+    if others.any(1).sum() > 1 and np.allclose(last, others.sum(0), rtol=2e-3, atol=0):
+        raise InputError("", f"position {len(others) + 1} sums up the others; remove it")
     if widths == [4] * 4 and not (labels or by_position):
         return replace(
             found, notes=("It is 4 × 4 with no letters; each row was taken as a letter.",)

@@ -31,7 +31,8 @@ _A3M_NOTE = re.compile(r"\('(ss_(pred|conf|dssp)|sa_dssp|aa_(pred|dssp)|\S*_cons
 _HEADING = re.compile(
     r"(?i)((aa|dna|rna|nt|protein|peptide|binding|aligned|core)[_.-]?)?"
     r"(seq|sequence|peptide|pep|protein|epitope|site|motif|k-?mer|ligand|binder|alignment|window|"
-    r"fragment|variant|read|string|name|value|column|header|cdr3|dna|rna)s?"
+    r"fragment|variant|read|string|name|value|column|header|cdr3|dna|rna|sample|target|hit|"
+    r"candidate|substrate|antigen|residue|label|item|data|input|list)s?"
 )
 _JASPAR_NAME = re.compile(r"\('(MA|CN|PB|PF|PH|PL|MF|UN|POL)\d{3,4}\b")
 
