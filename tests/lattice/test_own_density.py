@@ -50,6 +50,7 @@ def skewed(z):
         (lambda z: np.dstack([skewed(z[..., :1]), z[..., 1:]]), "b[0]"),
         (lambda z: np.where(np.arange(1000)[:, None] == 7, np.nan, z), "NaN"),
         (lambda z: z * (np.arange(4) > 0)[:, None, None], "Chain 0 is stuck"),
+        (lambda z: z.clip(max=[2.4, 9, 9, 9, 9, 9]), "b[0] are clipped"),
     ],
 )
 def test_wrong_draws_fail(spoil, words):
@@ -81,7 +82,6 @@ def test_a_mean_field_fit_fails():
     [
         (lambda z: z[:, :150], "Draw about"),
         (lambda z: z[:, :20], "too few"),
-        (lambda z: z.clip(max=[2.4, 9, 9, 9, 9, 9]), "b[0] pile up"),
         (lambda z: z[[0, 0, 1, 2]], "copies"),
         (
             lambda z: z + np.array([0.3, -0.3, 0, 0])[:, None, None] * np.eye(6)[0],

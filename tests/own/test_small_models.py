@@ -115,7 +115,7 @@ def test_draws_and_evidences_are_judged_against_a_model():
         np.mean([*draws.values()], (1, 2)), np.cov([v.ravel() for v in draws.values()]), (4, 1000)
     )
     assert check_draws({"a": normal[..., 0], "b": normal[..., 1]}, model).verdict == "fail"
-    assert "Unchecked: b." in check_draws({"a": draws["a"]}, model, params={"b": None}).message
+    assert check_draws({"a": draws["a"]}, model, params={"b": None}).unchecked == ["b"]
     runs = np.log(masses.sum()) + rng.normal(0, 0.02, 16)
     assert check_evidence(runs, model)
     assert check_evidence(runs + 0.3, model).verdict == "fail"

@@ -1,6 +1,5 @@
 """`check_evidence`: the evidence check, on estimates that were made anywhere."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,9 @@ from analytic import InputError
 from validation._api.references import find_truth
 from validation._core import inputs
 from validation._core.results import Result
-from validation._core.verdicts import FALSE_ALARM, conclude
-from validation._evidence.reading import (
-    TOLERANCE,
-    read_runs,
-    read_with_error,
-    with_its_cause,
-)
+from validation._core.verdicts import FALSE_ALARM
+from validation._evidence.check import judge_evidence
+from validation._evidence.reading import TOLERANCE
 from validation._files.draw_objects import evidence_from_dynesty
 from validation._samplers.traces import smc_log_evidences
 
@@ -32,12 +27,9 @@ def check_evidence(
 
     The verdict is `pass` if their error is shown to be within `tolerance` nats, `fail` if it is
     shown to be beyond, and otherwise `inconclusive`. A value that is repeated counts once.
-    A PyMC model with up to three continuous dimensions may stand for the case.
+    A model with up to three continuous dimensions may stand for the case.
     """
     inputs.require_rate(false_alarm)
-    reference, scope = find_truth(case)
-    if reference.log_evidence is None:
-        raise InputError("case", "has an improper prior, and so no evidence to compare with")
     if (
         hasattr(log_evidences, "posterior")
         and (log_evidences := smc_log_evidences(log_evidences)) is None
@@ -50,13 +42,8 @@ def check_evidence(
     if runs.ndim != 1 or runs.size == 0:
         raise InputError("log_evidences", f"must be one number per run, not shape {runs.shape}")
     inputs.positive("tolerance", tolerance)
-    if error is None:
-        reading = read_runs(runs, reference, false_alarm, tolerance, as_given=True)
-    elif runs.size > 1 or np.ndim(error):
-        raise InputError("error", "goes with a single value; repeated runs show their own")
-    else:
-        se = float(inputs.positive("error", error))
-        reading = read_with_error(float(runs[0]), se, reference, false_alarm, tolerance)
-    reading = with_its_cause(reading, reference, tolerance)
-    reading = replace(reading, notes=reading.notes + scope)
-    return conclude("evidence", reading, false_alarm, basis=reference.basis)
+    if error is not None:
+        if runs.size > 1 or np.ndim(error):
+            raise InputError("error", "goes with a single value; repeated runs show their own")
+        error = float(inputs.positive("error", error))
+    return judge_evidence(runs, error, find_truth(case), tolerance, false_alarm)

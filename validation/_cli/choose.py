@@ -6,7 +6,6 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from validation._api import choice
 from validation._cli.progress import run_with_progress
 from validation._cli.shared import (
     AsJson,
@@ -23,6 +22,7 @@ from validation._core.surrogates import encodable
 from validation._core.verdicts import FALSE_ALARM
 from validation._files.case_file import load_case
 from validation._report.terminal import badge, headline, plain, table
+from validation._sampled import choice
 from validation._workers.jobs import Job
 
 _LARGEST_LOG = 700  # whose exponential is still a float

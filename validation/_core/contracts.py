@@ -252,6 +252,13 @@ class NamedModel(Model):
             raise NotImplementedError("the model has no gradient")
         return self.gradient(x)
 
+    def keeping(self, names: Collection[str], unnamed: bool = False) -> "NamedModel":
+        """The same, with those of `names` that it has `left_out` as predictions put back.
+
+        With `unnamed`, steps of its arithmetic that have no name become derived variables.
+        """
+        return self
+
     def generative(self) -> "Generative | None":
         """The same model, if it has data that can be replaced."""
         return None

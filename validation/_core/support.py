@@ -10,7 +10,7 @@ import numpy as np
 from analytic._matrices import is_covariance
 from validation._core.arrays import Array, Shape
 
-_SLACK = 1e-4  # A sum or an eigenvalue may be this far off, whatever the digits shown.
+SLACK = 1e-4  # A sum or an eigenvalue may be this far off, whatever the digits shown.
 _TINY, _HUGE = 1e-150, 1e150  # Between these, a square neither underflows nor overflows.
 
 
@@ -89,9 +89,7 @@ class Simplex(Support):
 
     def contains(self, values: Array, cell: Array) -> Array:
         gap = np.abs(values.sum(-1, keepdims=True) - 1)
-        return UNIT.contains(values, cell) & (
-            gap <= np.maximum(cell, _SLACK).sum(-1, keepdims=True)
-        )
+        return UNIT.contains(values, cell) & (gap <= np.maximum(cell, SLACK).sum(-1, keepdims=True))
 
     def is_resolved(self, values: Array) -> Array:
         return POSITIVE.is_resolved(values)
@@ -115,7 +113,7 @@ class Covariance(Support):
 
     def contains(self, values: Array, cell: Array) -> Array:
         return is_covariance(
-            values + cell.sum(-1, keepdims=True) * np.eye(values.shape[-1]), -_SLACK
+            values + cell.sum(-1, keepdims=True) * np.eye(values.shape[-1]), -SLACK
         )[..., None, None]
 
     def is_resolved(self, values: Array) -> Array:

@@ -147,6 +147,38 @@ def weigh(
     return conclude(check, reading, **context)
 
 
+def together(main: Reading, others: list[tuple[Reading, float]], level: float) -> Reading:
+    """One reading of several. Each other has this share of `level`, and `main` has the rest.
+
+    The first that fails is named, since the errors of the later ones may follow from it.
+    """
+    parts = [(main, 1 - sum(share for _, share in others)), *others]
+    each = [replace(r, p_value=min(1.0, r.p_value / s) if s else r.p_value) for r, s in parts]
+    if np.isnan(main.p_value):
+        return main
+    failed = [reading for reading in each if reading.p_value < level and not reading.excuse]
+    named = failed[0] if failed else min(each, key=lambda reading: reading.p_value)
+    blunt = next((reading for reading in each if not reading.sharp), main)
+    sizes = [reading.would_catch for reading in each if reading.would_catch is not None]
+    return replace(
+        named,
+        sharp=blunt.sharp,
+        shortfall=blunt.shortfall,
+        assurance=" ".join(reading.assurance for reading in each if reading.assurance),
+        would_catch=None if main.would_catch is None else max(sizes),
+        remarks=(*map(_fault_of, failed[1:]), *(f for reading in each for f in reading.remarks)),
+        unchecked=tuple(dict.fromkeys(name for reading in each for name in reading.unchecked)),
+        notes=tuple(note for reading in each for note in reading.notes),
+        details=main.details | named.details,
+        draws=main.draws,
+    )
+
+
+def _fault_of(reading: Reading) -> Finding:
+    code, variables = reading.code or "wrong-posterior", list(reading.variables)
+    return Finding(code=code, level="fault", variables=variables, message=reading.finding)
+
+
 def outcome_of(checks: list[Result]) -> dict[str, Any]:
     """The fields that follow from the checks of one subject."""
     return {

@@ -36,7 +36,7 @@ def rank_correlations(
         pair = f"{labels[i]} and {labels[j]}"
         finding = f"The rank correlation of {pair} is {has}; {scorer.truth} {should}."
         standard = (ours[i] * ours[j] - expected[i, j]) / np.std(theirs[i] * theirs[j])
-        score = scorer.centred(standard, finding, theirs.shape[1])
+        score = scorer.centred(standard, finding, theirs.shape[1]).about(labels[i], labels[j])
         # Each stands for its share of all the pairs from which it was picked.
         yield replace(score, p_value=score.p_value * len(firsts) / len(worst))
 

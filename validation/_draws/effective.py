@@ -41,7 +41,7 @@ def size_at_long_range(levels: Named, size: float) -> float:
     """
     chance = _FALSE_BLUNTING / (2 * len(_BATCHES) * len(levels))
     least = size
-    for u in levels.values():
+    for u in filter(np.ptp, levels.values()):  # Draws that are all far out have one level.
         for flat in (u.ravel(), u.T.ravel()):
             for count in (count for count in _BATCHES if u.size >= 4 * count):
                 means = flat[: u.size // count * count].reshape(count, -1).mean(1)
@@ -62,10 +62,12 @@ def untangle(levels: Named) -> Array | None:
         return None
     padded = fft.next_fast_len(size + longest, real=True)
     power = np.abs(fft.rfft(some - some.mean(1, keepdims=True), padded)) ** 2
-    covariances = fft.irfft(power.mean(0), padded)[: longest + 1]
-    correlations = covariances[1:] / covariances[0]
+    covariances = fft.irfft(power, padded)[:, : longest + 1]
+    each = covariances[:, 1:] / covariances[:, 0].mean()
+    correlations = each.mean(0)
     period = int(np.argmax(correlations)) + 1
-    earlier = np.abs(correlations[: period - 1]).max(initial=0)
+    # A slow coordinate and an antithetic one cancel at the first lag, and add up at the second.
+    earlier = np.abs(each[:, : period - 1]).mean(0).max(initial=0)
     if period == 1 or not correlations[period - 1] > earlier + 6 / np.sqrt(size):
         return None
     index = np.arange(size).reshape(chains, length)

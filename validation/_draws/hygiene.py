@@ -9,12 +9,14 @@ from validation._core.verdicts import Reading
 from validation._core.wording import show
 from validation._draws import digits
 from validation._draws.effective import MANY_CHAINS, SHORTEST_CHAIN, are_short
+from validation._draws.scores import variable_of
 from validation._draws.summaries import Summary, on_point_masses
 
 # A correct chain that repeats 95% of its draws does not stay put this long (0.95^500 < 1e-11).
 _STUCK_FROM = 500
 _STUCK_BY_CHANCE = 0.003
 _SHORTEST_TO_JUDGE_ALONE = 10
+IMPOSSIBLE = "impossible-draws"
 
 
 def find_impossible(
@@ -24,21 +26,22 @@ def find_impossible(
     for name, parameter in posterior.parameters.items():
         values = draws[name]
         if (broken := ~np.isfinite(values)).any():
-            return impossible(broken, values, f"of {name} are NaN or infinite")
+            return impossible(broken, values, f"of {name} are NaN or infinite", name)
         if (broken := ~parameter.support.contains(values, roundings[name].cell(values))).any():
-            return impossible(broken, values, f"of {name} are outside its support")
+            return impossible(broken, values, f"of {name} are outside its support", name)
     if all(part.place for part in posterior.components):
         restored = digits.back_on_point_masses(draws, posterior, roundings)
         if (broken := ~on_point_masses(posterior, restored).any(0)).any():
-            return impossible(broken, values, "lie on none of the point masses")
+            return impossible(broken, values, "lie on none of the point masses", *draws)
     return None
 
 
-def impossible(broken: Array, values: Array, problem: str) -> Reading:
+def impossible(broken: Array, values: Array, problem: str, *names: str) -> Reading:
     broken = broken.reshape(*broken.shape[:2], -1).any(-1)
     chain, draw = np.argwhere(broken)[0]
     first = f"The first is draw {draw:,} of chain {chain}: {show(values[chain, draw], 10)}."
-    return Reading(0.0, finding=f"{broken.sum():,} of {broken.size:,} draws {problem}. {first}")
+    finding = f"{broken.sum():,} of {broken.size:,} draws {problem}. {first}"
+    return Reading(0.0, finding=finding, code=IMPOSSIBLE, variables=names)
 
 
 def find_too_short(chains: Array) -> Reading | None:
@@ -77,7 +80,7 @@ def stuck_chains(values: Array) -> Array:
 def say_stuck(chain: int, label: str, value: float, length: int) -> Reading:
     finding = f"Chain {chain} is stuck: {label} is {value:.6g} throughout."
     if length >= _STUCK_FROM:
-        return Reading(0.0, finding=finding)
+        return Reading(0.0, finding=finding, code="stuck-chain", variables=(variable_of(label),))
     return Reading(shortfall=f"{finding} Run it for longer, or with smaller steps.")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from validation._core.arrays import Array, Named, describe_point, differenced
+from validation._core.arrays import Array, describe_point, differenced
 from validation._core.contracts import NamedModel
 from validation._core.verdicts import DOUBT, Reading
 from validation._core.wording import apart
@@ -12,15 +12,15 @@ from validation._density.gradient import POINTS, read_gradient
 from validation._draws.chains import Chains, read_chains
 from validation._draws.differences import SHAPES
 from validation._draws.missed_modes import find_missed_mode
+from validation._draws.placed import PlacedDraws
 from validation._draws.routes import PLACES, Route, Routes
-from validation._draws.scores import DRAWS_PER_FREEDOM, Score, Scorer
+from validation._draws.scores import DRAWS_PER_FREEDOM, LEAST_VARIANCE, Score, Scorer
 from validation._numerics.lattice.cells import ORDERS, Cells, find_cells
 from validation._numerics.lattice.ranks import histogram, quote_ranks
 
 _LATTICE = 8
 _MOST_SUSPECTS = 10
 _ENOUGH_DRAWS = 2000  # A line that does not need every draw takes about this many.
-_LEAST_VARIANCE = 0.05  # With less, nearly every cell is the whole line, and rare ones decide.
 _MARGIN = 1.25  # A lattice has less power than the scores by which its power is reckoned.
 _MOST_UNVISITED = 0.01
 _HIDDEN = 10  # Where resampling has shuffled the draws, a failure must hold with so many fewer.
@@ -42,8 +42,8 @@ class _Tried:
         scorer, found = Scorer(size, False, ""), np.ones(ORDERS)
         for order in range(ORDERS):
             means, variances = self.cells.legendre(order + 1)
-            if variances.mean() > _LEAST_VARIANCE or means.var() > _LEAST_VARIANCE:
-                series = means.reshape(self.layout) / max(variances.mean(), _LEAST_VARIANCE) ** 0.5
+            if variances.mean() > LEAST_VARIANCE or means.var() > LEAST_VARIANCE:
+                series = means.reshape(self.layout) / max(variances.mean(), LEAST_VARIANCE) ** 0.5
                 found[order] = scorer.centred(series, "").p_value / self.route.shares[order]
         return found
 
@@ -64,13 +64,19 @@ class _Tried:
 
 @np.errstate(all="ignore")
 def read_own_density(
-    model: NamedModel, draws: Named, level: float, rng: np.random.Generator, tolerance: float
+    model: NamedModel,
+    placed: PlacedDraws,
+    level: float,
+    rng: np.random.Generator,
+    tolerance: float,
+    is_in_order: bool,
 ) -> Reading:
-    chains = read_chains(model, draws)
-    if isinstance(chains, Reading):
-        return replace(chains, draws=draws)
-    reading = chains.obstacle() or _OwnDensity(chains, level, rng, tolerance).read()
-    return replace(reading, notes=chains.notes + reading.notes, draws=draws)
+    chains, clipped = read_chains(model, placed, is_in_order), placed.clipped
+    reading = chains.obstacle() or (clipped if clipped and not clipped.p_value else None)
+    reading = reading or _OwnDensity(chains, level, rng, tolerance).read()
+    if clipped and reading.sharp:
+        reading = replace(reading, sharp=False, shortfall=clipped.shortfall)
+    return replace(reading, notes=chains.notes + reading.notes)
 
 
 class _OwnDensity:
@@ -102,7 +108,6 @@ class _OwnDensity:
             return self._with_its_finding(reading, tried, p_values)
         shortfall = (
             self._chains.blur
-            or self._chains.pile()
             or self._unvisited(tried)
             or self._chains.disagreement()
             or self._too_few(would_catch, effort)
@@ -156,7 +161,10 @@ class _OwnDensity:
         texts = [tried[k].say(order) for k, order in zip(named, orders, strict=True)]
         plots = [histogram(tried[k].route.subject(), tried[k].cells) for k in named]
         details = reading.details | {"ranks": plots}
-        return replace(reading, finding=" ".join(texts), excuse=excuse, details=details)
+        variables = tuple(tried[named[0]].route.variables or self._chains.model.shapes)
+        return replace(
+            reading, finding=" ".join(texts), variables=variables, excuse=excuse, details=details
+        )
 
     def _would_catch(self) -> float:
         errors, sizes = self._routes.precision()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -149,7 +150,7 @@ class _PosteriorCheck:
                     f"The reference gives {label} the mean and sd {stated}, "
                     f"but its own draws have {found}."
                 )
-                return Reading(0.0, finding=finding, fault="reference")
+                return Reading(0.0, finding=finding, code="wrong-reference", fault="reference")
         return None
 
     def _judge(self, statistics: Statistics, copies: Reading | None, level: float) -> Reading:
@@ -159,7 +160,8 @@ class _PosteriorCheck:
         if obstacle := obstacle or hygiene.find_stuck(self.posterior, sampled, levels) or copies:
             if obstacle.p_value <= stray.p_value:
                 return obstacle
-            return replace(obstacle, p_value=stray.p_value, finding=stray.say())
+            found: dict[str, Any] = {"finding": stray.say(), "variables": stray.variables}
+            return replace(obstacle, p_value=stray.p_value, code="", **found)
 
         size = self._slowest(sampled, levels)
         if self.particles or np.isinf(
@@ -199,6 +201,8 @@ class _PosteriorCheck:
             p_value=float(p_values.min()),
             sharp=would_catch <= self.tolerance and not is_in_doubt,
             finding=named.say() if p_values.min() < max(level, DOUBT) else "",
+            code=named.code,
+            variables=named.variables,
             assurance=f"The draws match the {self.truth} posterior ({effort}). "
             f"A shift of {would_catch:.2g} sd would have failed.{self._heavy_tails()}",
             shortfall=shortfall,

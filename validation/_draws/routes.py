@@ -34,6 +34,7 @@ class Route:
     is_fitted: bool = True  # Otherwise its lattice spans all the draws, and so all their modes.
     needs_every_draw: bool = False
     is_radius: bool = False
+    variables: tuple[str, ...] = ()  # It moves these most. With none, it moves them all.
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,16 @@ class Routes:
         yield Route(self._outwards, lambda: "the distance from the centre", shares, is_radius=True)
         for orbit in orbits:
             subject = partial(self._name_an_orbit, orbit)
-            yield Route(partial(self._along_an_orbit, orbit), subject, shares, is_fitted=False)
+            through, moved = partial(self._along_an_orbit, orbit), self._owner(orbit.scale)
+            yield Route(through, subject, shares, False, variables=(*moved, orbit.variable))
         for name in discrete:
-            yield Route(partial(self._in_whole_steps, name), partial(str, name), shares)
+            through = partial(self._in_whole_steps, name)
+            yield Route(through, partial(str, name), shares, variables=(name,))
         for column in sorted(self._least_normal()):
             through = partial(self._straight, Folds(x).with_the_others, column)
             shares = (_ODD / 4 / len(self._continuous),) * 4
-            yield Route(through, partial(self.chains.label, column), shares, False)
+            subject = partial(self.chains.label, column)
+            yield Route(through, subject, shares, False, variables=self._owner(column))
 
     def suspected(self) -> list[Route]:
         """The lines on which the scores are off, the worst first."""
@@ -147,7 +151,11 @@ class Routes:
             lambda: f"{self.chains.label(column)}{beside}",
             tuple(share / count for share in shares),
             needs_every_draw=True,
+            variables=self._owner(column),
         )
+
+    def _owner(self, column: int) -> tuple[str]:
+        return (str(self.chains.model.owners[column]),)
 
     def _straight(
         self, aim: Callable[[int], tuple[Array, Array]], column: int, rows: Array

@@ -4,6 +4,7 @@ Moments of skewed posteriors give z-scores of 10 and more from correct samplers.
 is first turned into its exact tail probability, which is uniform whatever the posterior.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,6 +21,8 @@ _POWER = 0.95
 _SLOPE = np.sqrt(3 / np.pi)
 # An ESS is itself an estimate, about as certain as a variance from a sixth as many points.
 DRAWS_PER_FREEDOM = 6
+# With less, nearly every cell of a lattice is the whole line, and rare ones decide.
+LEAST_VARIANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class Score:
     precision: tuple[tuple[float, float], ...] = ()
     is_location: bool = False
     doubt: float = 1.0  # This p-value rests on more assumptions, so it can only withhold a pass.
+    code: str = ""
+    variables: tuple[str, ...] = ()
+
+    def about(self, *labels: str) -> "Score":
+        return replace(self, variables=tuple(dict.fromkeys(map(variable_of, labels))))
 
     def say(self) -> str:
         return self.finding if isinstance(self.finding, str) else self.finding()
@@ -38,6 +46,10 @@ class Score:
         """The shift, in posterior sds, that this statistic would have flagged at `level`."""
         margins = (se * (stdtrit(df, _POWER) - stdtrit(df, level / 2)) for se, df in self.precision)
         return float(max(margins, default=0.0))
+
+
+def variable_of(label: str) -> str:
+    return re.sub(r"\[[\d, ]+\]$", "", label)
 
 
 def legendre(u: Array, order: int) -> Array:

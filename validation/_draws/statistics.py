@@ -22,6 +22,10 @@ _FEWEST_IN_A_COMPONENT = 30
 _NEGLIGIBLE_BLUR = 1e-6
 
 
+def _is_plain(score: Score) -> bool:
+    return not score.code
+
+
 @dataclass(frozen=True)
 class Statistics:
     posterior: Posterior
@@ -39,21 +43,24 @@ class Statistics:
         for label, u in () if scorer.particles else levels.items():
             for score in stretch_scores(label, u, sampled.coordinates[label]):
                 # A right chain may stay in one mode for any length of time.
-                yield replace(score, p_value=1.0) if sampled.memberships else score
+                yield (replace(score, p_value=1.0) if sampled.memberships else score).about(label)
         yield from self._weights(scorer)
         means, sds = map(posterior.coordinates, (posterior.mean(), posterior.sd()))
         for label, u in levels.items():
             values, quantile = sampled.coordinates[label], partial(self._quantile, label)
             moments = float(means[label]), float(sds[label])
             say = ShapeFinding(label, values, u, scorer.slowest, scorer.truth, quantile, *moments)
-            yield from scorer.uniform(u, len(SHAPES), say, is_location=True)
-            yield from tails.tail_scores(scorer, label, u, values)
+            own = scorer.uniform(u, len(SHAPES), say, is_location=True)
+            # A pile comes first, since it explains the shape.
+            scores = sorted([*own, *tails.tail_scores(scorer, label, u, values)], key=_is_plain)
+            yield from (score.about(label) for score in scores)
         if self.blur < _NEGLIGIBLE_BLUR:
             yield from self._within_components(scorer)
         yield from dependence.rank_correlations(scorer, exact, levels, self.rng)
         for name, parameter in posterior.parameters.items():
             if parameter.support == REAL and len(labels := list(parameter.labels(name))) > 1:
-                yield from dependence.principal_axes(scorer, name, labels, sampled, exact, self.rng)
+                axes = dependence.principal_axes(scorer, name, labels, sampled, exact, self.rng)
+                yield from (score.about(name) for score in axes)
         if len(levels) > 1 or sampled.memberships:
             u = summaries.levels_among(sampled.log_density, exact.log_density, self.rng)
 
@@ -70,7 +77,8 @@ class Statistics:
             u = summaries.levels_among(values, own, self.rng)
             quantile = partial(np.quantile, own, method="nearest")
             say = ShapeFinding(label, values, u, scorer.slowest, scorer.truth, quantile)
-            yield from scorer.uniform(u, 2, say, own.size)
+            for score in scorer.uniform(u, 2, say, own.size):
+                yield replace(score, code="wrong-predictions")
 
     def _quantile(self, label: str, level: float) -> float:
         return float(self.posterior.coordinates(self.posterior.quantile([level]))[label][0])
@@ -107,4 +115,4 @@ class Statistics:
                         f"{SHAPES[order - 1][bool(series.mean() > 0)]}: "
                         f"{np.sum(weights * region) / weights.sum():.1%} lie {where}, and not 50%."
                     )
-                    yield scorer.centred(series, finding, rare=True)
+                    yield scorer.centred(series, finding, rare=True).about(label)

@@ -1,6 +1,6 @@
 """Statistics of the tails, from the true CDF at each draw."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import gammaincc
@@ -40,7 +40,12 @@ def tail_scores(scorer: Scorer, label: str, u: Array, values: Array) -> Iterator
         doubt = float(gammaincc(2, beyond * size))
         if _wanders(values):
             proof = min(proof, 2 * _chance_of_turning_back(u), 2 * _chance_of_turning_back(1 - u))
-    yield (not scorer.particles and _pile(label, u, values)) or Score(proof, finding, doubt=doubt)
+
+    def has_mass(at: Array) -> bool:
+        return bool(np.ptp(u.ravel()[at]) * u.size >= 0.1)
+
+    pile = None if scorer.particles else find_pile(label, values, has_mass)
+    yield pile or Score(proof, finding, doubt=doubt)
 
 
 def _chance_of_turning_back(u: Array) -> float:
@@ -63,8 +68,11 @@ def _wanders(values: Array) -> bool:
     return len(np.unique(moves)) > max(0.9 * len(moves), 0.1 * values.size)
 
 
-def _pile(label: str, u: Array, values: Array) -> Score | None:
-    """A chain can stay at one value of a continuous parameter, but cannot keep returning to it."""
+def find_pile(label: str, values: Array, has_mass: Callable[[Array], bool]) -> Score | None:
+    """A chain can stay at one value of a continuous parameter, but cannot keep returning to it.
+
+    `has_mass` gets the draws on a value, and says if rounding or a point mass explains them.
+    """
     distinct, which, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
     visits = np.bincount(which[np.diff(which, prepend=-1) != 0])
     for index in 0, len(distinct) - 1, int(counts.argmax()):
@@ -74,18 +82,19 @@ def _pile(label: str, u: Array, values: Array) -> Score | None:
         others = np.delete(tally, [0, index, -1]).max(initial=1)
         if visits[index] < 2 or tally[index] < _PILE * others:
             continue
-        if np.ptp(u.ravel()[which == index]) * u.size >= 0.1:
+        if has_mass(which == index):
             continue
         pile = f"{counts[index]:,} draws are just {distinct[index]:.6g}"
         if is_an_end:
-            return Score(0.0, f"The tails of {label} are clipped: {pile}, and none lies beyond.")
-        if counts[index] >= _LEAST_PILE * u.size:
+            finding = f"The tails of {label} are clipped: {pile}, and none lies beyond."
+            return Score(0.0, finding, code="piled-draws")
+        if counts[index] >= _LEAST_PILE * values.size:
             # Resampling can copy one heavy draw many times, but then it copies others as well.
             is_resampled = np.mean(visits > 1) > _LEAST_PILE
             finding = (
                 f"The draws of {label} pile up: {pile}, where the posterior has no point mass."
             )
-            return Score(float(is_resampled), finding, doubt=0.0)
+            return Score(float(is_resampled), finding, doubt=0.0, code="piled-draws")
     return None
 
 
@@ -98,4 +107,4 @@ def stray_draw(sampled: Summary, levels: Named) -> Score:
     return Score(
         least_of([2 * np.min([*tails.values()]) * tails[label].size * len(tails)]),
         f"Draw {draw} of chain {chain} has {label} = {value:.6g}, far beyond the posterior's tail.",
-    )
+    ).about(label)

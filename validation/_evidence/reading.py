@@ -87,10 +87,15 @@ def with_its_cause(reading: Reading, reference: Reference, tolerance: float) -> 
         for factor, text in _OTHER_SCALES.items()
         if abs((factor - 1) * exact - error) <= slack < abs(error) / 5
     ]
-    if not (cause := reference.name_constant(error, slack) or next(iter(fitting), None)):
+    constant = reference.name_constant(error, slack)
+    if not (cause := constant or next(iter(fitting), None)):
         return reading
-    details = reading.details | {"cause": cause}
-    return replace(reading, details=details, notes=(*reading.notes, f"A cause that fits: {cause}"))
+    return replace(
+        reading,
+        code="evidence-lacks-a-constant" if constant else "evidence-on-another-scale",
+        details=reading.details | {"cause": cause},
+        notes=(*reading.notes, f"A cause that fits: {cause}"),
+    )
 
 
 def read_with_error(

@@ -1,60 +1,63 @@
 """A user's draws with their options, to be loaded for a reference or for a model."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any
 
 from analytic import InputError
-from validation._core import weights as importance
-from validation._core.arrays import Named, Shape, count
-from validation._core.contracts import NamedModel
+from validation._core.arrays import Named, Shape
+from validation._core.contracts import Axis, NamedModel
 from validation._core.draws import Draws
+from validation._core.expressions import find_name, names_in, read_params
 from validation._core.wording import listed
-from validation._files.draw_sources import Weights, load_draws
+from validation._files.draw_sources import Weights, load_draws, names_among
 from validation._match.inverse import solve_free
 
 
 @dataclass(frozen=True)
 class Loader:
     draws: Any
-    weights: Weights
-    log_weights: Weights
-    discard: int
+    weights: Weights = None
+    log_weights: Weights = None
+    discard: int = 0
+    _names: list[str] = field(default_factory=list, init=False)
 
-    def of_a_model(self, model: NamedModel, params: Any) -> Draws:
-        """Every free variable of it."""
+    def names(self, model: NamedModel, params: Any = None) -> list[str]:
+        """Every variable that the draws hold. A table's header is told by the model's names."""
+        if not self._names:
+            given = params.values() if isinstance(params, Mapping) else ()
+            texts = (text for text in given if isinstance(text, str))
+            hints = [*(name for text in texts for name in names_in(text)), *model.variables]
+            self._names.extend(names_among(self.draws, hints))
+        return self._names
+
+    def holds(self, names: Collection[str], model: NamedModel, params: Any = None) -> list[str]:
+        """Those of these variables that the draws hold, or that `params` gives."""
+        given = params if isinstance(params, Mapping) else {}
+        present = self.names(model, params) if names else []
+        return [name for name in names if name in given or find_name(name, present)]
+
+    def of_a_model(self, model: NamedModel, params: Any, without: Collection[str] = ()) -> Draws:
+        """Every free variable of it, but for those that are to be left out."""
+        shapes = {name: shape for name, shape in model.shapes.items() if name not in without}
         try:
-            return self.load(dict(model.shapes), params)
+            return self.load(shapes, params, model.axes)
         except InputError:
-            if (solved := self._from_derived_variables(model, params)) is None:
+            if without or (solved := self._from_derived_variables(model, params)) is None:
                 raise
             return solved
 
     def _from_derived_variables(self, model: NamedModel, params: Any) -> Draws | None:
         """Draws often hold `theta`, and not the standard normals from which it is made."""
-
-        def holds(name: str) -> bool:
-            with suppress(InputError):
-                return name in (params or ()) or bool(
-                    self.load({name: model.variables[name]}, None)
-                )
-            return False
-
-        missing = [name for name in model.shapes if not holds(name)]
+        held = self.holds(model.variables, model, read_params(params, model.variables))
+        missing = [name for name in model.shapes if name not in held]
         sizes = {prod(model.shapes[name]) for name in missing}
-        used = [
-            name for name, shape in model.derived.items() if prod(shape) in sizes and holds(name)
-        ]
-        shapes = {
-            n: s
-            for n, s in model.variables.items()
-            if n in used or n in model.shapes.keys() - missing
-        }
+        used = [n for n, shape in model.derived.items() if prod(shape) in sizes and n in held]
         if not used:
             return None
-        loaded = self.load(shapes, params)
+        wanted = [*(name for name in model.shapes if name in held), *used]
+        loaded = self.load({name: model.variables[name] for name in wanted}, params, model.axes)
         known = {name: v.reshape(-1, *v.shape[2:]) for name, v in loaded.arrays.items()}
         if (free := solve_free(model, known)) is None:
             return None
@@ -69,16 +72,10 @@ class Loader:
         self,
         shapes: dict[str, Shape],
         params: Any,
+        axes: Mapping[str, Sequence[Axis]] | None = None,
         in_support: Callable[[Named], bool] = lambda _: True,
     ) -> Draws:
-        weights = self.weights, self.log_weights
+        weights, discard = (self.weights, self.log_weights), self.discard
         return load_draws(
-            self.draws, shapes, params, *weights, discard=self.discard, in_support=in_support
+            self.draws, shapes, params, *weights, discard=discard, in_support=in_support, axes=axes
         )
-
-    def unweighted(self, loaded: Draws, seed: int) -> tuple[Named, tuple[str, ...]]:
-        if loaded.log_weights is None:
-            return loaded.arrays, loaded.notes
-        kept = importance.unweighted(loaded.arrays, loaded.log_weights, seed)
-        note = f"Thinning by weight left {sum(map(count, kept)):,} of the draws."
-        return importance.stacked(kept, seed), (*loaded.notes, note)

@@ -1,4 +1,4 @@
-"""Draws that are in memory: a mapping, ArviZ data, a data frame, or emcee's or dynesty's own."""
+"""Draws that are in memory: a mapping, ArviZ data, a data frame, or a sampler's own object."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from validation._files.draws import Block, read_frame
+from validation._files.draws import Block, read_frame, read_mapping
 from validation._files.frames import as_frame, is_frame
 
 
@@ -20,6 +20,8 @@ def read_draws_object(draws: Any, names: Collection[str]) -> list[Block]:
         draws = draws.lazy().collect()
     if is_frame(draws) and not isinstance(draws, Mapping):
         return read_frame(as_frame(draws), "draws", names)
+    if hasattr(draws, "get_extra_fields"):
+        return [Block(from_numpyro_run(draws)[0], is_in_order=True)]
     if hasattr(draws, "get_chain"):
         return [_from_emcee(draws)]
     if hasattr(draws, "run_nested") or hasattr(draws, "logwt"):
@@ -28,9 +30,20 @@ def read_draws_object(draws: Any, names: Collection[str]) -> list[Block]:
         raise InputError(
             "draws",
             "must map each parameter to an array, or be an ArviZ object, a data frame, "
-            "a sampler of emcee or dynesty, or files",
+            "a sampler of NumPyro, emcee or dynesty, or files",
         )
-    return [Block(each) for each in _by_length(source)]
+    if hasattr(source, "data_vars"):
+        return [Block(source)]
+    return [Block(read_mapping(each, "draws")) for each in _by_length(source)]
+
+
+def from_numpyro_run(run: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """The draws of its `MCMC` object, and the sampler's statistics, as chains × draws."""
+    if run.last_state is None:
+        raise InputError("draws", "has no samples; run the sampler first")
+    if not isinstance(samples := run.get_samples(group_by_chain=True), Mapping):
+        samples = {"x": samples}  # A potential function's draws have no names.
+    return samples, run.get_extra_fields(group_by_chain=True)
 
 
 def _by_length(source: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -1,6 +1,8 @@
 """Read draws from wherever a user has them: files, a data frame, ArviZ, a sampler or a mapping."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
 from numbers import Integral
@@ -15,15 +17,18 @@ from analytic import InputError
 from validation._core import inputs
 from validation._core import weights as importance
 from validation._core.arrays import Array, Named, Shape, count, take
+from validation._core.contracts import Axis
 from validation._core.draw_arrays import Arrays, select
 from validation._core.draws import Draws
-from validation._core.expressions import evaluate, names_in, read_params
+from validation._core.expressions import evaluate, find_name, names_in, read_params
+from validation._core.labels import in_the_models_order
 from validation._draws.effective import untangle
 from validation._draws.hygiene import find_repeated_chain
 from validation._draws.summaries import reorder
 from validation._files import coda
 from validation._files.case_values import within
 from validation._files.draw_objects import read_draws_object
+from validation._files.draw_tables import from_labelled_columns, split_name
 from validation._files.draws import WEIGHTS, Block, read_draws_file
 
 Weights = ArrayLike | str | None
@@ -39,6 +44,7 @@ class _Request:
     weights: Weights
     log_weights: Weights
     in_support: Callable[[Named], bool]
+    axes: Mapping[str, Sequence[Axis]]
 
     @property
     def pieces(self) -> dict[str, list[str]]:
@@ -46,11 +52,14 @@ class _Request:
 
     @property
     def names(self) -> list[str]:
-        texts = [piece for each in self.pieces.values() for piece in each]
+        texts = [piece for each in self.given.values() for piece in each]
         texts += [w for w in (self.weights, self.log_weights) if isinstance(w, str) and w != "none"]
-        return list(dict.fromkeys(name for text in texts for name in names_in(text)))
+        # A variable's own name is no expression, though Bambi's `1|group` looks like one.
+        plain = [name for name in self.shapes if name not in self.given]
+        return list(dict.fromkeys([*plain, *(name for text in texts for name in names_in(text))]))
 
     def load(self, block: Block) -> Draws:
+        block = self._by_its_labels(block)
         guessed = next(iter(self.shapes)) if block.unnamed and not self.given else ""
         if guessed:
             draws, notes = self._only_reading(inputs.numbers("x", block.variables["x"]))
@@ -59,7 +68,28 @@ class _Request:
         log_weights, name = self._log_weights(block, draws)
         if name and log_weights is not None:
             notes += (f"The weights are those in {name!r}.",)
-        return Draws(draws, log_weights=log_weights, notes=notes, guessed=guessed)
+        return Draws(draws, None, log_weights, notes, guessed, block.is_in_order)
+
+    def _by_its_labels(self, block: Block) -> Block:
+        variables = {name: block.variables[name] for name in block.variables}
+        for name, (text, *others) in self.pieces.items():
+            # An index that the user has written counts in the draws' own order.
+            if others or (name in self.given and "[" in text):
+                continue
+            axes = self.axes.get(name, ())
+            for source in names_in(text) if name in self.given else [name]:
+                if (gathered := from_labelled_columns(variables, source, axes)) is not None:
+                    variables[source] = gathered
+                elif own := find_name(source, variables):
+                    variables[own] = in_the_models_order(own, variables[own], axes)
+        has_chains = [n for n, v in variables.items() if {"chain", "draw"} <= _dims_of(v)]
+        # Weights that are a plain array go with the draws by position.
+        if all(each is None or isinstance(each, str) for each in (self.weights, self.log_weights)):
+            for name in has_chains:
+                if not variables[name].get_index("draw").is_monotonic_increasing:
+                    variables[name] = variables[name].sortby("draw")
+        is_in_order = block.is_in_order or bool(has_chains)
+        return replace(block, variables=variables, is_in_order=is_in_order)
 
     def _only_reading(self, x: Array) -> tuple[Named, tuple[str, ...]]:
         """Unnamed coordinates can be a lone parameter of their size, if they lie in its support."""
@@ -100,6 +130,10 @@ class _Request:
             raise InputError(found, f"{error.problem}. {advice}") from None
 
 
+def _dims_of(variable: Any) -> set[str]:
+    return set(getattr(variable, "dims", ()))
+
+
 def _looked_up(weights: Weights, arrays: Arrays) -> Any:
     if not isinstance(weights, str):
         return weights
@@ -126,6 +160,7 @@ def load_draws(
     *,
     discard: int,
     in_support: Callable[[Named], bool],
+    axes: Mapping[str, Sequence[Axis]] | None = None,
 ) -> Draws:
     """`discard` counts the draws of each chain. `in_support` vets a guess at unnamed ones."""
     given = read_params(params, shapes)
@@ -134,22 +169,48 @@ def load_draws(
     if not isinstance(discard, Integral) or isinstance(discard, bool) or discard < 0:
         problem = f"must be a whole number of draws, from 0 up; found {discard!r}"
         raise InputError("discard", problem)
-    request = _Request(shapes, given, weights, log_weights, in_support)
+    request = _Request(shapes, given, weights, log_weights, in_support, axes or {})
     if not request.names:
         raise InputError("params", "names none of the draws' variables")
-    paths = draws if isinstance(draws, list | tuple) and draws else [draws]
-    if not all(isinstance(path, str | PathLike) for path in paths):
+    if not (paths := files_of(draws)):
         parts = [*map(request.load, read_draws_object(draws, request.names))]
     else:
-        parts, indexes = [], {coda.index_of(Path(path)) for path in paths}
-        for path in (path for path in map(Path, paths) if path not in indexes):
+        parts = []
+        for path in paths:
             blocks = read_draws_file(path, request.names)
             with within(f"{path}: "):
                 parts += map(request.load, blocks)
-    return replace(_combined(parts, discard), guessed=parts[0].guessed)
+    is_in_order = all(part.is_in_order for part in parts)
+    combined = _combined(parts, discard, is_in_order)
+    return replace(combined, guessed=parts[0].guessed, is_in_order=is_in_order)
 
 
-def _combined(parts: list[Draws], discard: int) -> Draws:
+def files_of(draws: Any) -> list[Path]:
+    """There are none if the draws are in memory."""
+    each = draws if isinstance(draws, list | tuple) else [draws]
+    if not all(isinstance(path, str | PathLike) for path in each):
+        return []
+    indexes = {coda.index_of(Path(path)) for path in each}
+    return [path for path in map(Path, each) if path not in indexes]
+
+
+def names_among(draws: Any, hints: Iterable[str]) -> list[str]:
+    """The variables that the draws hold. A table has none unless it has one of the `hints`."""
+    paths = files_of(draws)
+    for hint in hints:
+        with suppress(InputError):  # Loading the draws will say what is wrong with them.
+            blocks = (
+                read_draws_file(paths[0], [hint]) if paths else read_draws_object(draws, [hint])
+            )
+            if blocks[0].unnamed:
+                break
+            if columns := blocks[0].columns:
+                return list(dict.fromkeys(split_name(cell)[0] for cell in columns if cell))
+            return list(dict.fromkeys(re.sub(r"\[.+\]$", "", str(n)) for n in blocks[0].variables))
+    return []
+
+
+def _combined(parts: list[Draws], discard: int, is_in_order: bool) -> Draws:
     """One array of all the chains, without their first draws."""
     chains = [take(part.arrays, k) for part in parts for k in range(count(part.arrays))]
     logs = [row for part in parts if part.log_weights is not None for row in part.log_weights]
@@ -161,7 +222,7 @@ def _combined(parts: list[Draws], discard: int) -> Draws:
         chains, logs = [take(chain, each) for chain, each in zip(chains, rows, strict=True)], []
         notes.append("The weights are whole numbers, so each row was repeated that often.")
     if discard:
-        chains = chains if logs else _untangled(chains)
+        chains = chains if logs or is_in_order else _untangled(chains)
         if discard >= (shortest := min(map(count, chains))):
             raise InputError("discard", f"is {discard:,}, but a chain has only {shortest:,} draws")
         chains = [take(chain, slice(discard, None)) for chain in chains]

@@ -1,12 +1,15 @@
 """Draws in a table: which columns make a variable, and which rows a chain."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from validation._core.arrays import Array, Named
+from validation._core.contracts import Axis
 from validation._files.frames import Frame
 from validation._files.tables import Table
 
@@ -15,6 +18,7 @@ _CHAIN = ".chain", "chain__", "chain", "chain_id"
 _ORDER = ".iteration", "iter__", ".draw", "draw__", "draw", "iteration", "iter"
 _INDEXED = re.compile(r"(.+?)(?:\[(.+)\]|\.(\d+(?:\.\d+)*)\.?)", re.ASCII)
 _FROM_ARVIZ = re.compile(r"\('(?:posterior', ')?([^']+)'.*\)")  # as to_dataframe() names them
+_LABELS_FROM_ARVIZ = re.compile(r"\(.*\]', (.+)\)")
 _LABELLED = (-1,)  # stands for an index that is not a number
 
 
@@ -25,6 +29,32 @@ def split_name(column: str) -> tuple[str, tuple[int, ...]]:
     base, digits = (found[1], found[2] or found[3]) if found else (column, "")
     numbers = tuple(map(int, re.findall(r"\d+", digits)))
     return base.rpartition("::")[2], _LABELLED if re.search(r"[^\d,. ]", digits) else numbers
+
+
+def has_a_chain_column(header: Sequence[str], names: Collection[str]) -> bool:
+    return any(cell.casefold() in _CHAIN and cell not in names for cell in header)
+
+
+def from_labelled_columns(
+    columns: Mapping[str, Any], name: str, axes: Sequence[Axis]
+) -> Array | None:
+    """Columns such as `p[treated]` and `p[control]` as one array, in the order of the model's."""
+    if not axes or not all(labels := [axis.labels or () for axis in axes]):
+        return None
+    own = [cell for cell in columns if isinstance(cell, str) and split_name(cell)[0] == name]
+    # ArviZ gives the labels after the index. Otherwise numbers that make an array are positions.
+    texts = {cell: m[1] for cell in own if (m := _LABELS_FROM_ARVIZ.fullmatch(cell))}
+    if not texts and name not in columns:
+        texts = {cell: m[2] for cell in own if (m := _INDEXED.fullmatch(cell)) and m[2]}
+    found = {
+        tuple(part.strip(" '\"") for part in text.split(",")): columns[cell]
+        for cell, text in texts.items()
+    }
+    wanted = [tuple(map(str, each)) for each in product(*labels)]
+    if found.keys() != set(wanted) or any(found[each] is None for each in wanted):
+        return None
+    stacked = np.stack([found[each] for each in wanted], -1)
+    return stacked.reshape(*stacked.shape[:-1], *map(len, labels))
 
 
 def chains_of(table: Table | Frame, names: Collection[str], one_chain: bool = False) -> list[Named]:

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from analytic import InputError
-from validation._files import array_files, cmdstan, coda
-from validation._files.draw_tables import chains_of, split_name
-from validation._files.frames import Frame, read_parquet
+from validation._core import inputs
+from validation._files import array_files, cmdstan, coda, json_draws
+from validation._files.draw_tables import chains_of, gather, has_a_chain_column, split_name
+from validation._files.frames import Frame, as_frame, read_parquet
+from validation._files.model_data import read_json
 from validation._files.tables import MOST_BYTES, MissingColumn, Table, find_table, key, with_header
 from validation._files.text import format_suffix, read_text
 
@@ -19,7 +23,9 @@ from validation._files.text import format_suffix, read_text
 WEIGHTS = "weight", "weights"
 LOG_WEIGHTS = "log_weight", "log_weights", ".log_weight"
 
-_FORMATS = "Draws are read from text tables and from .nc, .zarr, .h5, .parquet, .npz and .npy files"
+_FORMATS = (
+    "Draws are read from text tables and from .nc, .zarr, .h5, .parquet, .json, .npz and .npy files"
+)
 _NETCDF = ".nc", ".nc4", ".netcdf", ".cdf"
 _UNREAD = ".zip", ".xlsx", ".rds", ".pkl"
 
@@ -31,6 +37,8 @@ class Block:
     variables: Mapping[str, Any]
     weight_names: tuple[str, ...] = LOG_WEIGHTS  # those that are used unasked
     unnamed: bool = False  # whether all the coordinates are in one array, `x`
+    is_in_order: bool = False  # whether the source itself tells its chains apart
+    columns: Sequence[str] = ()  # a table's whole header
 
 
 def read_draws_file(path: Path, names: Collection[str]) -> list[Block]:
@@ -51,6 +59,8 @@ def read_draws_file(path: Path, names: Collection[str]) -> list[Block]:
         return [Block(array_files.read_netcdf(path, {*names, *LOG_WEIGHTS}))]
     if array_files.is_zarr(path):
         return [Block(array_files.read_zarr(path, {*names, *LOG_WEIGHTS}))]
+    if format_suffix(path) == ".json":
+        return _from_json(path, names)
     if suffix in (".parquet", ".pq"):
         return read_frame(read_parquet(path), str(path), names)
     with _reading(str(path)):
@@ -74,6 +84,55 @@ def read_frame(frame: Frame, source: str, names: Collection[str]) -> list[Block]
         return _blocks(frame, names)
 
 
+def read_mapping(source: Mapping[str, Any], origin: str) -> Mapping[str, Any]:
+    """Keys such as `b[1]` and `b[2]` make one variable, as the columns of a table do."""
+    places = {k: split_name(k) for k in source if isinstance(k, str) and split_name(k)[1]}
+    if not (places := {k: place for k, place in places.items() if place[0] not in source}):
+        return source
+    columns = {k: np.atleast_2d(inputs.numbers(k, source[k])) for k in places}
+    for k, (name, _) in places.items():
+        first = next(other for other in places if places[other][0] == name)
+        if columns[k].shape != columns[first].shape:
+            sizes = f"{np.shape(source[k])}, and {first} has {np.shape(source[first])}"
+            raise InputError(k, f"has shape {sizes}")
+    with _reading(origin):
+        return {
+            **source,
+            **gather(columns, {k: p for k, p in places.items() if columns[k].ndim == 2}),
+        }
+
+
+def _from_json(path: Path, names: Collection[str]) -> list[Block]:
+    """It may hold arrays by name, a list with an object for each draw, or what ArviZ writes."""
+    document = read_json(path)
+    if isinstance(document, list) and document and all(isinstance(r, dict) for r in document):
+        if any(row.keys() != document[0].keys() for row in document):
+            raise InputError(str(path), "has draws that do not all hold the same names")
+        document = {name: [row[name] for row in document] for name in document[0]}
+    if isinstance(document, dict) and isinstance(document.get("posterior"), dict):
+        return [Block(json_draws.read_group(path, document, "posterior"))]
+    if not isinstance(document, dict) or not any(isinstance(v, list) for v in document.values()):
+        forms = "arrays by name, a list with an object for each draw, or ArviZ's to_json()"
+        raise InputError(str(path), f"is JSON, but holds no draws. Give {forms}")
+    if has_a_chain_column([*document], names):
+        import pandas
+
+        with _reading(str(path)):
+            return read_frame(as_frame(pandas.DataFrame(_flat(document))), str(path), names)
+    return [Block(read_mapping(document, str(path)))]
+
+
+def _flat(columns: dict[str, Any]) -> dict[str, Any]:
+    """A column for each entry of each variable."""
+    arrays = {name: np.asarray(values) for name, values in columns.items()}
+    return {
+        f"{name}{[*index] or ''}": values[:, *index]
+        for name, values in arrays.items()
+        for index in np.ndindex(values.shape[1:])
+        if values.ndim
+    }
+
+
 @contextmanager
 def _reading(source: str) -> Iterator[None]:
     try:
@@ -91,7 +150,7 @@ def _reading(source: str) -> Iterator[None]:
 
 def _read_text(path: Path, text: str, names: Collection[str]) -> list[Block]:
     if coda.is_chain(path, text):
-        return [Block(coda.read_chain(path, text, names))]
+        return [Block(coda.read_chain(path, text, names), is_in_order=True)]
     if coda.is_index(path):
         raise ValueError("is CODA's index; give the chain files, and it is found beside them")
     if header := _getdist_header(path, text):
@@ -118,7 +177,8 @@ def _blocks(table: Table | Frame, names: Collection[str], from_stan: bool = Fals
     is_mcmc = from_stan or next(filter(None, table.header)).lower() == "lp__"
     weights = LOG_WEIGHTS if is_mcmc else WEIGHTS + LOG_WEIGHTS
     chains = chains_of(table, [*names, *weights], one_chain=from_stan)
-    return [Block(each, weights) for each in chains]
+    is_in_order = from_stan or has_a_chain_column(table.header, names)
+    return [Block(each, weights, False, is_in_order, table.header) for each in chains]
 
 
 def _getdist_header(path: Path, text: str) -> list[str]:

@@ -90,6 +90,12 @@ class Held(_Without):
         return self.whole.log_terms(self._complete(x))
 
 
+def every_assignment(model: NamedModel, most: int) -> Array | None:
+    """A row for each value that the discrete columns can take together, if those are so few."""
+    each = [model.discrete[name] or range(0) for name in model.owners if name in model.discrete]
+    return np.array([*product(*each)], int) if 0 < prod(map(len, each)) <= most else None
+
+
 class Summed(_Without):
     """The sum is over every assignment if they are few, and otherwise entry by entry."""
 
@@ -100,9 +106,10 @@ class Summed(_Without):
         choices = {name: each for name, each in whole.discrete.items() if each}
         columns = [choices.get(name, range(0)) for name in whole.owners[~self._is_open]]
         widths = {whole.widths[name] for name in whole.discrete}
-        self._is_enumerated = 0 < prod(map(len, columns)) <= _MOST_ENUMERATED
-        if self._is_enumerated:
-            self._assignments = np.array(list(product(*columns)))
+        every = every_assignment(whole, _MOST_ENUMERATED)
+        self._is_enumerated = every is not None
+        if every is not None:
+            self._assignments = every
         elif (
             all(columns)
             and len(widths) == 1
@@ -131,6 +138,21 @@ class Summed(_Without):
             column = rng.integers(len(row))
             row[column] = rng.choice(self._assignments[:, column])
         return unflatten(rows, {name: self.whole.shapes[name] for name in self.whole.discrete})
+
+    @property
+    def assignments(self) -> Array:
+        """A row for each choice of the discrete columns. If entries are summed apart, a row gives
+        all of a variable's entries one value."""
+        return self._assignments
+
+    def columns_of(self, name: str) -> Array:
+        return np.flatnonzero(self.whole.owners[~self._is_open] == name)
+
+    @np.errstate(all="ignore")
+    def chances(self, x: Array) -> Array:
+        """Of each assignment, as assignments × points × the entries that are summed apart."""
+        logs = self._by_assignment(x)
+        return np.nan_to_num(np.exp(logs - log_sum_exp(logs)))
 
     def with_assignments(self, x: Array, values: Named) -> Array:
         """The points of the whole model."""

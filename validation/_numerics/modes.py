@@ -27,7 +27,8 @@ _STEEP = 10  # Where the log density changes by this much over a stretch, little
 _STRETCHES = 12  # One stretch gets at most this share of a scan's points.
 _MOST_AXES, _MOST_PEAKS = 8, 6
 
-Gradient = Heights = Callable[[Array], Array]
+Gradient = Callable[[Array], Array]
+Heights = Callable[[Array], Array]
 
 
 def other_tops(
@@ -73,7 +74,7 @@ def peaks_on_axes(
     heights: Heights, centre: Array, widths: Array, landmarks: Mapping[int, Array], most: int
 ) -> Array:
     """Scan the axes that `landmarks` has at about `most` points, and give the highest peaks."""
-    found, each = [], most // max(1, len(landmarks))
+    found, each = list[tuple[float, Array]](), most // max(1, len(landmarks))
     for column, marks in landmarks.items():
 
         def on_the_axis(places: Array, column: int = column) -> Array:
@@ -85,7 +86,8 @@ def peaks_on_axes(
         counts = 1 + (each * shares / max(_STRETCHES, shares.sum())).astype(int)
         stretches = map(partial(np.linspace, endpoint=False), ends[:-1], ends[1:], counts)
         places = np.unique(np.concatenate([*stretches, marks[:: 1 + len(marks) // each]]))
-        logs = heights(points := on_the_axis(places))
+        points = on_the_axis(places)
+        logs = heights(points)
         is_a_peak = np.r_[False, logs[1:-1] > np.maximum(logs[:-2], logs[2:]) + 1e-6, False]
         is_a_peak &= np.abs(places - centre[column]) > widths[column]
         found += zip(logs[is_a_peak], points[is_a_peak], strict=True)

@@ -9,7 +9,7 @@ from analytic import InputError
 from validation._core.arrays import Array
 from validation._core.contracts import NamedModel, NotApplicable
 from validation._core.support import COVARIANCE, SIMPLEX, Integers, Interval, Parameter
-from validation._languages.views import continuous_part
+from validation._languages.views import continuous_part, every_assignment
 from validation._references.quadrature import Quadrature
 from validation._references.small_density import SmallDensity
 
@@ -28,30 +28,28 @@ class TooLarge(InputError):
 
 def is_small(model: NamedModel) -> bool:
     """Whether it can be integrated as it is, with every value of its discrete variables."""
-    return _dimension(model) <= MOST_DIMENSIONS and _choices(model) is not None
+    return dimension_of(model) <= MOST_DIMENSIONS and _assignments(model) is not None
 
 
 def integrate(model: NamedModel) -> Quadrature:
     """Discrete variables of many values are summed out, and are no parameters of the result."""
     if not model.size:
         raise InputError("model", "has no free variable, so it has no posterior")
-    if (size := _dimension(model)) > MOST_DIMENSIONS:
+    if (size := dimension_of(model)) > MOST_DIMENSIONS:
         names = ", ".join(name for name in model.shapes if name not in model.discrete)
         raise TooLarge(
             f"has {size:,} continuous dimensions ({names}), and quadrature takes "
             f"{MOST_DIMENSIONS} at most"
         )
-    if (choices := _choices(model)) is None:
+    if (assignments := _assignments(model)) is None:
         return integrate(summed_or_refused(model))
     is_discrete = np.isin(model.owners, list(model.discrete))
-    assignments = np.array([*product(*choices)], int)
-    parameters = _supports(model, is_discrete, assignments)
-    return Quadrature(SmallDensity(model, parameters, is_discrete, assignments))
+    return Quadrature(SmallDensity(model, supports_of(model), is_discrete, assignments))
 
 
 def summed_or_refused(model: NamedModel) -> NamedModel:
     try:
-        if model.discrete and not _dimension(model):
+        if model.discrete and not dimension_of(model):
             raise NotApplicable("there is nothing else")
         return continuous_part(model, {})
     except NotApplicable:
@@ -62,20 +60,22 @@ def summed_or_refused(model: NamedModel) -> NamedModel:
         ) from None
 
 
-def _dimension(model: NamedModel) -> int:
+def dimension_of(model: NamedModel) -> int:
     return sum(width for name, width in model.widths.items() if name not in model.discrete)
 
 
-def _choices(model: NamedModel) -> list[range] | None:
-    """The values of each discrete column, if they are few together."""
-    each = [model.discrete[name] or range(0) for name in model.owners if name in model.discrete]
-    return each if 0 < prod(map(len, each)) <= MOST_ASSIGNMENTS else None
+def _assignments(model: NamedModel) -> Array | None:
+    return every_assignment(model, MOST_ASSIGNMENTS)
 
 
 @np.errstate(all="ignore")
-def _supports(model: NamedModel, is_discrete: Array, assignments: Array) -> dict[str, Parameter]:
-    """A variable's support is where its transform can take it."""
-    sides = np.array([*product([False, True], repeat=_dimension(model))])
+def supports_of(model: NamedModel) -> dict[str, Parameter]:
+    """A variable's support is where its transform can take it. Its discrete values must be few."""
+    is_discrete, assignments = np.isin(model.owners, list(model.discrete)), _assignments(model)
+    assert assignments is not None
+    # Every corner is tried in a small model. In a large one the columns repeat the first few.
+    corners = np.array([*product([False, True], repeat=min(dimension_of(model), MOST_DIMENSIONS))])
+    sides = corners[:, np.arange(dimension_of(model)) % MOST_DIMENSIONS]
     x = np.empty((3, len(sides), len(assignments), model.size))
     ends = [(1e300, -1e300), (0.7, -0.4), (np.pi, -np.pi)]  # An angle is at its ends at the last.
     x[..., ~is_discrete] = np.array([np.where(sides, *pair) for pair in ends])[:, :, None]

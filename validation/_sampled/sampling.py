@@ -75,6 +75,8 @@ class Sampling:
         def read(attempt: int, level: float) -> Reading:
             start = time.monotonic()
             reading = guarded(partial(self._read, check, sampler, attempt, level))
+            if reading.p_value < level and self.reference.finds_more_mass(reading.draws):
+                reading = guarded(partial(self._read, check, sampler, attempt, level))
             if reading.p_value < level and self.subject.twin:
                 control = guarded(partial(self._read_twin, check, sampler, attempt, level))
                 reading = _beside_the_twin(reading, control, _TOLERANCES[check])

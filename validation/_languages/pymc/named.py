@@ -11,7 +11,7 @@ import numpy as np
 import pymc as pm
 
 from validation._core.arrays import Array, Named
-from validation._core.contracts import Axis, NamedModel, Term
+from validation._core.contracts import Axis, Generative, NamedModel, Term
 from validation._languages.pymc.blocks import Block, is_an_angle, shape_of
 from validation._languages.pymc.model import PyMCModel
 from validation._languages.pymc.summed import values_of
@@ -115,6 +115,14 @@ class NamedPyMC(NamedModel):
 
     def landmarks(self) -> list[object]:
         return [*self._whole.observations(), self._whole.data()]
+
+    def keeping(self, names: Collection[str], unnamed: bool = False) -> NamedModel:
+        return NamedPyMC(self._model, names)
+
+    def generative(self) -> Generative:
+        from validation._languages.pymc.generative import generative_of
+
+        return generative_of(self._model)
 
     def _short(self, name: str) -> str:
         return name.removeprefix(self._prefix)

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
-from validation._api.languages import as_generative
 from validation._core.arrays import Array, Named
-from validation._core.contracts import Reference
+from validation._core.contracts import NamedModel, Reference
 from validation._core.draw_arrays import Arrays
-from validation._core.errors import describe
+from validation._core.errors import UserCodeError
 from validation._core.expressions import find_name
-from validation._core.verdicts import DOUBT, Reading
+from validation._core.verdicts import Reading
 from validation._core.wording import listed
 from validation._files.draws import read_groups
 from validation._simulated.predictions import read_predictions
@@ -42,30 +41,35 @@ class Predictions:
     def __bool__(self) -> bool:
         return self._posterior is not None and bool(self._predicted)
 
-    def against_a_model(self, built: Any, rng: np.random.Generator) -> Reading:
+    def against_a_model(self, built: NamedModel, rng: np.random.Generator) -> Reading:
         try:
             return self._against_a_model(built, rng)
         except (InputError, KeyError):  # The groups do not line up, or hold no numbers.
             return self._unchecked("they do not go with the posterior's draws")
-        except Exception as error:  # Any operation of a user's model may refuse.
-            return self._unchecked(f"the model raised {describe(error)}")
+        except UserCodeError as error:
+            return self._unchecked(f"the model raised {error}")
 
-    def of_the_last_observation(self, reference: Reference, layout: tuple[int, ...]) -> Array | str:
-        """Their draws of the case's last observation; or a note that says why there are none."""
+    def of_the_last_observation(
+        self, reference: Reference, layout: tuple[int, ...]
+    ) -> tuple[Array | None, Reading]:
+        """Their draws of the case's last observation, if any, and what is to be said of them."""
         cases = getattr(reference, "cases", [])
         if len(cases) != 1 or reference.posteriors[1:] or not len(y := cases[0].data["y"]):
-            return self._say_unchecked("the case has no single predictive")
+            return None, self._unchecked("the case has no single predictive")
         observed = {} if self._observed is None else self._observed
         names = [n for n in self._predicted if n in observed and np.array_equal(observed[n], y)]
         if not names and not observed and "y" in self._predicted:
             names = ["y"]
         found = Arrays(self._predicted)[names[0]][:, self._discard :] if names else None
         if found is None or found.shape != (*layout, *y.shape):
-            return self._say_unchecked("none is of the case's y, with a draw for each")
-        return found[:, :, -1]
+            return None, self._unchecked("none is of the case's y, with a draw for each")
+        return found[:, :, -1], Reading(
+            notes=("The predictions of the last observation were checked too.",)
+        )
 
-    def _against_a_model(self, built: Any, rng: np.random.Generator) -> Reading:
-        model = as_generative(built)
+    def _against_a_model(self, built: NamedModel, rng: np.random.Generator) -> Reading:
+        if (model := built.generative()) is None:
+            return self._unchecked("the model does not tell its observed variables apart")
         places = {axis: self._predicted[axis] for axis in ("chain", "draw")}
         drawn, predicted = Arrays(self._posterior.sel(places)), Arrays(self._predicted)
         # Another variable may have been drawn afresh too, and the predictions then follow that.
@@ -84,31 +88,16 @@ class Predictions:
         joint = model.join({n: v[:: 1 + (len(v) - 1) // max(200, most)] for n, v in sets.items()})
         if not joint.has_own_terms:
             return self._unchecked("a vector of them has missing values")
-        return read_predictions(joint, names, rng)
+        reading = read_predictions(joint, names, rng)
+        return replace(
+            reading, sharp=True, code="wrong-predictions", variables=tuple(names), fault="model"
+        )
 
     def _unchecked(self, reason: str) -> Reading:
-        return Reading(notes=(self._say_unchecked(reason),))
-
-    def _say_unchecked(self, reason: str) -> str:
-        names = listed(list(self._predicted))
-        return f"The predictions of {names} are unchecked, since {reason}."
-
-
-def with_predictions(reading: Reading, predictions: Reading, level: float) -> Reading:
-    """One reading of both. Wrong draws are named before the predictions that follow from them."""
-    own, theirs = reading.p_value / (1 - SHARE), predictions.p_value / SHARE
-    notes = reading.notes + predictions.notes
-    if theirs < DOUBT and theirs < own and (own >= level or reading.excuse):
-        return replace(
-            reading,
-            p_value=theirs,
-            finding=predictions.finding,
-            excuse="",
-            fault="model",
-            details=reading.details | predictions.details,
-        )
-    assurance = f"{reading.assurance} {predictions.assurance}".strip()
-    return replace(reading, p_value=min(1, own), assurance=assurance, notes=notes)
+        names = list(self._predicted)
+        note = f"The predictions of {listed(names)} are unchecked, since {reason}."
+        unchecked = tuple(f"posterior_predictive.{name}" for name in names)
+        return Reading(sharp=True, notes=(note,), unchecked=unchecked)
 
 
 def _dataset(group: Any) -> Any:
