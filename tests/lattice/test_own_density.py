@@ -103,8 +103,11 @@ def test_draws_as_they_are_saved():
     coarse = check_draws({"b": (draws * 2).round() / 2}, model, params={"b": "b"})
     assert coarse.verdict != "pass"
     assert "Save more digits" in check_draws({"b": draws.round()}, model).message
-    with pytest.raises(InputError, match="needs them all"):
+    with pytest.raises(InputError, match="every variable"):
         check_draws({"b": draws}, model, params={"b": None})
+    exact = posteriors.funnel()
+    with pytest.raises(InputError, match=r"cannot leave out v: .* needs them all"):
+        check_draws(exact.from_normals(normals(10)), exact.model, params={"v": None})
 
 
 @slow

@@ -84,7 +84,8 @@ def place_draws(model: NamedModel, draws: Named) -> PlacedDraws | Reading:
         )
         return Reading(0.0, finding=finding, code=hygiene.IMPOSSIBLE, variables=(culprit,))
     moved = model.log_density(model.unconstrain(rounded.shaken()))
-    noise = np.nan_to_num((moved - placed.log_density) ** 2, posinf=0).clip(max=10).mean()
+    changes = (moved - placed.log_density)[~placed.was_moved]
+    noise = np.nan_to_num(changes**2, posinf=0).clip(max=10).mean()
     return PlacedDraws(
         placed.x.reshape(*layout, -1),
         placed.log_density.reshape(layout),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from analytic import InputError
 from validation._core.contracts import NamedModel, Reference
 from validation._core.errors import UserCodeError
 from validation._core.results import Basis
@@ -52,8 +53,10 @@ class Posterior:
         # A sampler may have summed the discrete variables out.
         held = self.loader.holds(model.discrete, model, params)
         absent = [name for name in model.discrete if name not in held]
+        if {*dropped} >= model.shapes.keys():
+            raise InputError("params", "leaves out every variable of the model")
         if {*absent, *dropped} >= model.shapes.keys():
-            absent, dropped, params = [], [], self.params
+            absent = []
         try:
             loaded = self.loader.of_a_model(model, params, [*dropped, *absent])
             check = DrawsCheck(loaded, level, self.tolerance, self.seed)
