@@ -12,6 +12,7 @@ import pymc as pm
 import pytest
 
 from benchmarks.simulated_models import KINDS
+from tests.routes import regressions
 from validation import InputError, assert_model, check_model, from_function, from_numpyro
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -226,21 +227,44 @@ class Clamping(type(pm.distributions.transforms.log)):
         return pm.math.log(pm.math.maximum(value, 0))
 
 
-def sorted_pair():
-    pm.Normal("m", shape=2, transform=pm.distributions.transforms.ordered)
+class Askew(type(pm.distributions.transforms.log)):
+    def backward(self, value, *inputs):
+        return 2 * pm.math.exp(value)
 
 
 @pytest.mark.parametrize(
-    ("write", "cause"),
-    [
-        (own_exponential(lambda rate: rate), "random draws of y disagree with its log density"),
-        (lambda: pm.Potential("pull", -(pm.Normal("m") ** 2)), "ignores the term pull"),
-        (lambda: pm.Potential("cut", pm.math.log(pm.Normal("m") > 0)), "ignores the term cut"),
-        (sorted_pair, "a constraint on m, such as an ordering"),
-    ],
+    "write",
+    [own_exponential(lambda rate: rate), lambda: pm.Gamma("y", 2, 1, default_transform=Askew())],
 )
-def test_forward_sampling_that_disagrees_with_the_density(write, cause):
-    assert cause in check_model(built(write)).cause
+def test_forward_sampling_that_disagrees_with_the_density(write):
+    (fault,) = (f for f in check_model(built(write)).findings if f.level == "fault")
+    assert (fault.code, fault.variables) == ("draws-disagree-with-density", ["y"])
+
+
+def ordinal():
+    order = pm.distributions.transforms.ordered
+    cuts = pm.Normal("m", 0, 1.5, shape=3, transform=order, initval=[-1, 0, 1])
+    pm.OrderedLogistic("y", pm.Normal("b") * X, cuts, observed=np.arange(8) % 4, compute_p=False)
+
+
+def cut_by_a_transform():
+    sd = pm.Normal("m", transform=pm.distributions.transforms.log, initval=1)
+    pm.Normal("y", pm.Normal("b"), sd, observed=X)
+
+
+def pulled_together():
+    both = pm.Normal("b", shape=2)
+    pm.Potential("m", -((both[0] - both[1]) ** 2))
+    pm.Normal("y", both[0] + both[1] * X, observed=X)
+
+
+@pytest.mark.mostly_slow
+@pytest.mark.parametrize("write", [ordinal, cut_by_a_transform, pulled_together])
+def test_what_forward_sampling_ignores_is_a_note(write):
+    found = check_model(built(write))
+    assert (found.verdict, found.unchecked) == ("pass", ["m"])
+    notes = [(f.code, f.level, f.variables) for f in found.findings]
+    assert notes == [("prior-predictive-differs", "note", ["m"])]
 
 
 @pytest.mark.parametrize(
@@ -310,6 +334,7 @@ def test_other_languages():
         ({"simulator": lambda rng: {"b": "one", "y": X}}, "must return numbers for b"),
         ({"simulator": lambda rng: rng.gauss()}, "raised AttributeError"),
         ({"simulator": lambda rng: rng.normal(0, -1)}, "raised ValueError"),
+        ({"simulator": lambda rng: {"b": rng.normal(), "y": X / 0 * 0}}, r"NaN for y .* y\[0\]"),
         ({"simulator": lambda _: simulate_line(np.random.default_rng(0))}, "the same set"),
         ({"case": simulate_line}, "looks like a simulator"),
         ({"case": built(line), "simulator": simulate_line}, "give one"),
@@ -336,3 +361,11 @@ def test_the_command_and_the_assertion(crosscheck):
     example = runpy.run_path(str(file))
     with pytest.raises(AssertionError, match="prior of sigma lies too high"):
         assert_model(example["mistaken"], simulator=example["simulate"])
+
+
+@slow
+@pytest.mark.long
+def test_a_factor_that_forward_sampling_ignores_is_a_note():
+    found = check_model(regressions.in_numpyro(pull=1))
+    assert (found.verdict, found.unchecked) == ("pass", ["pull"])
+    assert [finding.code for finding in found.findings] == ["prior-predictive-differs"]

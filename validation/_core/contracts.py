@@ -7,13 +7,13 @@ abstract is an optional extra.
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
 from validation._core.arrays import Array, Named, Shape, count, differenced
-from validation._core.results import Basis
+from validation._core.results import Basis, Finding
 from validation._core.support import Parameter
 from validation._core.wiring import Wiring
 
@@ -313,6 +313,8 @@ class Joint(NamedTuple):
     unchecked: Sequence[str] = ()  # These are improper, cannot be drawn, or are left out.
     sources: Sequence[str] = ()  # The observed variables are worked out from these inputs.
     has_own_terms: bool = True  # Otherwise two variables share one, as the parts of a vector do.
+    may_lack_constants: bool = False  # A user's own distribution need not integrate to 1.
+    remarks: Sequence[Finding] = ()  # These came to light as the sets were joined to the model.
 
 
 class Generative(ABC):
@@ -323,6 +325,8 @@ class Generative(ABC):
     observed: Sequence[str] = ()
     derived: Sequence[str] = ()
     has_free_terms = True  # A term that is no variable's own may hold data that stay as they are.
+    # These stand for a covariance or correlation matrix, and are stored so.
+    matrices: Mapping[str, Literal["factor", "packed factor", "packed correlations"]] = {}
 
     @abstractmethod
     def lacks(self, names: Collection[str]) -> list[str]:
@@ -330,6 +334,14 @@ class Generative(ABC):
 
     @abstractmethod
     def join(self, sets: Named) -> Joint: ...
+
+    def explain(self, name: str) -> str:
+        """How to simulate a variable that the library made up, and the user never wrote."""
+        return ""
+
+    def taking(self, given: Mapping[str, Any]) -> "Generative":
+        """The same model, in a form that takes sets like this one."""
+        return self
 
     def simulate(self, count: int, rng: Generator) -> Joint:
         """Draw the sets forwards, as for a prior predictive."""

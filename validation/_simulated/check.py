@@ -9,10 +9,10 @@ import numpy as np
 from analytic import InputError
 from validation._core.contracts import Generative, NotApplicable
 from validation._core.errors import UserCodeError, describe
-from validation._core.results import Assessment, Basis, Verdict
-from validation._core.verdicts import FALSE_ALARM, Reading, assess, decide
+from validation._core.results import Assessment, Basis, Finding, Verdict
+from validation._core.verdicts import DOUBT, FALSE_ALARM, Reading, assess, decide
 from validation._core.wording import listed
-from validation._simulated.sets_check import SetsCheck
+from validation._simulated.sets_check import SetsCheck, proof
 from validation._simulated.simulator import Simulator
 
 _SETS = 2000, 8000  # The second round comes only while the answer is open.
@@ -84,12 +84,42 @@ class _Run:
         return _MOST_NUMBERS // max(1, size)
 
     def _read(self, count: int, rng: np.random.Generator, level: float) -> Reading:
-        derived = {}
-        if self.simulator:
-            sets, self.spare = self.simulator.run(count, rng)
-            joint = self.model.join(sets)
-            derived = {name: sets[name] for name in self.model.derived if name in sets}
-        else:
+        along_the_data = not self.accept_constant
+        if not self.simulator:
             joint = self.model.simulate(count, rng)
-        check = SetsCheck(joint, not self.simulator, not self.accept_constant, rng)
-        return check.read(level, derived)
+            reading = SetsCheck(joint, True, along_the_data, rng).read(level, {})
+            return _with_remarks(reading, [*joint.remarks], level)
+        sets, self.spare, remarks = self.simulator.run(count, rng)
+        joint = self.simulator.model.join(sets)
+        derived = {name: sets[name] for name in self.model.derived if name in sets}
+        reading = SetsCheck(joint, False, along_the_data, rng).read(level, derived)
+        unasked = [name for name in self.model.derived if name not in sets]
+        return _with_remarks(_asking_for(unasked, reading), [*remarks, *joint.remarks], level)
+
+
+def _asking_for(derived: list[str], reading: Reading) -> Reading:
+    """Ranks show a wrong formula only by what it does to many sets. Its values show it at once."""
+    if not derived or reading.p_value < DOUBT:
+        return reading
+    text = (
+        f"To settle how the model works out {listed(derived)}, have the simulator return "
+        f"{'them' if derived[1:] else 'it'} too."
+    )
+    asked = Finding(code="derived-not-compared", level="note", variables=derived, message=text)
+    unchecked = *reading.unchecked, *derived
+    return replace(reading, unchecked=unchecked, remarks=(*reading.remarks, asked))
+
+
+def _with_remarks(reading: Reading, remarks: list[Finding], level: float) -> Reading:
+    """A question withholds the pass, and takes the place of any other reason for that."""
+    faults = [each for each in remarks if each.level == "fault"]
+    questions = [each.message for each in remarks if each.level == "question"]
+    if faults:
+        first = faults[0]
+        # What the fault was held against may itself be wrong, and that then comes first.
+        if reading.p_value >= level or reading.excuse:
+            reading = proof(first.code, first.variables[0], first.message, first.message)
+        remarks = [each for each in remarks if each.level != "fault"]
+    elif questions and reading.p_value >= DOUBT:
+        reading = replace(reading, sharp=False, shortfall=" ".join(questions), is_last=True)
+    return replace(reading, remarks=(*reading.remarks, *remarks))

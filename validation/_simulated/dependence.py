@@ -24,7 +24,7 @@ Learner = Callable[[Array, Array], Array]
 @dataclass(frozen=True)
 class Forecast:
     weights: Array  # Each line has one within ±1. It is 0 in the sets that it was fitted to.
-    source: str  # This variable has the largest part in it.
+    source: str  # This variable has the largest part in it. With none, it is the model's own pull.
 
 
 def forecasts(probe: Probe, x: Array, owners: Array) -> Iterator[Forecast]:

@@ -13,7 +13,7 @@ from validation._numerics.lattice.lines import AtPlaces, in_batches, middle_and_
 from validation._simulated.probe import LATTICE, Kind, Probe
 from validation._simulated.sets import MOST_POINT_MASSES, are_whole, find_point_masses
 
-_MOST_LINES, _FEWEST_SETS = 40_000, 200
+_LINES_FOR_A_SET, _FEWEST_SETS = 20, 200  # A large variable is probed in the first sets alone.
 
 
 def terms_at(model: NamedModel, points: Named) -> Named:
@@ -61,7 +61,8 @@ class Entries:
 
     @property
     def _own(self) -> Array:
-        return self._every[: max(_FEWEST_SETS, _MOST_LINES // self._every.shape[1])]
+        sets, entries = self._every.shape
+        return self._every[: max(_FEWEST_SETS, _LINES_FOR_A_SET * sets // entries)]
 
     @property
     def _is_whole(self) -> bool:

@@ -10,9 +10,10 @@ from validation._core.wording import listed
 from validation._draws.differences import SHAPES
 from validation._draws.posterior import TOLERANCE
 from validation._numerics.lattice.ranks import quote_ranks
+from validation._simulated.planting import would_catch
 from validation._simulated.probes import Prober
 from validation._simulated.sets import sort_sets
-from validation._simulated.tallies import plainest, tally, would_catch
+from validation._simulated.tallies import plainest, tally
 
 _OFTEN = 0.01
 _FEWEST_SOUND = 100
@@ -39,7 +40,7 @@ def read_predictions(joint: Joint, names: Collection[str], rng: np.random.Genera
     tallies = [each for probe in probes for each in tally(probe, sets, joint.model.owners)]
     least = min(each.log_p for each in tallies)
     worst = plainest([each for each in tallies if each.log_p <= max(least, least / 4)])
-    if worst.probe.kind == "point mass" or worst.forecast:
+    if worst.probe.kind == "point mass" or worst.forecast or worst.value is not None:
         finding = worst.say("the predictions")
     else:
         quoted = quote_ranks(worst.probe.cells, worst.order, worst.counted, "the likelihood's")

@@ -9,14 +9,14 @@ import numpy as np
 
 from validation._core.arrays import Array, Named, take
 from validation._core.contracts import Joint
-from validation._numerics.lattice.cells import find_cells
-from validation._numerics.lattice.lines import (
-    Density,
-    along_columns,
-)
+from validation._numerics.lattice.cells import find_cells, reweigh
+from validation._numerics.lattice.lines import Density, along_columns
+from validation._simulated.carried import carried_probes
 from validation._simulated.entries import Entries, entry_labels, terms_at
+from validation._simulated.planting import find_pulls, standardised
 from validation._simulated.probe import LATTICE, Kind, Probe
 from validation._simulated.sets import Sets, are_whole, find_point_masses
+from validation._simulated.structure import Structure
 
 _TRIED = 64  # This many sets show how a term depends on a variable.
 _MOST_PASSES = 4
@@ -27,22 +27,58 @@ class Prober:
     joint: Joint
     sets: Sets
     rng: np.random.Generator
-    _dependents: dict[str, list[str]] = field(default_factory=dict, init=False)
     _entry_by_entry: set[str] = field(default_factory=set, init=False)
 
-    @property
-    def priors_stand_alone(self) -> bool:
-        """A free-standing term may belong to any prior."""
-        return self.joint.has_own_terms and not self.free_standing
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(self.joint, self.sets)
 
-    def of_a_parameter(self, name: str) -> Iterator[Probe]:
-        if self.priors_stand_alone:
-            yield from self._in_its_own_term(name, "prior")
-        passes = 1 if self.priors_stand_alone else _MOST_PASSES
-        yield from self._by_columns(name, "posterior", self.joint.model.log_density, passes)
+    def rivals(self, name: str, along_the_data: bool) -> list[str]:
+        """The terms that may hold a part of this parameter's prior, or may be the likelihood's.
+
+        A term with no data belongs with the priors, unless the likelihood may lack a constant.
+        """
+        joint, structure = self.joint, self.structure
+        if not structure.has_its_own_term(name):
+            return [*structure.free_standing] or [*joint.observed]
+        free = structure.free_terms_with(*structure.downstream(name))
+        if (along_the_data or not joint.observed) and not joint.may_lack_constants:
+            free &= self._terms_with_data
+        return sorted(free)
+
+    def of_a_prior(self, name: str) -> Iterator[Probe]:
+        """In its own term, with the free-standing terms that bear on it and hold no data."""
+        model, structure = self.joint.model, self.structure
+        if not structure.has_its_own_term(name):
+            own = partial(model.log_conditional, name=name)
+            return self._by_columns(name, "prior", own, 1, structure.upstream(name), tilted=True)
+        after = structure.downstream(name)
+        if not (free := structure.free_terms_with(*after) - self._terms_with_data):
+            return self._in_its_own_term(name, "prior")
+        # What follows from it integrates to 1, but for the variables that lead to those terms.
+        held = sorted(
+            n for n in after if free & structure.free_terms_with(*structure.downstream(n))
+        )
+
+        def density(x: Array) -> Array:
+            terms = [term.total for term in model.log_terms(x) if term.variable in free]
+            return np.asarray(sum(terms) + sum(model.log_conditional(x, each) for each in held))
+
+        given = structure.upstream(name) | np.isin(model.owners, held)
+        return self._by_columns(name, "prior", density, _MOST_PASSES, given, tilted=True)
+
+    def of_a_posterior(self, name: str, has_its_prior_probed: bool) -> Iterator[Probe]:
+        passes = 1 if has_its_prior_probed else _MOST_PASSES
+        density = self.joint.model.log_density
+        return self._by_columns(name, "posterior", density, passes, tilted=True)
+
+    def with_the_others(self, name: str) -> Iterator[Probe]:
+        model, x = self.joint.model, self.sets.x
+        still = np.isin(model.owners, [*model.discrete, *self.joint.unchecked])
+        return carried_probes(model, x, name, ~(still | find_point_masses(x).any(0)))
 
     def of_the_data(self, name: str) -> Iterator[Probe]:
-        if self.joint.has_own_terms and self.free_standing.keys().isdisjoint(self.terms_with(name)):
+        if self.joint.has_own_terms and not self.structure.free_terms_with(name):
             return self._in_its_own_term(name, "likelihood")
         # An input may be a copy of the observations.
         model = self.joint.model
@@ -52,16 +88,6 @@ class Prober:
     def of_a_prediction(self, name: str) -> Iterator[Probe]:
         """No free-standing term has a part in drawing it."""
         return self._in_its_own_term(name, "likelihood")
-
-    def terms_with(self, name: str) -> list[str]:
-        """The terms that depend on this variable."""
-        if name not in self._dependents and name in self.joint.model.shapes:
-            # Every set takes part, since a rare indicator is the same in most.
-            before, values = self._every_term, self.sets.values
-            after = self._terms(values | {name: np.roll(values[name], 1, 0)})
-            changed = (t for t in before if not np.allclose(before[t], after[t], 1e-12, 0))
-            self._dependents[name] = [*changed]
-        return self._dependents.get(name, [])
 
     def ties(self, name: str) -> list[str]:
         """The variables whose values this one often takes, as when one censors it."""
@@ -75,24 +101,32 @@ class Prober:
         ]
 
     @cached_property
-    def free_standing(self) -> Named:
-        """The total in each set of each term that is no variable's own, such as a Potential."""
-        terms = self.joint.model.log_terms(self.sets.x)
-        return {term.variable: term.total for term in terms if term.kind == "either"}
+    def _terms_with_data(self) -> set[str]:
+        return self.structure.free_terms_with(*self.joint.observed, *self.joint.inputs)
 
     def _in_its_own_term(self, name: str, kind: Kind) -> Iterator[Probe]:
+        upstream = self.structure.upstream(name)
         if self._is_entry_by_entry(name):
             self._entry_by_entry.add(name)
             probes = Entries(self.joint.model, self.sets.values, name, kind).probes()
-            given = self._upstream(name) & (self.joint.model.owners != name)
+            given = upstream & (self.joint.model.owners != name)
             return (replace(probe, given=given) for probe in probes)
         own = partial(self.joint.model.log_conditional, name=name)
-        return self._by_columns(name, kind, own, _MOST_PASSES, self._upstream(name))
+        return self._by_columns(name, kind, own, _MOST_PASSES, upstream)
 
     def _by_columns(
-        self, name: str, kind: Kind, density: Density, passes: int, given: Array | None = None
+        self,
+        name: str,
+        kind: Kind,
+        density: Density,
+        passes: int,
+        given: Array | None = None,
+        tilted: bool = False,
     ) -> Iterator[Probe]:
-        """Each set moves in one column of `x`. If the columns are few, each has a pass."""
+        """Each set moves in one column of `x`. If the columns are few, each has a pass.
+
+        `tilted` says that the density may hold more than the variable's own term.
+        """
         model, x = self.joint.model, self.sets.x
         own, values = np.flatnonzero(model.owners == name), self.sets.values[name]
         is_whole = name in model.discrete or (kind == "likelihood" and are_whole(x[:, own]))
@@ -103,26 +137,33 @@ class Prober:
         for turn in range(min(passes, len(own))):
             entries = (turn + np.arange(len(x)) * (len(own) > passes)) % len(own)
             partners = own[entries // side * side + (entries + 1) % side] if has_a_total else None
-            lines = along_columns(density, x, own[entries], is_whole, partners)
-            counted = np.ones(lines.places.shape, bool)
+            along = partial(
+                along_columns, x=x, columns=own[entries], is_whole=is_whole, partners=partners
+            )
+            counted = np.ones((len(x), 1), bool)
             if may_pile_up:
                 counted[:, 0] = ~find_point_masses(x[:, own])[np.arange(len(x)), entries]
             labels = entry_labels(model, name) if values.ndim < 3 and len(own) == side else []
-            cells = find_cells(lines, LATTICE)
+            cells = find_cells(along(density), LATTICE)
             probe = Probe(name, kind, cells, entries[:, None], counted, is_whole, labels)
+            if tilted:
+                probe = replace(probe, tilts=standardised(cells.places, x[:, own], entries))
+            if kind == "posterior":
+                prior = self._prior_that_varies(name)
+                before = None if prior is None else reweigh(cells, along(prior))
+                probe = replace(probe, pulls=(*find_pulls(cells, x[:, own], entries, before),))
             still = ~np.isin(model.owners, [*self.joint.unchecked, *[name] * has_a_total])
             still &= True if given is None else given
             yield replace(probe, given=still, moved=own[entries])
 
-    def _upstream(self, name: str) -> Array:
-        """The columns of the variable, and of the others that are sure not to follow from it.
-
-        An input or an unchecked variable has no term to tell by.
-        """
-        after, unsure = {name}, {*self.joint.inputs, *self.joint.unchecked}
-        while more := {term for each in after for term in self.terms_with(each)} - after:
-            after |= more
-        return ~np.isin(self.joint.model.owners, [*(after | unsure) - {name}])
+    def _prior_that_varies(self, name: str) -> Density | None:
+        """An entry's own term, if that is not the same in every set."""
+        structure, model = self.structure, self.joint.model
+        if not (structure.has_its_own_term(name) and structure.children(name)):
+            return None
+        is_apart = model.widths[name] == 1 or name in self._entry_by_entry
+        is_the_same = is_apart and not structure.has_parents(name)
+        return None if is_the_same else partial(model.log_conditional, name=name)
 
     def _is_entry_by_entry(self, name: str) -> bool:
         """Whether each summand of the variable's term depends on one entry of it alone."""
@@ -133,10 +174,6 @@ class Prober:
         is_swapped = self.rng.random(before.shape) < 0.5
         after, partly = (self._terms(self._swapped(name, m))[name] for m in (True, is_swapped))
         return np.allclose(partly, np.where(is_swapped, after, before), 1e-9, 1e-9, equal_nan=True)
-
-    @cached_property
-    def _every_term(self) -> Named:
-        return self._terms(self.sets.values)
 
     @cached_property
     def _some(self) -> Named:

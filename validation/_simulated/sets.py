@@ -10,7 +10,7 @@ from validation._numerics.lattice.placing import place, why_ruled_out
 
 _NOISE = 0.02  # A set is lost if its last digits move its log density by more.
 MOST_POINT_MASSES = 3
-_HUGE = 1e12  # With a larger number in it, a set may be ruled out by an overflow alone.
+HUGE = 1e12  # With a larger number in it, a set may be ruled out by an overflow alone.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def sort_sets(model: NamedModel, every: Named) -> Sets:
     shaken = {n: v if n in model.discrete else _shaken(v) for n, v in values.items()}
     noise = np.abs(model.log_density(model.unconstrain(shaken)) - placed.log_density)
     is_sound = (noise < _NOISE) & ~placed.was_moved
-    ruled_out = np.flatnonzero(placed.is_ruled_out & (np.abs(flatten(values)).max(1) < _HUGE))
+    ruled_out = np.flatnonzero(placed.is_ruled_out & (np.abs(flatten(values)).max(1) < HUGE))
     why = why_ruled_out(model, values, ruled_out[0]) if ruled_out.size else ("", "")
     return Sets(take(values, is_sound), placed.x[is_sound], len(is_finite), len(ruled_out), *why)
 

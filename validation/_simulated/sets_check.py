@@ -10,19 +10,27 @@ import numpy as np
 
 from validation._core.arrays import Named
 from validation._core.contracts import Joint
+from validation._core.results import Finding
 from validation._core.verdicts import DOUBT, Reading
-from validation._core.wording import apart, listed
+from validation._core.wording import listed
 from validation._draws.posterior import TOLERANCE
+from validation._simulated.carried import MOST_CARRIED
+from validation._simulated.derived import first_difference
 from validation._simulated.probe import Probe
 from validation._simulated.probes import Prober
+from validation._simulated.reach import Reach
 from validation._simulated.sets import Sets, sort_sets
-from validation._simulated.tallies import Tally, plainest, tally, would_catch
+from validation._simulated.tallies import Tally, plainest, tally
 
 _FEWEST_SOUND = 100
 _OFTEN = 0.01  # Fewer sets than this may be ruled out by a library's rounding alone.
-_SMALL_TERM = 0.1  # A term whose sd is fewer nats than this hardly changes the distribution.
 _MOST_NAMED = 3
 _NARROW_THE_PRIORS = "Narrow the priors for this check, in the model and in any simulator."
+_NOT_THE_POSTERIOR = (
+    "So would a parameter's effect with the wrong sign. That size is no bound on your posterior: "
+    "an error in a formula that matters in few sets can move it further. To rule that out, make "
+    "the formula's result a derived variable, and have the simulator return it."
+)
 
 
 @dataclass(frozen=True)
@@ -45,26 +53,28 @@ class SetsCheck:
         if obstacle := self._obstacle(sets):
             return obstacle
         prober = Prober(self.joint, sets, self.rng)
-        if proof := self._wrongly_derived(sets, derived) or self._ignored_term(prober):
-            return proof
+        if wrong := self._wrongly_derived(sets, derived):
+            return wrong
         given = [*self.joint.observed, *self.joint.inputs, *unchecked]
         parameters = [name for name in model.shapes if name not in given and model.widths[name]]
         unchecked += [n for n in parameters if not np.ptp(sets.values[n], axis=0).any()]
         limits = [limit for name in self.joint.observed for limit in prober.ties(name)]
         unchecked += [name for name in parameters if name in limits and name not in unchecked]
-        probes = [p for n in parameters if n not in unchecked for p in prober.of_a_parameter(n)]
+        tested = [name for name in parameters if name not in unchecked]
         data, notes, excuse = self._data_to_probe(prober)
-        probes += [probe for name in data for probe in prober.of_the_data(name)]
-        if not probes:
+        if not (tested or data):
             nothing = "No variable is left to test: each is improper, fixed or cannot be drawn."
             return Reading(shortfall=nothing, is_last=True)
-        if not parameters or {*parameters} <= {*unchecked}:
+        if not tested:
             unchecked += [name for name in self.joint.observed if name not in data]
-        reading = self._judge(probes, prober, level, excuse)
+        reading = self._judge(prober, tested, data, level, excuse)
+        unchecked += reading.unchecked
         if idle := [n for n in self.joint.inputs if self._is_idle(n, prober)]:
             unchecked += idle
             notes.append(f"No term of the model depends on {listed(idle)}.")
-        if not (self.joint.observed or self.joint.inputs or prober.free_standing or unchecked):
+        if not (
+            self.joint.observed or self.joint.inputs or prober.structure.free_standing or unchecked
+        ):
             notes.append("The model observes nothing.")
         return replace(reading, notes=(*reading.notes, *notes))
 
@@ -75,13 +85,11 @@ class SetsCheck:
     def _obstacle(self, sets: Sets) -> Reading | None:
         if sets.ruled_out >= _OFTEN * sets.total:
             cause = f"The model rules out values of {sets.culprit} that the simulator gives."
+            code = "simulated-value-ruled-out"
             if self.is_forward:
-                what = f"the term {sets.culprit}"
-                if sets.culprit in sets.values:
-                    what = f"a constraint on {sets.culprit}, such as an ordering"
-                cause = f"Forward sampling ignores {what}, so the prior predictive is wrong."
-            code = "ignored-in-forward-sampling" if self.is_forward else "simulated-value-ruled-out"
-            return _proof(code, sets.culprit, f"{self._ruled_out(sets)} {cause}", cause)
+                cause = f"The model rules out values of {sets.culprit} that it draws itself."
+                code = "draws-disagree-with-density"
+            return proof(code, sets.culprit, f"{self._ruled_out(sets)} {cause}", cause)
         if len(sets.x) < _FEWEST_SOUND:
             return Reading(shortfall=self._too_extreme(sets), is_last=True)
         return None
@@ -99,34 +107,20 @@ class SetsCheck:
         )
 
     def _wrongly_derived(self, sets: Sets, derived: Named) -> Reading | None:
-        for name, ours in self.joint.model.values(sets.x, derived).items():
-            ours, theirs = (v.reshape(len(v), -1) for v in (ours, sets.values[name]))
-            slack = 1e-4 * np.abs(theirs).max(1, keepdims=True) + 1e-6
-            if (differs := np.abs(ours - theirs) > slack).any(1).mean() > 5 * _OFTEN:
-                row = differs.any(1).argmax()
-                shown = apart(ours[row].squeeze(), theirs[row].squeeze())
-                cause = f"The model works out {name} otherwise than the simulator"
-                finding = f"{cause}: in one set it has {shown[0]}, against {shown[1]}."
-                return _proof("wrong-derived-value", name, finding, cause)
-        return None
-
-    def _ignored_term(self, prober: Prober) -> Reading | None:
-        for name, totals in prober.free_standing.items() if self.is_forward else ():
-            if (sd := totals.std()) > _SMALL_TERM:
-                cause = f"Forward sampling ignores the term {name}"
-                return _proof(
-                    "ignored-in-forward-sampling",
-                    name,
-                    f"{cause}, whose sd over the draws is {sd:.2g} nats. So the prior predictive "
-                    "is not that of the model. The posterior may still be right: a simulator can "
-                    "show that.",
-                    f"{cause}.",
-                )
-        return None
+        if not (found := first_difference(self.joint.model, sets, derived)):
+            return None
+        name, ours, theirs = found
+        cause = f"The model works out {name} otherwise than the simulator"
+        finding = f"{cause}: in one set it has {ours}, against {theirs}."
+        return proof("wrong-derived-value", name, finding, cause)
 
     def _is_idle(self, name: str, prober: Prober) -> bool:
         varies = np.ptp(prober.sets.values[name], axis=0).any()
-        return bool(varies) and name not in self.joint.sources and not prober.terms_with(name)
+        return (
+            bool(varies)
+            and name not in self.joint.sources
+            and not prober.structure.terms_with(name)
+        )
 
     def _data_to_probe(self, prober: Prober) -> tuple[list[str], list[str], str]:
         """The observed variables to move, notes on the rest, and any doubt about moving them.
@@ -137,7 +131,7 @@ class SetsCheck:
         varied = [
             name
             for name in (joint.inputs if joint.observed else ())
-            if np.ptp(values[name], axis=0).any() and prober.terms_with(name)
+            if np.ptp(values[name], axis=0).any() and prober.structure.terms_with(name)
         ]
         flags = [name for name in varied if np.isin(values[name], [0, 1]).all()]
         copies = [n for n in varied for y in joint.observed if np.array_equal(values[n], values[y])]
@@ -151,34 +145,66 @@ class SetsCheck:
         )
         return list(joint.observed), [], excuse if varied else ""
 
-    def _judge(self, probes: list[Probe], prober: Prober, level: float, excuse: str) -> Reading:
-        sets = prober.sets
-        tallies = [each for probe in probes for each in tally(probe, sets, self.joint.model.owners)]
+    def _judge(
+        self, prober: Prober, parameters: list[str], data: list[str], level: float, excuse: str
+    ) -> Reading:
+        joint, sets = self.joint, prober.sets
+        rivals = {name: terms for name in parameters if (terms := prober.rivals(name, bool(data)))}
+        probes: list[Probe] = []
+        for name in parameters:
+            probes += [] if name in rivals else prober.of_a_prior(name)
+            probes += prober.of_a_posterior(name, name not in rivals)
+        probes += [probe for name in data for probe in prober.of_the_data(name)]
+        # Where nothing is known to be data, the density is that of every variable alike.
+        may_carry = [] if joint.observed or joint.inputs else parameters
+        most_probes = max(1, len(probes) + MOST_CARRIED * len(may_carry))
+        reach = Reach(prober, level / most_probes, rivals=rivals)
+        reach.plant_shifts(probes)
+        carried = [p for n in reach.blunt if n in may_carry for p in prober.with_the_others(n)]
+        reach.plant_shifts(carried)
+        tallies = [each for p in probes + carried for each in tally(p, sets, joint.model.owners)]
         tallies.sort(key=lambda each: each.log_p)
-        p_value = float(min(1, len(probes) * np.exp(tallies[0].log_p)))
-        bar = np.log((level if p_value < level else DOUBT) / len(probes))
+        p_value = float(min(1, most_probes * np.exp(tallies[0].log_p)))
+        bar = np.log((level if p_value < level else DOUBT) / most_probes)
         found = [each for each in tallies if each.log_p < bar]
-        shifts: dict[str, float] = {}
-        along = {probe.variable for probe in probes if probe.kind != "point mass"}
-        for probe in (p for p in probes if p.kind != "point mass" or p.variable not in along):
-            shift = would_catch(probe, sets.lost, level / len(probes))
-            shifts[probe.variable] = min(shift, shifts.get(probe.variable, np.inf))
-        bluntest = max(shifts, key=shifts.__getitem__)
+        if p_value >= level:
+            for name in [name for name in reach.blunt if name in rivals]:
+                reach.try_the_likely_prior(name)
+            reach.plant_reversals([] if self.is_forward else probes)
+        largest = max(reach.shifts.values())
         reading = Reading(
             p_value=p_value,
-            sharp=shifts[bluntest] <= TOLERANCE and not sets.ruled_out,
-            assurance=f"The density agrees with {len(sets.x):,} sets from "
-            f"{'its own forward sampling' if self.is_forward else 'the simulator'}. A shift of "
-            f"{shifts[bluntest]:.2g} sd in the distribution of any variable would have failed.",
-            shortfall=self._shortfall(sets, bluntest, shifts[bluntest]),
-            would_catch=shifts[bluntest] if np.isfinite(shifts[bluntest]) else None,
+            sharp=not (reach.untested or sets.ruled_out),
+            assurance=self._assurance(reach),
+            would_catch=largest if np.isfinite(largest) else None,
             fault="model",
             is_last=bool(sets.ruled_out) or sets.lost > TOLERANCE / 4,
         )
-        return self._with_findings(reading, found, prober, excuse) if found else reading
+        if p_value >= level:
+            remarks = reach.remarks(self._values)
+            reading = replace(
+                reading,
+                shortfall=self._shortfall(sets, reach.untested, remarks),
+                remarks=tuple(remarks),
+                unchecked=tuple(reach.untested),
+            )
+            if overdue := next((each for each in tallies if each.is_overdue), None):
+                text = f"{overdue.say(self._values)} Raise effort (--effort) to settle that."
+                reading = replace(reading, sharp=False, shortfall=text)
+        return self._with_findings(reading, found, reach, excuse) if found else reading
+
+    def _assurance(self, reach: Reach) -> str:
+        source = "its own forward sampling" if self.is_forward else "the simulator"
+        caught = "would have been caught" if reach.rests_on_a_guess else "would have failed"
+        text = (
+            f"The density agrees with {len(reach.prober.sets.x):,} sets from {source}. A shift of "
+            f"{max(reach.shifts.values()):.2g} sd in the prior or the likelihood of any variable "
+            f"tested, across all the sets, {caught}."
+        )
+        return text if self.is_forward else f"{text} {_NOT_THE_POSTERIOR}"
 
     def _with_findings(
-        self, reading: Reading, found: list[Tally], prober: Prober, excuse: str
+        self, reading: Reading, found: list[Tally], reach: Reach, excuse: str
     ) -> Reading:
         """An error in one term upsets its neighbours' posteriors too, so own terms come first."""
         own = [each for each in found if each.probe.kind != "posterior"]
@@ -191,8 +217,8 @@ class SetsCheck:
         code, variables = named[0].code, [name for each in named for name in each.variables]
         if others := names[len(named) :]:
             texts.append(f"It shows in {listed(others)} too.")
-        children = [term for term in prober.terms_with(names[0]) if term != names[0]]
-        if children and prober.priors_stand_alone and not (own or named[0].forecast):
+        children = reach.prober.structure.children(names[0])
+        if children and names[0] not in reach.rivals and not (own or named[0].source):
             cause = f"The error lies in how {listed(children, 'or')} depends on {names[0]}."
             texts.append(f"Its own prior agrees. {cause}")
             code, variables = "wrong-dependence", [names[0], *children]
@@ -210,20 +236,20 @@ class SetsCheck:
             details={"cause": cause, "ranks": [each.plot() for each in named]},
         )
 
-    def _shortfall(self, sets: Sets, name: str, shift: float) -> str:
+    def _shortfall(self, sets: Sets, untested: list[str], remarks: list[Finding]) -> str:
         if sets.ruled_out:
             return f"{self._ruled_out(sets)} That is rare enough to be rounding, and is no proof."
         if sets.lost > TOLERANCE / 10:
             return self._too_extreme(sets)
-        if not shift < 1:
-            return f"The sets say next to nothing of the distribution of {name}."
-        return (
-            f"These {len(sets.x):,} sets could show a shift of {shift:.2g} sd in {name}, but not "
-            f"one of {TOLERANCE}. Raise effort (--effort)."
-        )
+        # A doubt of a prior says the most.
+        named = sorted(remarks, key=lambda each: each.code != "prior-in-doubt")[:_MOST_NAMED]
+        texts = [remark.message for remark in named]
+        if others := [n for n in untested if all(n not in each.variables for each in named)]:
+            texts.append(f"They say too little of {listed(others)} as well.")
+        return " ".join(texts)
 
 
-def _proof(code: str, name: str, finding: str, cause: str) -> Reading:
+def proof(code: str, name: str, finding: str, cause: str) -> Reading:
     details = {"cause": cause}
     return Reading(
         0.0, finding=finding, code=code, variables=(name,), fault="model", details=details

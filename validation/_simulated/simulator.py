@@ -1,8 +1,8 @@
 """Call a user's simulator, and stack the sets that it returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -10,20 +10,31 @@ from scipy.special import expit
 from analytic import InputError
 from validation._core.arrays import Array, Named
 from validation._core.contracts import Generative
-from validation._core.errors import describe
+from validation._core.errors import UserCodeError, describe, users_code
 from validation._core.expressions import evaluate, names_in, read_params
+from validation._core.results import Finding
 from validation._core.wording import listed
+from validation._simulated.matrices import as_numbers, as_stored
+from validation._simulated.sets import HUGE
 
 _FUNCTIONS = np.exp, np.log, np.sqrt, expit
 _FIRST_TRIES = 20
+_MEND = "Mend the simulator, and check again."
 # Under a wide prior a right simulator may overflow, or ask NumPy for too large a rate.
 _NUMERICAL = ArithmeticError, ValueError
+_AT_THE_LIMITS = OverflowError, FloatingPointError, np.linalg.LinAlgError
 
 
-@dataclass(frozen=True)
+class Simulated(NamedTuple):
+    sets: Named  # They have the model's names. A set on which the simulator raised is NaN.
+    spare: list[str]  # The model has no use for these names.
+    remarks: list[Finding]  # These say why some sets are NaN.
+
+
+@dataclass
 class Simulator:
     function: Callable[[np.random.Generator], Any]
-    model: Generative
+    model: Generative  # After the first set, it is in the form that takes such sets.
     params: Any
 
     def __post_init__(self) -> None:
@@ -32,38 +43,33 @@ class Simulator:
             raise InputError("simulator", f"must be a function of a NumPy Generator; got {got}")
 
     @np.errstate(all="ignore")
-    def run(self, count: int, rng: np.random.Generator) -> tuple[Named, list[str]]:
-        """Give the sets by the model's names, and the names that the model has no use for.
-
-        A set on which the simulator raised is NaN.
-        """
+    def run(self, count: int, rng: np.random.Generator) -> Simulated:
         sets: Named = {}
+        raised: dict[int, BaseException] = {}
         pieces = read_params(self.params, self.model.shapes, "the model")
         for row in range(count):
             try:
-                given = self._call(rng)
-            except InputError:
-                raise
-            except _NUMERICAL as error:
-                if not sets and row >= _FIRST_TRIES:
-                    raise InputError("simulator", f"raised {describe(error)}") from None
+                returned = self._call(rng)
+                given = as_stored(_with_params(returned, pieces), self.model)
+            except (UserCodeError, np.linalg.LinAlgError) as error:
+                raised[row] = cause = error.__cause__ or error
+                if not isinstance(cause, _NUMERICAL) or (not sets and row >= _FIRST_TRIES):
+                    raise InputError("simulator", f"raised {describe(cause)}") from None
                 continue
             if not sets:
-                names, spare = self._sort_names(given, pieces)
+                self.model = self.model.taking(given)
+                names, spare = self._sort_names(given, returned, pieces)
                 sets = {n: np.full((count, *self.model.shapes[n]), np.nan) for n in names}
             for name, values in sets.items():
-                values[row] = self._value(name, given, pieces.get(name))
+                values[row] = self._value(name, given)
+        remarks = [*_of_exceptions([*raised.values()], count), *_of_gaps(sets, [*raised])]
         if not any(np.nan_to_num(np.diff(values, axis=0)).any() for values in sets.values()):
             raise InputError("simulator", "returns the same set every time. Draw from its `rng`")
-        return sets, spare
+        return Simulated(sets, spare, remarks)
 
     def _call(self, rng: np.random.Generator) -> Mapping[str, Any]:
-        try:
+        with users_code():
             given = self.function(rng)
-        except _NUMERICAL:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError("simulator", f"raised {describe(error)}") from None
         if not isinstance(given, Mapping):
             example = '{"mu": mu, "y": y}'
             problem = f"must return a mapping such as {example}; got {type(given).__name__}"
@@ -71,18 +77,20 @@ class Simulator:
         return given
 
     def _sort_names(
-        self, given: Mapping[str, Any], pieces: Mapping[str, list[Any]]
+        self, given: Mapping[str, Any], returned: Mapping[str, Any], pieces: Mapping[str, list[Any]]
     ) -> tuple[list[str], list[str]]:
-        names = [name for name in self.model.shapes if name in given or name in pieces]
+        names = [name for name in self.model.shapes if name in given]
         used = {name for each in pieces.values() for text in each for name in names_in(str(text))}
-        spare = [str(name) for name in given if name not in {*names, *used}]
+        used |= {f"{name}_{part}" for name in self.model.matrices for part in ("corr", "stds")}
+        spare = [str(name) for name in returned if name not in {*names, *used}]
         if missing := self.model.lacks(names):
-            raise InputError(
-                "simulator",
-                f"does not return {listed(missing)}; it returns {listed(list(given)) or 'nothing'}."
-                " Return every variable by the model's name, or say what it is with params "
-                f'(--param), as in params={{"{missing[0]}": "(a - mu) / tau"}}',
+            advice = " ".join(filter(None, map(self.model.explain, missing))) or (
+                "Return every variable by the model's name, or say what it is with params "
+                f'(--param), as in params={{"{missing[0]}": "(a - mu) / tau"}}'
             )
+            has = listed(list(returned)) or "nothing"
+            problem = f"does not return {listed(missing)}; it returns {has}."
+            raise InputError("simulator", f"{problem} {advice.rstrip('.')}")
         if spare and self.model.has_free_terms:
             raise InputError(
                 "simulator",
@@ -92,16 +100,66 @@ class Simulator:
             )
         return names, spare
 
-    def _value(self, name: str, given: Mapping[str, Any], pieces: list[Any] | None) -> Array:
-        shape = self.model.shapes[name]
-        if pieces is None and name not in given:
+    def _value(self, name: str, given: Mapping[str, Any]) -> Array:
+        if name not in given:
             raise InputError("simulator", f"returns {name} in some sets only")
-        own = [evaluate(str(t), given, _FUNCTIONS, "the simulator's names") for t in pieces or ()]
-        try:
-            value = np.asarray(np.hstack(own) if own[1:] else own[0] if own else given[name], float)
-        except (TypeError, ValueError):
-            raise InputError("simulator", f"must return numbers for {name}") from None
+        value, shape = as_numbers(name, given[name]), self.model.shapes[name]
         if value.shape != shape and value.squeeze().shape != np.empty(shape).squeeze().shape:
             problem = f"returns {name} with shape {value.shape}, but the model's has {shape}"
-            raise InputError("simulator", problem)
+            raise InputError("simulator", f"{problem}. {self.model.explain(name)}".rstrip(". "))
         return value.reshape(shape)
+
+
+def _with_params(given: Mapping[str, Any], pieces: Mapping[str, list[Any]]) -> dict[str, Any]:
+    found = dict(given)
+    for name, texts in pieces.items():
+        own = [evaluate(str(text), given, _FUNCTIONS, "the simulator's names") for text in texts]
+        try:
+            found[name] = np.hstack(own) if own[1:] else own[0]
+        except ValueError:
+            raise InputError("params", f"the pieces of {name} do not fit together") from None
+    return found
+
+
+def _of_exceptions(errors: list[BaseException], count: int) -> Iterator[Finding]:
+    """An overflow is to be expected of a wide prior. Anything else may be a bug."""
+    others = [
+        error
+        for error in errors
+        if not isinstance(error, _AT_THE_LIMITS) and "too large" not in str(error)
+    ]
+    if errors:
+        yield Finding(
+            code="simulator-raised",
+            level="question" if others else "note",
+            message=f"The simulator raised in {len(errors):,} of {count:,} calls, as with "
+            f"{describe((others or errors)[0])}. Those sets could not be tested."
+            + (f" {_MEND}" if others else ""),
+        )
+
+
+def _of_gaps(sets: Named, raised: list[int]) -> Iterator[Finding]:
+    """A NaN is the simulator's own doing, unless something in its set has overflowed."""
+    is_ordinary = ~np.any([(np.abs(v) > HUGE).reshape(len(v), -1).any(1) for v in sets.values()], 0)
+    is_ordinary[raised] = False
+    for name, values in sets.items():
+        gaps = np.isnan(values)[is_ordinary]
+        if not gaps.any():
+            continue
+        counts = gaps.sum(0)
+        index = [int(k) for k in np.unravel_index(counts.argmax(), counts.shape)]
+        label, spoilt = f"{name}{index or ''}", gaps.reshape(len(gaps), -1).any(1)
+        if spoilt.all():
+            raise InputError(
+                "simulator",
+                f"returns NaN for {name} in every set, as at {label}. Return a number for every "
+                "entry, even one that is missing from your data",
+            )
+        yield Finding(
+            code="simulator-gave-nan",
+            level="question",
+            variables=[name],
+            message=f"The simulator returned NaN for {name} in {spoilt.sum():,} of "
+            f"{len(values):,} sets, as at {label}. Those sets could not be tested. {_MEND}",
+        )
+        return  # The later variables may only have inherited it.

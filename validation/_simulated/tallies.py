@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import kl_div
 
 from validation._core.arrays import Array
 from validation._core.results import Ranks
@@ -15,10 +16,12 @@ from validation._simulated.probe import Probe
 from validation._simulated.sets import Sets
 
 # A probe's false-alarm rate is shared so.
-_FOR_THE_WHOLE, _FOR_SINGLE_ENTRIES, _FOR_FORECASTS = 0.6, 0.2, 0.2
+FOR_THE_WHOLE, _FOR_SINGLE_ENTRIES, _FOR_FORECASTS, _FOR_VALUES = 0.5, 0.15, 0.15, 0.1
+FOR_A_PULL = 0.05  # There are two.
+_MOST_VALUES = 1000  # So many whole numbers, about the middle one, are counted one by one.
+_FEWEST_DUE = 5
+_OVERDUE = 10  # A value that is due so often stays away by chance once in 20,000 times.
 _TELLING = 0.3  # A plainer finding is named if its log p is this share of the strongest.
-_SURE = 1.645  # A normal stays below this 95% of the time.
-_MARGIN = 1.1  # A rank shows a little less of a shift than the value itself would.
 # These say what is wrong with the model when each polynomial is too low, or too high.
 _FAULTS = [
     ("lies too high", "lies too low"),
@@ -42,18 +45,44 @@ class Tally:
     is_high: bool
     log_p: float  # It allows for all of the probe's tallies.
     forecast: Forecast | None = None  # With one, it is about how well that foretold the ranks.
+    value: int | None = None  # With one, it is about how often the variable takes that.
+
+    @property
+    def source(self) -> str:
+        """The variable that foretells the ranks, if one does."""
+        return self.forecast.source if self.forecast else ""
+
+    @property
+    def is_overdue(self) -> bool:
+        if self.value is None:
+            return False
+        seen, due = self._shares_of_the_value()
+        return not seen and due * self.counted.sum() >= _OVERDUE
 
     @property
     def code(self) -> str:
-        return "missed-dependence" if self.forecast else _CODES[self.probe.kind]
+        if self.value is not None:
+            return "wrong-chance-of-a-value"
+        if self.forecast:
+            return "missed-dependence" if self.source else "wrong-dependence"
+        return _CODES[self.probe.kind]
 
     @property
     def variables(self) -> list[str]:
-        return [self.probe.variable, *([self.forecast.source] if self.forecast else [])]
+        return [self.probe.variable, *filter(None, [self.source])]
 
     @property
     def fault(self) -> str:
-        if self.forecast and self.forecast.source == self.probe.variable:
+        if self.value is not None:
+            seen, due = self._shares_of_the_value()
+            if not seen:
+                return f"The model allows {self.label} = {self.value}, which never comes up"
+            chance = "small" if seen > due else "large"
+            return f"The model gives too {chance} a chance to {self.label} = {self.value}"
+        if self.forecast and not self.source:
+            how = "too little" if self.is_high else "too far, or the wrong way"
+            return f"In the model, the rest of a set moves {self.probe.variable} {how}"
+        if self.source == self.probe.variable:
             return f"The model misses how the entries of {self.probe.variable} go together"
         if self.forecast:
             return f"The model misses how {self.probe.variable} goes with {self.forecast.source}"
@@ -66,12 +95,17 @@ class Tally:
         return f"The model's {self.probe.kind} of {self.label} {words}"
 
     def say(self, values: str) -> str:
+        if self.value is not None:
+            seen, due = self._shares_of_the_value()
+            hint = "" if seen else " Is a bound off by one?"
+            return f"{self.fault}: of {values}, {seen:.1%} take it, where {due:.1%} should.{hint}"
         if self.probe.kind == "point mass":
             shares = self._share_on_the_mass(), self._chance_of_the_mass()
             quoted = "{:.1%} lie on it, where {:.1%} should".format(*shares)
         else:
             quoted = quote_ranks(self.probe.cells, self.order, self.counted, "its")
-        where = f" of {self.probe.variable} that this would put high" if self.forecast else ""
+        side = "high" if self.order == 1 else "far out"
+        where = f" of {self.probe.variable} that this would put {side}" if self.forecast else ""
         return f"{self.fault}: of {values}{where}, {quoted}."
 
     def plot(self) -> Ranks:
@@ -88,6 +122,13 @@ class Tally:
         if self.forecast:
             return self.probe.counted & (self.forecast.weights >= self.forecast.weights.max() / 3)
         return self.probe.counted & (self.entry is None or self.probe.entries == self.entry)
+
+    def _shares_of_the_value(self) -> tuple[float, float]:
+        cells, is_it = self.probe.cells, self.probe.cells.places == self.value
+        seen, due = (
+            (is_it * v).sum(-1)[self.counted].mean() for v in (cells.is_own, cells.weights)
+        )
+        return float(seen), float(due)
 
     def _share_on_the_mass(self) -> float:
         return float(self.probe.cells.is_own[self.counted, 0].mean())
@@ -106,6 +147,16 @@ def tally(probe: Probe, sets: Sets, owners: Array) -> Iterator[Tally]:
         log_p = _log_p(max(total, 0), variance, lost * np.count_nonzero(weights), 1)
         share = _FOR_FORECASTS / len(each_forecast)
         yield Tally(probe, 1, None, True, float(log_p - np.log(share)), forecast)
+    for pull in probe.pulls:
+        weights = pull.weights * probe.counted
+        means, variances = probe.cells.legendre(pull.order)
+        total, variance = (weights * means).sum(), (weights**2 * variances).sum()
+        log_p = _log_p(total, variance, lost * np.abs(weights).sum(), pull.order) - np.log(
+            FOR_A_PULL
+        )
+        yield Tally(probe, pull.order, None, bool(total > 0), float(log_p), Forecast(weights, ""))
+    if probe.is_whole and probe.counted.any():
+        yield from _of_single_values(probe, lost)
     entries = probe.entries[probe.counted]
     counts = np.bincount(entries)
     several = np.count_nonzero(counts)
@@ -114,7 +165,7 @@ def tally(probe: Probe, sets: Sets, owners: Array) -> Iterator[Tally]:
         means, variances = (each[probe.counted] for each in probe.cells.legendre(order))
         sums, spreads = np.bincount(entries, means), np.bincount(entries, variances)
         pooled = _log_p(sums.sum(), spreads.sum(), lost * counts.sum(), order)
-        share = _FOR_THE_WHOLE / ORDERS
+        share = FOR_THE_WHOLE / ORDERS
         yield Tally(probe, order, None, bool(sums.sum() > 0), float(pooled - np.log(share)))
         if several > 1:
             worst = int((each := _log_p(sums, spreads, lost * counts, order)).argmin())
@@ -124,25 +175,49 @@ def tally(probe: Probe, sets: Sets, owners: Array) -> Iterator[Tally]:
             )
 
 
+def _of_single_values(probe: Probe, lost: float) -> Iterator[Tally]:
+    """The whole number whose count is furthest from its due. Ranks hardly show a missing one."""
+    cells = probe.cells
+    places, chances, is_own = (
+        v[probe.counted] for v in (cells.places, cells.weights, cells.is_own)
+    )
+    first = np.round(np.median(places[:, 0])) - _MOST_VALUES // 2
+    is_near = (places >= first) & (places < first + _MOST_VALUES)
+    index, chances = (places[is_near] - first).astype(int), chances[is_near]
+    seen, due, variance = (
+        np.bincount(index, each, _MOST_VALUES)
+        for each in (is_own[is_near], chances, chances * (1 - chances))
+    )
+    if (values := np.flatnonzero(due >= _FEWEST_DUE)).size:
+        seen_or_lost = np.minimum(seen + lost * len(places), due)
+        # Chernoff's bound is the sharper one for a value that seldom or never comes up.
+        too_few = np.log(2) - kl_div(seen_or_lost, due)
+        each = np.minimum(_log_p(seen - due, variance, lost * len(places), 0), too_few)[values]
+        worst, log_p = values[each.argmin()], each.min() - np.log(_FOR_VALUES / len(values))
+        is_high = bool(seen[worst] > due[worst])
+        yield Tally(probe, 1, None, is_high, float(log_p), value=int(first + worst))
+
+
 def plainest(found: list[Tally]) -> Tally:
     """Of one variable's findings. A shift or a wrong scale upsets the higher orders too."""
     along = [each for each in found if each.probe.kind != "point mass"] or found
     strongest = min(each.log_p for each in along)
     telling = [each for each in along if each.log_p <= max(strongest, _TELLING * strongest)]
-    return min(telling, key=lambda each: (each.order, each.log_p / (1 + bool(each.forecast))))
+    # A count of one value is the plainest if it is also the strongest, and else is a symptom.
+    return min(
+        telling,
+        key=lambda each: (
+            each.order if each.value is None else 0 if each.log_p == strongest else ORDERS + 1,
+            each.log_p / (1 + bool(each.forecast)),
+        ),
+    )
 
 
-def would_catch(probe: Probe, lost: float, level: float) -> float:
-    """The shift of the whole variable, in sds, that would fail at `level` 95% of the time."""
-    variance, count = probe.cells.legendre(1)[1][probe.counted].sum(), probe.counted.sum()
-    if not variance > 0:
-        return np.inf
-    surprise = np.log(2 * ORDERS / _FOR_THE_WHOLE / level)
-    linear = surprise / np.sqrt(3)
-    needed = linear + np.sqrt(linear**2 + 2 * surprise * variance) + _SURE * np.sqrt(variance)
-    # Coarse cells hide a shift along a real line. Those of whole numbers are all that there is.
-    slope = np.sqrt(variance * count) if probe.is_whole else variance
-    return float(_MARGIN * (needed + 2 * np.sqrt(3) * lost * count) / slope)
+def least_telling(variance: float, lost: float, order: int, level: float) -> float:
+    """The total at which a tally's p-value falls to `level`. This inverts `_log_p`."""
+    bound, surprise = np.sqrt(2 * order + 1), np.log(2 / level)
+    linear = bound * surprise / 3
+    return float(bound * lost + linear + np.sqrt(linear**2 + 2 * surprise * variance))
 
 
 def _log_p(total: Any, variance: Any, lost: Any, order: int) -> Array:

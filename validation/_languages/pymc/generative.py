@@ -1,7 +1,7 @@
 """A PyMC model whose data can be replaced, and which can draw its own."""
 
 import warnings
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -9,26 +9,30 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.transforms import Ordered, _default_transform
 from pytensor.graph import Constant, Variable
 from pytensor.graph.traversal import ancestors
 
 from analytic import InputError
 from validation._core.arrays import Array, Named, count
 from validation._core.contracts import Generative, Joint
+from validation._languages.generative import ignored_in_forward_sampling
 from validation._languages.pymc.blocks import Block, is_an_angle, shape_of
 from validation._languages.pymc.forward import seeded_function
-from validation._languages.pymc.graphs import AnyFunction, value_of
+from validation._languages.pymc.graphs import AnyFunction, users_graph, value_of
+from validation._languages.pymc.made_up import how_to_simulate, matrix_form
 from validation._languages.pymc.model import PyMCModel
 from validation._languages.pymc.named import NamedPyMC, state_of
+from validation._languages.pymc.split_rows import find_split
 from validation._languages.pymc.widening import rebuild
 
 _TRIES = 20  # A variable cannot be drawn if it raises this often in a row.
 
 
 class GenerativePyMC(Generative):
-    def __init__(self, model: pm.Model) -> None:
-        self.name, self._model = model.name or "model", model
-        self._names = {v: n.removeprefix(f"{model.name}::") for n, v in model.named_vars.items()}
+    def __init__(self, model: pm.Model, prefix: str = "") -> None:
+        self.name, self._model = (prefix := prefix or model.name) or "model", model
+        self._names = {v: n.removeprefix(f"{prefix}::") for n, v in model.named_vars.items()}
         self._variables = {name: v for v, name in self._names.items()}
         self._random = [v for v in self._names if v in model.basic_RVs]
         taken = [*model.basic_RVs, *model.data_vars, *model.deterministics]
@@ -36,6 +40,7 @@ class GenerativePyMC(Generative):
         self.observed = [self._names[rv] for rv in model.observed_RVs]
         self.derived = [self._names[v] for v in model.deterministics]
         self.has_free_terms = bool(model.potentials)
+        self.matrices = {self._names[v]: form for v in self._random if (form := matrix_form(v))}
         self._joined: dict[tuple[object, ...], NamedPyMC] = {}
 
     def lacks(self, names: Collection[str]) -> list[str]:
@@ -48,6 +53,12 @@ class GenerativePyMC(Generative):
             and not (rv in unused and self._model.observed_RVs)
             and given.isdisjoint(self._containers(rv))
         ]
+
+    def explain(self, name: str) -> str:
+        return how_to_simulate(name, self.shapes[name], self.matrices.get(name))
+
+    def taking(self, given: Mapping[str, Any]) -> Generative:
+        return find_split(self._model, self, given) or self
 
     def join(self, sets: Named) -> Joint:
         flat = [rv for rv in self._model.free_RVs if "Flat" in type(rv.owner.op).__name__]
@@ -64,6 +75,10 @@ class GenerativePyMC(Generative):
         """It goes one set at a time, so that the draws are those that PyMC itself makes."""
         held: dict[Variable, Variable] = {}
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            for rv in self._model.free_RVs:
+                if self._is_drawn_outside_its_transform(rv, held, count, rng):
+                    held[rv] = pt.constant(self._some_value(rv, rng).astype(rv.dtype))
+            constrained = [self._names[rv] for rv in held]
             if (draw := self._drawing(self._random, held, rng)) is None:
                 for rv in self._random:
                     if self._drawing([rv], held, rng) is None:
@@ -76,8 +91,35 @@ class GenerativePyMC(Generative):
                     for array, value in zip(sets, draw(), strict=True):  # type: ignore[misc]
                         array[row] = value
         named = {self._names[rv]: array for rv, array in zip(self._random, sets, strict=True)}
+        joint = self._join(named, list(held), self._model.potentials)
         # A prior predictive is right to ignore a likelihood.
-        return self._join(named, list(held), [*filter(self._holds_data, self._model.potentials)])
+        terms = [self._names[v] for v in self._model.potentials if not self._holds_data(v)]
+        return joint._replace(remarks=ignored_in_forward_sampling(constrained, terms))
+
+    def _is_drawn_outside_its_transform(
+        self, rv: Variable, held: dict[Variable, Variable], count: int, rng: np.random.Generator
+    ) -> bool:
+        """Whether its transform is a constraint, which forward sampling knows nothing of."""
+        transform = self._model.rvs_to_transforms[rv]
+        if transform is None or type(transform) is type(_default_transform(rv.owner.op, rv)):
+            return False
+        if any(isinstance(t, Ordered) for t in getattr(transform, "transform_list", [transform])):
+            return True
+
+        def round_trip(value: Variable) -> Variable:
+            return transform.backward(transform.forward(value, *rv.owner.inputs), *rv.owner.inputs)
+
+        with users_graph():
+            inside = transform.backward(
+                pt.full_like(transform.forward(rv, *rv.owner.inputs), 0.3), *rv.owner.inputs
+            )
+            pairs = [pt.allclose(round_trip(v), v, 1e-4, 1e-9) for v in (inside, rv)]
+        draw, is_kept = self._drawing(pairs, held, rng), []
+        for _ in range(count if draw else 0):
+            with suppress(ValueError, ArithmeticError):
+                is_kept.append(draw())  # type: ignore[misc]
+        # A transform that cannot undo itself is no constraint, but a fault for the sets to show.
+        return any(is_sound and not is_inside for is_sound, is_inside in is_kept)
 
     def _drawing(
         self, rvs: list[Variable], held: dict[Variable, Variable], rng: np.random.Generator
@@ -155,6 +197,7 @@ class GenerativePyMC(Generative):
             [self._names[v] for v in [*held, *ignored, *absent]],
             [self._names[v] for rv in self._model.observed_RVs for v in self._containers(rv)],
             len({rv.owner for rv in self._random}) == len(self._random),
+            any("Custom" in type(rv.owner.op).__name__ for rv in self._random),
         )
 
     def _copy(self, sets: Named, held: list[Variable], ignored: list[Variable]) -> pm.Model:

@@ -46,6 +46,20 @@ class _WithItsData(NamedModel):
         """A statement need not be any variable's whole distribution, so none is told apart."""
         return [Term(self.name, "either", np.nan_to_num(self.log_density(x), neginf=0))]
 
+    def log_conditional(self, x: Array, name: str) -> Array:
+        """Its likeliest reading: all but the statements about the data and other parameters."""
+        size = self._model.size
+
+        def at(model: StanModel, rows: slice) -> Named:
+            others = [
+                term.total
+                for term in model.log_terms(x[rows, :size])
+                if term.kind == "likelihood" or (term.variable in model.shapes.keys() - {name})
+            ]
+            return {"": model.log_density(x[rows, :size]) - sum(others)}
+
+        return self._by_data(x[:, size:], at)[""]
+
     def values(self, x: Array, names: Collection[str]) -> Named:
         own, data = np.hsplit(x, [self._model.size])
         wanted = [name for name in names if name not in self._data]

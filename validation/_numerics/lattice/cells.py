@@ -8,14 +8,17 @@ that discrete CDF is then uniform, however poor the spacing, and with no quadrat
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
 from validation._core.arrays import Array
+from validation._core.errors import UserCodeError
 
 ORDERS = 4
 _SEARCH_STEPS = 12
 _TRIED, _FAR = 8, 10**6
+_MOST_UNSEEN = 3  # An index is tried this far beyond the values seen.
 _WHOLE_STEPS_IN_AN_SD = 1.7
 
 
@@ -40,6 +43,7 @@ class Cells:
     places: Array
     weights: Array
     is_own: Array  # This marks the point that the line was drawn through.
+    log_spacing: Array | float = 0.0
 
     def of_the_points(self, values: Array) -> Array:
         return np.asarray(np.sum(values, -1, where=self.is_own))
@@ -49,8 +53,12 @@ class Cells:
         return self.weights.cumsum(-1)
 
     def legendre(self, order: int) -> tuple[Array, Array]:
-        """A Legendre polynomial's mean over each point's cell, and the variance that it should
-        have. Its own mean should be 0, and it never exceeds √(2 order + 1)."""
+        """The `polynomial` in each point's own cell, and the variance that it should have."""
+        means = self.polynomial(order)
+        return self.of_the_points(means), (self.weights * means * means).sum(-1)
+
+    def polynomial(self, order: int) -> Array:
+        """A Legendre polynomial's mean over each cell. It never exceeds √(2 order + 1)."""
         middle, spread = 2 * self._tops - self.weights - 1, self.weights**2
         square = middle * middle
         if order == 1:
@@ -62,8 +70,7 @@ class Cells:
         else:
             fourth = square * (square + 2 * spread) + spread * spread / 5
             means = (35 * fourth - 30 * square - 10 * spread + 3) / 8
-        means = means * np.sqrt(2 * order + 1)
-        return self.of_the_points(means), (self.weights * means * means).sum(-1)
+        return np.asarray(means * np.sqrt(2 * order + 1))
 
     def shares_below(self, levels: Array, counted: Array | None = None) -> Array:
         """The share of the points that rank below each level, which should be that level."""
@@ -83,28 +90,49 @@ def find_cells(lines: Lines, size: int, search: bool = True) -> Cells:
         centre, scale = _fit(lines, centre, scale)
     lattice = _on_whole_numbers if lines.is_whole else _on_the_real_line
     places, is_own, log_spacing = lattice(lines.places, centre, scale, size)
+    return _weigh(lines, places, is_own, log_spacing)
+
+
+@np.errstate(all="ignore")
+def reweigh(cells: Cells, lines: Lines) -> Cells:
+    """The same lattices, under another density on the same lines."""
+    lines = _kept_in_range(lines) if lines.is_whole else lines
+    return _weigh(lines, cells.places, cells.is_own, cells.log_spacing)
+
+
+def _weigh(lines: Lines, places: Array, is_own: Array, log_spacing: Array | float) -> Cells:
     logs = _finite(lines.heights(np.arange(len(places)), places) + log_spacing)
     # A line with no density anywhere says nothing.
     logs = np.where(np.isfinite(logs).any(-1, keepdims=True) | ~is_own, logs, 0)
     weights = np.exp(logs - logs.max(-1, keepdims=True))
-    return Cells(places, weights / weights.sum(-1, keepdims=True), is_own)
+    return Cells(places, weights / weights.sum(-1, keepdims=True), is_own, log_spacing)
 
 
 def _kept_in_range(lines: Lines) -> Lines:
-    """A whole number may be an index. Its lines then end where the values seen do."""
+    """A whole number may be an index. Its lines then end where the model can no longer take it."""
     low, high = lines.places.min(), lines.places.max()
     rows = np.arange(len(lines.places))[:_TRIED]
-    try:
-        lines.heights(rows, lines.places[rows, :, None] * 0 + [low - _FAR, high + _FAR])
-    except IndexError:
 
-        def heights(rows: Array, places: Array) -> Array:
-            is_inside = (places >= low) & (places <= high)
-            safe = np.where(is_inside, places, lines.places[rows, :, None])
-            return np.where(is_inside, lines.heights(rows, safe), -np.inf)
+    def takes(*places: float) -> bool:
+        try:
+            lines.heights(rows, lines.places[rows, :, None] * 0 + places)
+        except (IndexError, UserCodeError):
+            return False
+        return True
 
-        return replace(lines, heights=heights)
-    return lines
+    if takes(low - _FAR, high + _FAR):
+        return lines
+    # A value that is never seen may be the very error.
+    steps = range(1, _MOST_UNSEEN + 1)
+    low -= len([*takewhile(takes, [low - step for step in steps])])
+    high += len([*takewhile(takes, [high + step for step in steps])])
+
+    def heights(rows: Array, places: Array) -> Array:
+        is_inside = (places >= low) & (places <= high)
+        safe = np.where(is_inside, places, lines.places[rows, :, None])
+        return np.where(is_inside, lines.heights(rows, safe), -np.inf)
+
+    return replace(lines, heights=heights)
 
 
 def _on_the_real_line(
