@@ -71,12 +71,15 @@ def flat_in_the_log(term):
 
 def walk():
     steps = normal("steps", shape=20)
-    return fit(pytensor.scan(lambda step, last: 0.5 * last + step, steps, steps[0] * 0)[0])
+    return fit(
+        pytensor.scan(lambda step, last: 0.5 * last + step, steps, steps[0], return_updates=False)
+    )
 
 
 IGNORED = "note prior-predictive-differs:term"
 SLIPS = {
     "nothing is observed": (lambda: normal("y", normal("a")), "question no-data:"),
+    "a distribution alone": (lambda: normal("a"), "note no-data:"),
     "an unwired hyperprior": (
         lambda: (pm.HalfNormal("tau"), hierarchy(1)),
         "question unused-variable:tau",
@@ -152,6 +155,11 @@ SLIPS = {
         "question missing-jacobian:sd",
         IGNORED,
     ),
+    "a prior on the log, with a hyperparameter": (
+        lambda: flat_in_the_log(lambda sd: log_normal(pt.log(sd), normal("centre"))),
+        "question missing-jacobian:sd",
+        IGNORED,
+    ),
     "a flat scale of one value": (
         lambda: fit(0, pm.HalfFlat("sd"), data=[1.5]),
         "fault improper-posterior:sd",
@@ -213,6 +221,9 @@ RIGHT_TERMS = {
     "a prior in place of a flat one": lambda: with_term(log_normal, pm.Flat),
     "a prior on the log, and its Jacobian": lambda: flat_in_the_log(
         lambda sd: log_normal(pt.log(sd)) - pt.log(sd)
+    ),
+    "a Jacobian alone": lambda: with_term(
+        lambda b: pt.log(3 * pt.sigmoid(b) * pt.sigmoid(-b)), pm.Flat
     ),
     "Jeffreys' prior": lambda: flat_in_the_log(lambda sd: -pt.log(sd)),
 }

@@ -21,7 +21,7 @@ _ON_PURPOSE = re.compile(
 def no_data(survey: Survey) -> Iterator[Finding]:
     if survey.terms and not survey.with_data:
         yield finding(
-            "question",
+            "question" if len(survey.terms) > 1 else "note",  # That is one distribution alone.
             "no-data",
             [],
             "The model observes nothing, so its posterior is its prior. Was the likelihood given "

@@ -27,7 +27,7 @@ def density_at_the_start(survey: Survey) -> Iterator[Finding]:
             message = f"Sampling needs starting values for {listed(lost)} that are in order."
             yield finding("note", "non-finite-start", lost, message)
             return
-        found = survey.entries(start[None])
+        found = survey.entries(np.array([start, start]))
         broken, said = lost or [t for t, v in found.items() if not np.isfinite(v).all()], ""
         if not broken:
             return

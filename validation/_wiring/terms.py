@@ -100,7 +100,12 @@ def probability_for_log(survey: Survey) -> Iterator[Finding]:
 def added_priors(survey: Survey) -> Iterator[Finding]:
     """Judge together the terms that hold no data, and read one variable alone."""
     for name in survey.continuous if survey.extras and survey.is_finite.any() else ():
-        if not (labels := [t for t in survey.extras if survey.reads.get(t) == {name}]):
+        labels = [t for t in survey.extras if survey.reads.get(t) == {name}]
+        if name in survey.flat:  # Its prior may have hyperparameters, which have their own.
+            labels = [
+                t for t in survey.extras if survey.reads.get(t, set()) & {*survey.flat} == {name}
+            ]
+        if not labels:
             continue
         variables = dict.fromkeys([name, *(survey.terms[label].variable for label in labels)])
         terms = f"The term{'s' * (len(labels) > 1)} {listed(labels)}"
@@ -150,7 +155,8 @@ def _scale_of_the_density(survey: Survey, name: str, labels: list[str]) -> str |
         widths = np.abs(8 * (g[3:-1] - g[1:-3]) - (g[4:] - g[:-4])) / 12
         mass = np.nansum(np.where(np.isfinite(widths), density * widths, 0))
         is_defined = not np.isnan(g[np.abs(_GRID) < 10]).any()
-        if is_defined and np.isclose(mass, [1, 0.5], _WHOLE, 0).any():
+        is_half_line = np.nanmin(g) >= 0 and np.nanmax(g) > 1
+        if is_defined and np.isclose(mass, [1, 0.5 if is_half_line else 1], _WHOLE, 0).any():
             return form.format(name)
     return None
 

@@ -33,6 +33,7 @@ from validation._core.arrays import Array
 from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc.array_forms import MANY_POINTS, array_form
 from validation._languages.pymc.moved import inline_ofg_node
+from validation._languages.pymc.loops import loop_form
 from validation._languages.pymc.parity import has_parity
 from validation._languages.pymc.widening import is_narrow
 
@@ -94,7 +95,8 @@ class BatchedFunction:
                 continue
             varying.update(node.outputs)
             spent = {v for v in node.inputs if last_use[v] is node and v not in self._outputs}
-            self._on_points.append(_Step(node, array_form(node), list(spent)))
+            compute = loop_form(node, _batched_body) or array_form(node)
+            self._on_points.append(_Step(node, compute, list(spent)))
         self._data: list[Array] | None = None
         self._fixed: dict[Variable, Array] = {}
 
@@ -222,6 +224,10 @@ def compiled(
     options = {"on_unused_input": "ignore", "allow_input_downcast": True}
     with users_code(), pm.Model(model=None, check_bounds=check_bounds):
         return pm.compile(list(inputs), list(outputs), mode=mode, **options)
+
+
+def _batched_body(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> BatchedFunction:
+    return BatchedFunction(inputs, _simplified(outputs, check_bounds=True))
 
 
 def _has_a_loop(outputs: Sequence[Variable]) -> bool:
