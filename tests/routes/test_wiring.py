@@ -110,6 +110,10 @@ SLIPS = {
         lambda: pm.Potential("y", log_normal(Y[:, None], normal("b") * X)),
         "question broadcast-data:y",
     ),
+    "a column in a sum": (
+        lambda: pm.Potential("y", -0.5 * pt.sum((Y[:, None] - normal("b") * X) ** 2)),
+        "question broadcast-data:y",
+    ),
     "a negative log-normal": (
         lambda: pm.LogNormal("y", normal("a"), observed=Y),
         "fault data-outside-support:y",
@@ -139,6 +143,24 @@ SLIPS = {
     "the likelihood again": (
         lambda: with_term(lambda b: log_normal(Y, b * X)),
         "question counted-twice:term",
+    ),
+    "some rows again": (
+        lambda: with_term(lambda b: log_normal(Y[5:9], b * X[5:9])),
+        "question counted-twice:term",
+    ),
+    "a condition for its log": (
+        lambda: with_term(lambda b: b > 0),
+        "question probability-for-log:term",
+        IGNORED,
+    ),
+    "a spread that is flat in its log": (
+        lambda: hierarchy(pt.exp(pm.Flat("log_tau"))),
+        "question improper-posterior:log_tau",
+    ),
+    "a scale that starts at 0": (lambda: fit(0, normal("sd")), "question non-finite-start:y"),
+    "a missing category of a matrix": (
+        lambda: fit(normal("a", shape=(2, 4))[:, but(GROUP, -1)].sum(0)),
+        "question negative-index:a",
     ),
     "the prior again": (lambda: with_term(log_normal), "question counted-twice:term", IGNORED),
     "another prior": (
@@ -206,6 +228,9 @@ RIGHT = {
     "two sets of data": lambda: (fit(a := normal("a")), normal("z", a, observed=X)),
     "flat priors": lambda: fit(pm.Flat("a") + pm.Flat("b") * X, pm.HalfFlat("sd")),
     "a flat scale of two values": lambda: fit(0, pm.HalfFlat("sd"), data=[1.5, -1]),
+    "a flat spread": lambda: hierarchy(pm.HalfFlat("tau")),
+    "a flat positive centre": lambda: fit(normal("a", pm.HalfFlat("centre"), shape=4)[GROUP]),
+    "other rows in a term": lambda: with_term(lambda b: log_normal(NOISE[:5], b * X[:5])),
     "mixed outcomes": lambda: logistic(pm.Flat, YES),
     "separated outcomes and proper priors": lambda: logistic(normal, 1 * (X > 0)),
     "one flat intercept": lambda: fit(pm.Flat("a") + normal("level", shape=4)[GROUP]),
@@ -217,7 +242,7 @@ RIGHT_TERMS = {
         fit((a := normal("a", shape=4))[GROUP]),
         pm.Potential("term", log_normal(a.sum(), 0, 0.01)),
     ),
-    "a wall": lambda: with_term(lambda b: pt.where(b > -0.5, 0, -np.inf)),
+    "a wall": lambda: with_term(lambda b: pt.where(b > 0, 0, -np.inf)),
     "a prior in place of a flat one": lambda: with_term(log_normal, pm.Flat),
     "a prior on the log, and its Jacobian": lambda: flat_in_the_log(
         lambda sd: log_normal(pt.log(sd)) - pt.log(sd)

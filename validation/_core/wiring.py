@@ -23,6 +23,7 @@ class Part(NamedTuple):
     holds_data: bool
     observed: Array | None = None
     inputs: Sequence[tuple[str, Array]] = ()  # The name of each array is "" if it has none.
+    summed_shape: Shape = ()  # The term is the sum of an array of this shape.
 
 
 class Index(NamedTuple):

@@ -22,7 +22,7 @@ _FEWEST_ROWS = 5
 def broadcast(survey: Survey) -> Iterator[Finding]:
     for label, part in survey.parts.items():
         term = survey.terms[label]
-        shape, size = term.values.shape[1:], term.values[0].size
+        shape, size = term.values.shape[1:] or part.summed_shape, term.values[0].size
         is_square = len(shape) == 2 and shape[0] == shape[1] >= _FEWEST_ROWS
         if part.observed is None:
             sizes = {values.size for _, values in part.inputs}

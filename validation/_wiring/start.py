@@ -11,6 +11,7 @@ from validation._wiring.findings import finding
 from validation._wiring.survey import Survey
 
 _GRADIENTS = 3
+_OFTEN = 0.25
 
 
 def density_at_the_start(survey: Survey) -> Iterator[Finding]:
@@ -30,6 +31,10 @@ def density_at_the_start(survey: Survey) -> Iterator[Finding]:
         found = survey.entries(np.array([start, start]))
         broken, said = lost or [t for t, v in found.items() if not np.isfinite(v).all()], ""
         if not broken:
+            return
+        # NUTS jitters its start several times, and so gets past a wall that was put there.
+        is_passed = survey.is_finite[: len(survey.starts)].mean() >= _OFTEN and not model.discrete
+        if is_passed and {*broken} <= {*survey.extras}:
             return
     elsewhere = (
         "It is finite at other points: give starting values, or look for a parameter that can "

@@ -35,7 +35,7 @@ def improper(survey: Survey, unchecked: list[str]) -> Iterator[Finding]:
         return
     bases = survey.points[survey.is_finite]
     bases = bases[np.unique(np.linspace(0, len(bases) - 1, _BASES).astype(int))]
-    if found := list(_along_the_axes(survey, names, bases)):
+    if found := [*_along_the_axes(survey, names, bases)] or [*_funnels(survey, names, bases[0])]:
         yield from found
     elif not _is_affordable(survey, survey.columns(names)):
         unchecked.append(f"combinations of {listed(names)}")
@@ -96,6 +96,36 @@ def _along_the_axes(survey: Survey, names: list[str], bases: Array) -> Iterator[
             + (f" It levels off {depths[line]:,.0f} nats down." if depths[line] >= _DEEP else "")
             + f" Give {name} a proper prior.",
         )
+
+
+def _funnels(survey: Survey, names: list[str], base: Array) -> Iterator[Finding]:
+    """As the spread of a group goes to 0, its members go to their centre, and the data let them.
+
+    So the spread's own prior must have a finite mass there.
+    """
+    members = {survey.own[name] for name in survey.untransformed if name in survey.own}
+    for name in names:
+        readers = {label for label in survey.terms if name in survey.reads.get(label, ())}
+        own = {label for label in readers & {*survey.extras} if survey.reads[label] == {name}}
+        if survey.model.widths[name] > 1 or not set() < readers - own <= members:
+            continue
+        x = np.where(survey.columns([name]), np.outer([-1, 1], _LADDER[_TAIL]).reshape(-1, 1), base)
+        found = survey.entries(x)
+        group = sum(found[label].sum(1) for label in readers - own).reshape(2, -1)
+        prior = sum((found[label].sum(1) for label in own), np.zeros(len(x))).reshape(2, -1)
+        values = survey.model.values(x, [name])[name].reshape(2, -1)
+        is_real = name in survey.untransformed
+        masses = prior if is_real else prior + np.log(np.abs(values))
+        # One way the members' density falls in a straight line, and the other way it plunges.
+        is_straight = (np.abs(np.diff(group, 2)[:, 0]) < 0.05) & (np.diff(group) < -1).all(1)
+        if (is_straight[::-1] & (group[:, -1] < -1e6) & (np.diff(masses) > -0.01).all(1)).any():
+            yield finding(
+                "question",
+                "improper-posterior",
+                [name],
+                f"The prior of {name} has infinite mass where {listed(sorted(readers - own))} has "
+                "no spread. Data seldom rule that out, and the posterior is then improper.",
+            )
 
 
 def _entries(survey: Survey, x: Array) -> Array:

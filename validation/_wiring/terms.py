@@ -46,11 +46,16 @@ def counted_twice(survey: Survey) -> Iterator[Finding]:
             survey, first, second
         ):
             continue
-        if _go_together(totals[first], totals[second]) and not any(
+        is_whole = _go_together(totals[first], totals[second])
+        is_partial = parts[1].kind == "either" and _is_among(
+            survey.terms[second].values, survey.terms[first].values
+        )
+        if (is_whole or is_partial) and not any(
             _go_together(totals[first], -totals[label]) for label in survey.extras
         ):
             what = "the prior of" if parts[0].kind == "prior" else "the likelihood of"
             what = "the term" if parts[0].kind == "either" else what
+            what = what if is_whole else f"part of {what}"
             yield finding(
                 "question",
                 "counted-twice",
@@ -62,6 +67,20 @@ def counted_twice(survey: Survey) -> Iterator[Finding]:
 def _are_one_data_set(survey: Survey, first: str, second: str) -> bool:
     one, other = (np.asarray(survey.parts[label].observed) for label in (first, second))
     return one.size > FEWEST_DATA and np.array_equal(one, other)
+
+
+def _is_among(some: Array, every: Array) -> bool:
+    """Whether each entry of one term is an entry of the other, at every point."""
+    some, every = (each.reshape(len(each), -1) for each in (some, every))
+    usable = np.isfinite(some).all(1) & np.isfinite(every).all(1)
+    if not FEWEST_DATA <= some.shape[1] <= every.shape[1] or usable.sum() < _FEWEST_POINTS:
+        return False
+    some, every = some[usable], every[usable]
+    order = np.argsort(every[0])
+    places = order[np.searchsorted(every[0, order], some[0] - 1e-9).clip(max=len(order) - 1)]
+    # Where values recur, as counts do, other rows may well give the same entries.
+    is_distinct = np.unique(every[0]).size > 0.9 * len(order)
+    return is_distinct and np.ptp(some, axis=0).all() and np.allclose(some, every[:, places], 1e-9)
 
 
 def _go_together(first: Array, second: Array) -> bool:

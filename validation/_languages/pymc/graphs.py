@@ -32,8 +32,8 @@ from pytensor.tensor.shape import SpecifyShape
 from validation._core.arrays import Array
 from validation._core.errors import UserCodeError, users_code
 from validation._languages.pymc.array_forms import MANY_POINTS, array_form
-from validation._languages.pymc.moved import inline_ofg_node
 from validation._languages.pymc.loops import loop_form
+from validation._languages.pymc.moved import inline_ofg_node
 from validation._languages.pymc.parity import has_parity
 from validation._languages.pymc.widening import is_narrow
 

@@ -20,7 +20,6 @@ from pytensor.tensor.math import Sum
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.shape import Shape as WholeShape
 from pytensor.tensor.shape import Shape_i
-from pytensor.tensor.subtensor import AdvancedSubtensor
 
 from validation._core.arrays import Array, Shape
 from validation._core.contracts import NamedModel, Term
@@ -71,8 +70,10 @@ class PyMCWiring(Wiring):
             for v, held in arrays
             if held is not None and (held.size >= FEWEST_DATA or v in self._model.data_vars)
         ]
-        if term.kind != "likelihood":
-            return Part(term.kind, term.kind == "either" and bool(inputs), None, inputs)
+        if term.kind == "prior":
+            return Part("prior", False, None, inputs)
+        if term.kind == "either":
+            return Part("either", bool(inputs), None, inputs, self._summed_shape(variable))
         return Part(term.kind, True, value_of(self._model.rvs_to_values[variable]), inputs)
 
     def start(self) -> Array | None:
@@ -104,6 +105,17 @@ class PyMCWiring(Wiring):
         except UserCodeError:  # A shape may call for a draw from a flat prior.
             return None
         return never_finite & barred if barred.ndim <= never_finite.ndim else None
+
+    def _summed_shape(self, term: Variable) -> Shape:
+        """Look through a sign or a factor, for a sum."""
+        if term.ndim or not term.owner or term in self._model.basic_RVs:
+            return ()
+        if isinstance(op := _operation(term.owner), Sum):
+            summed = term.owner.inputs[0]
+            is_known = summed.ndim == 2 and not self._varies_in_shape(summed)
+            return shape_of(summed) if is_known else ()
+        is_through = isinstance(op, ps.Neg | ps.Identity | ps.Mul | ps.TrueDiv)
+        return max(map(self._summed_shape, term.owner.inputs)) if is_through else ()
 
     def _is_barred(self, log_density: Variable) -> Variable:
         """Where the data alone show that the log density is not finite."""
@@ -152,34 +164,31 @@ class PyMCWiring(Wiring):
         return any(held is not None and held.size >= FEWEST_DATA for held in arrays)
 
     def _indexes(self, node: Apply) -> Iterable[Index]:
-        if not (isinstance(node.op, AdvancedSubtensor) or "AdvancedSubtensor1" in str(node.op)):
+        # PyTensor 2 has a class of its own for a single vector of indexes.
+        if type(node.op).__name__ not in ("AdvancedSubtensor", "AdvancedSubtensor1"):
             return
         source, *given = node.inputs
         # An entry that was joined on at the end is there to be picked by -1.
         is_padded = source.owner is not None and isinstance(source.owner.op, Join)
         if is_padded or not (variables := self._free(self._leaves([source]))):
             return
-        places = getattr(node.op, "idx_list", range(len(given)))
-        axes = [given[place] if isinstance(place, int) else None for place in places]
-        for axis, index in enumerate(axes):
-            if (
-                getattr(index, "dtype", "") == "bool"
-                or str(getattr(index, "type", "")) == "NoneTypeT"
-            ):
-                return  # The later axes have moved.
-            if isinstance(getattr(index, "type", None), TensorType) and not self._varies(index):
-                size = shape_graph(source)
-                if isinstance(size, Variable) and self._varies_in_shape(size):
-                    return
-                named = [v for v in ancestors([index]) if v in self._model.data_vars]
+        for axis, place in enumerate(getattr(node.op, "idx_list", range(len(given)))):
+            index = given[place] if isinstance(place, int) else None
+            if index is None or str(index.type) == "slice":
+                continue
+            if "int" not in getattr(index, "dtype", "") or self._varies_in_shape(source):
+                return  # A mask or a new axis moves the later axes.
+            if not self._varies(index):
                 held = _held(index)
-                values = value_of(index) if held is None else held
-                if values.size >= FEWEST_DATA:
-                    name = self._name(named[0]) if named else ""
-                    yield Index(name, values, int(value_of(size)[axis]), variables)
+                if (values := value_of(index) if held is None else held).size >= FEWEST_DATA:
+                    named = (v for v in ancestors([index]) if v in self._model.data_vars)
+                    name = next(map(self._name, named), "")
+                    yield Index(name, values, shape_of(source)[axis], variables)
 
-    def _varies_in_shape(self, size: Variable) -> bool:
-        return not set(ancestors([size])).isdisjoint(self._model.basic_RVs)
+    def _varies_in_shape(self, variable: Variable) -> bool:
+        shape = shape_graph(variable)
+        behind = ancestors([shape]) if isinstance(shape, Variable) else ()
+        return not set(behind).isdisjoint(self._model.basic_RVs)
 
     def _sources(self, term: Variable) -> list[Variable]:
         if term in self._model.potentials:
