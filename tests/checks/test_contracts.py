@@ -6,10 +6,12 @@ from scipy import integrate, stats
 from scipy.special import expit, log_expit, logit
 
 from validation import check_draws, check_evidence
-from validation._checks.density import check_density
-from validation._core.contracts import Model, Posterior, Probes, Reference
+from validation._core.contracts import NamedModel, Posterior, Probes, Reference, Term
 from validation._core.support import Integers, Interval, Parameter
 from validation._core.verdicts import conclude
+from validation._density.attempt import Options
+from validation._density.settle import compare
+from validation._references.log_joint import LogJoint
 from validation._sampled.sampling import Sampling, Subject
 from validation._samplers import SAMPLERS
 
@@ -68,18 +70,26 @@ class Integral(Reference):
         return Probes(grid.sample(24, rng), grid.quantile([0.01, 0.99]), grid.quantile([1e-6]))
 
 
-class ByHand(Model):
-    size = 1
+class ByHand(NamedModel):
+    """Its free variable is the location, or else the log-odds of which that is made."""
 
-    def __init__(self, shift=0.0, has_inverse=True):
-        self.shift, self.has_inverse = shift, has_inverse
+    name = "by hand"
 
-    def constrain(self, x):
-        return {"location": LOW + (HIGH - LOW) * expit(x[:, 0])}
+    def __init__(self, shift=0.0, is_direct=True):
+        self.shift, self.free = shift, "location" if is_direct else "log_odds"
+        self.shapes, self.widths = {self.free: ()}, {self.free: 1}
+        self.derived = {} if is_direct else {"location": ()}
+
+    def values(self, x, names):
+        every = {"location": LOW + (HIGH - LOW) * expit(x[:, 0]), "log_odds": x[:, 0]}
+        return {name: every[name] for name in names}
 
     def unconstrain(self, point):
-        x = logit((point["location"] - LOW) / (HIGH - LOW))[:, None]
-        return x if self.has_inverse else None
+        own = point[self.free][:, None]
+        return own if self.derived else logit((own - LOW) / (HIGH - LOW))
+
+    def log_terms(self, x):
+        return [Term("all", "either", self.log_density(x))]
 
     def log_parts(self, x):
         errors = Y + self.shift - self.constrain(x)["location"][:, None]
@@ -93,16 +103,20 @@ class ByHand(Model):
         return rng.logistic(size=(count, 1))
 
 
+def read_density(model, reference):
+    return compare(model, LogJoint(reference), Options()).reading
+
+
 def all_three(model, reference):
-    density = check_density(model, reference, np.random.default_rng(0)).reading
+    density = read_density(model, reference)
     sampled = Sampling(Subject(lambda: model), reference, 0, 0.001).checks(SAMPLERS["smc"])
     return [conclude("density", density, basis=reference.basis), *sampled]
 
 
-@pytest.mark.parametrize("has_inverse", [True, False])
+@pytest.mark.parametrize("is_direct", [True, False])
 @pytest.mark.parametrize(("shift", "verdict"), [(0, "pass"), (3.5, "fail")])
-def test_a_hand_made_model_goes_through_all_three_checks(shift, verdict, has_inverse):
-    results = all_three(ByHand(shift, has_inverse), Integral())
+def test_a_hand_made_model_goes_through_all_three_checks(shift, verdict, is_direct):
+    results = all_three(ByHand(shift, is_direct), Integral())
     assert [result.check for result in results] == ["density", "posterior", "evidence"]
     assert {(result.verdict, result.basis) for result in results} == {(verdict, "quadrature")}
     assert not any("exact" in result.message for result in results)
@@ -110,10 +124,7 @@ def test_a_hand_made_model_goes_through_all_three_checks(shift, verdict, has_inv
 
 def test_a_reference_whose_own_error_nears_the_tolerance_gives_no_pass():
     rough = Integral(error=0.1)
-    assert (
-        check_density(ByHand(), rough, np.random.default_rng(0)).reading.judge()[0]
-        == "inconclusive"
-    )
+    assert read_density(ByHand(), rough).judge()[0] == "inconclusive"
     for error in 0, 0.15:
         assert (
             check_evidence(rough.log_evidence + error, rough, error=0.001).verdict == "inconclusive"

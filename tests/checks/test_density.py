@@ -48,7 +48,7 @@ def test_a_wrong_constant_is_told_from_a_wrong_posterior():
     result = check(coin(extra=-np.log(35)), COIN)
     assert result.verdict == "fail"
     assert "posterior is right" in result.message
-    assert "3.55535 too low" in result.message
+    assert "3.55535 below" in result.message
 
 
 def test_an_error_far_beyond_the_posterior_fails():

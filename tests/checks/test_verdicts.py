@@ -8,9 +8,9 @@ import pytest
 from analytic import BetaBinomial
 from validation import Case, Verdict
 from validation._catalogue.planned import PlannedCase
-from validation._checks.density import failed, passed
 from validation._core.draws import Draws
 from validation._core.verdicts import Reading, conclude, decide
+from validation._density.outcomes import failed, passed
 from validation._sampled import twins
 from validation._samplers import SAMPLERS
 

@@ -62,7 +62,7 @@ def test_a_pass_names_the_deterministics_that_it_says_nothing_of():
         case = Case(BetaBinomial(2, 40), sales, n=[1200, 1150], groups=True)
         found = check_model(model, case, params={"theta": "p"})
         assert found.verdict == "pass"
-        assert found.notes == ["A Deterministic on which no density depends is unchecked: uplift."]
+        assert found.unchecked == ["uplift"]
 
 
 def test_the_mean_of_the_eight_schools_given_their_effects():

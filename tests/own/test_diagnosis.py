@@ -162,7 +162,7 @@ def test_other_causes(build, case, cause):
 def test_no_cause_is_guessed(build, words):
     found = diagnosed(build, MEAN)
     assert found.cause is None
-    assert found.checks[0].message.endswith(words)
+    assert words in found.checks[0].message.splitlines()
 
 
 def test_a_range_that_is_too_short_fails_though_the_density_is_right_within_it():
@@ -190,7 +190,7 @@ def test_a_prediction_whose_parameters_can_be_invalid_fails():
         pm.Poisson("y", lam, observed=[1, 0, 3])
         pm.Binomial("next", 10, lam)
 
-    assert "no mass at lam = 1." in diagnosed(build, EVENTS).message
+    assert "the model has no mass where lam = 1." in diagnosed(build, EVENTS).message
 
 
 def test_the_reading_whose_likelihood_agrees_is_the_one_diagnosed():

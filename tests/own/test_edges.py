@@ -27,7 +27,7 @@ def test_an_edge_must_be_where_the_case_has_it(y, verdict, seed):
 
 def test_the_message_names_a_point_between_the_two_edges():
     found = check_model(ranges(50.0), Case(UniformPareto(2, 1), [100.0]))
-    place = re.search(r"mass where there should be none at upper = ([\d.]+\d)", found.message)
+    place = re.search(r"the case has no mass where \w+ = ([\d.]+\d)", found.message)
     assert 50 < float(place[1]) < 100
 
 
@@ -55,12 +55,12 @@ def test_a_density_that_is_nan_outside_the_support_is_right():
     assert check_model(model, Case(GammaExponential(3, 2), [1.0, 1.5])).verdict == "pass"
 
 
-def test_a_failure_is_shown_at_a_possible_rate():
+def test_mass_at_an_impossible_rate_is_named():
     with pm.Model() as model:
         pm.Poisson("y", abs(pm.Normal("lam", 1.5, 1)), observed=[1, 0, 2])
     found = check_model(model, Case(GammaPoisson(3, 2), [1, 0, 2]))
     assert found.verdict == "fail"
-    assert "lam = -" not in found.message
+    assert "the case has no mass where lam = -" in found.message
 
 
 @pytest.mark.parametrize(("slip", "verdict"), [(0, "pass"), (0.001, "fail")])

@@ -94,10 +94,13 @@ def test_a_tolerance_excuses_no_larger_error(accept_constant):
     assert found.verdict == "fail"
 
 
-def test_a_tolerance_does_not_excuse_a_tail_that_is_cut_off():
+@pytest.mark.parametrize(("upper", "verdict"), [(3, "fail"), (8, "pass")])
+def test_a_tolerance_excuses_a_bound_only_far_from_the_mass(upper, verdict):
     with pm.Model() as model:
-        pm.Poisson("y", pm.Truncated("lam", pm.Gamma.dist(3, 2), upper=8), observed=[1, 0, 2])
-    assert check_model(model, Case(GammaPoisson(3, 2), [1, 0, 2]), tolerance=0.01).verdict == "fail"
+        pm.Poisson("y", pm.Truncated("lam", pm.Gamma.dist(3, 2), upper=upper), observed=[1, 0, 2])
+    case = Case(GammaPoisson(3, 2), [1, 0, 2])
+    assert check_model(model, case, accept_constant=True).verdict == "fail"
+    assert check_model(model, case, accept_constant=True, tolerance=0.01).verdict == verdict
 
 
 @pytest.mark.parametrize("tolerance", [-1, np.nan, "a", None])

@@ -13,17 +13,23 @@ from scipy.sparse import csr_matrix
 from analytic import BetaBernoulli, GammaPoisson, Mixture, NormalNormal
 from benchmarks import builders
 from validation import Case, Verdict, check_model
-from validation._api import readings, repeats
+from validation._languages.pymc import kept
 from validation._languages.pymc.reuse import reuse
 from validation._languages.pymc.templates import outline_of
+from validation._sampled import model as checks
 
 
 @pytest.fixture
 def in_full(monkeypatch):
     """Counts the checks that were made on the model itself."""
-    calls, first_to_pass = [], readings.first_to_pass
-    monkeypatch.setattr(repeats, "_kept", {})
-    monkeypatch.setattr(readings, "first_to_pass", lambda *a: calls.append(a) or first_to_pass(*a))
+    calls, compare = [], checks.compare
+
+    def counted(model, *others):
+        calls.extend([] if model.is_a_stand_in else [model])
+        return compare(model, *others)
+
+    monkeypatch.setattr(kept, "_GRAPHS", {})
+    monkeypatch.setattr(checks, "compare", counted)
     return calls
 
 
@@ -64,7 +70,7 @@ def test_fresh_numbers_need_no_new_graphs_and_get_the_same_result(builder, in_fu
     found = [check_model(builder, cases_for(builder, seed)) for seed in range(4)]
     assert all(found)
     assert len(in_full) == 1
-    repeats._kept.clear()
+    kept._GRAPHS.clear()
     assert found[-1].model_dump() == check_model(builder, cases_for(builder, 3)).model_dump()
     assert len(in_full) == 2
 
@@ -90,7 +96,7 @@ def test_a_slip_that_comes_after_many_passes_fails_as_it_would_alone(builder, sl
     assert found.verdict is Verdict.FAIL
     assert check_model(builder, events(4))
     assert len(in_full) == 2
-    repeats._kept.clear()
+    kept._GRAPHS.clear()
     assert found.model_dump() == check_model(slipping, events(3)).model_dump()
 
 

@@ -171,7 +171,7 @@ def test_a_change_point_may_be_a_year(last, verdict):
     assert found.verdict == verdict, found
     assert found.params["change"] == "switchpoint-1850"
     assert [check.check for check in found.checks] == ["density"]
-    assert found or "mass where there should be none" in found.message
+    assert found or "the case has no mass where change = 111," in found.message
 
 
 def test_segments_in_reverse_are_a_slip_within_one_variable_alone():

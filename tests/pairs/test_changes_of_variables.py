@@ -154,7 +154,7 @@ def test_indicators_that_depend_on_each_other_are_not_summed_as_if_they_did_not(
     found = check_model(model, model)
     assert found.verdict == "inconclusive"
     assert "depend on each other" in found.message
-    assert check_model(model, model, given={"z": 1}).unchecked == ["z"]
+    assert check_model(model, model, given={"z": 1}).unchecked == ["z", "y"]
 
 
 @pytest.mark.slow
@@ -296,5 +296,5 @@ def test_no_guess_goes_against_the_names():
     assert check_model(arms(["p_control", "p_treated"], [3, 9]), reference)
     with pytest.raises(InputError, match="no guess"):
         check_model(arms(["p_control", "p_treated"], [9, 3]), reference)
-    with pytest.raises(InputError, match="no guess"):
+    with pytest.raises(InputError, match="two variables that are exchanged"):
         check_model(arms(["logit_control", "treated"], [3, 9]), reference)

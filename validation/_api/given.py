@@ -10,6 +10,7 @@ from analytic import InputError
 from validation._core.arrays import Named, flatten
 from validation._core.contracts import NamedModel
 from validation._core.expressions import find_name
+from validation._languages.views import holding
 
 TRIES = 5
 
@@ -26,28 +27,21 @@ def read_open(given: object) -> tuple[Any, list[str]]:
     return fixed, [name for name in given if name not in fixed]
 
 
-def draw_values(model: Any, fixed: Any, names: list[str], seed: int) -> Iterator[Named]:
+def draw_values(model: NamedModel, fixed: Any, names: list[str], seed: int) -> Iterator[Named]:
     """Draw these variables from the model's prior, given the fixed ones."""
-    if isinstance(model, NamedModel):
-        raise InputError("given", "needs a value for each variable, unless the model is PyMC's")
-    from validation._languages.pymc.blocks import Block
-    from validation._languages.pymc.mapping import read_given
-
-    variables = {v.name: v for v in [*model.free_RVs, *model.deterministics]}
-    held, outputs = read_given(model, fixed, variables), {}
+    model, own = model.keeping([*names, *fixed]), {}
     for name in names:
-        if (own := find_name(str(name), variables)) is None:
-            raise InputError("given", f"the model has no {name!r}; it has {', '.join(variables)}")
-        outputs[name] = variables[own]
-    block = Block(model, outputs, held, initvals=False)
+        if (found := find_name(str(name).removeprefix(f"{model.name}::"), model.variables)) is None:
+            has = ", ".join(model.variables)
+            raise InputError("given", f"the model has no {name!r}; it has {has}")
+        own[name] = found
+    part = holding(model, fixed, list(own.values()))
     try:
-        whole = block.as_written
-        drawn = whole.constrain(
-            whole.draw_prior(20 * TRIES, np.random.default_rng([seed, *b"given"]))
-        )
-    except Exception:  # A prior may be flat, and any operation of a graph may refuse.
+        x = part.draw_prior(20 * TRIES, np.random.default_rng([seed, *b"given"]))
+    except NotImplementedError:
         raise InputError("given", "the model cannot draw from its prior, so give values") from None
-    values = {name: drawn[own] for name, own in block.names.items()}
+    drawn = part.values(x, own.values())
+    values = {name: drawn[theirs] for name, theirs in own.items()}
     # A vague prior's draws can be too extreme to check anything by.
     sizes = np.abs(flatten(values) + 0.0)
     is_moderate = ((sizes < 1e6) & ((sizes > 1e-6) | (sizes == 0))).all(1)

@@ -1,7 +1,7 @@
 """Models in other languages than PyMC, and any model as a `NamedModel`."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -61,12 +61,13 @@ def is_stan_file(given: object) -> bool:
     return isinstance(given, str | os.PathLike) and Path(given).suffix.lower() == ".stan"
 
 
-def names_in_model(model: Any) -> list[str]:
+def ways_in(model: Any, params: Any, may_stand_in: bool) -> Iterator[tuple[NamedModel, Any]]:
+    """The model, with `params` as text. A quicker stand-in for it may come first."""
     if isinstance(model, NamedModel):
-        return list(model.variables)
-    return [
-        v.name.removeprefix(f"{model.name}::") for v in [*model.free_RVs, *model.deterministics]
-    ]
+        return iter([(model, params)])
+    from validation._languages.pymc import named
+
+    return named.ways_in(model, params, may_stand_in)
 
 
 def as_named(model: Any, wanted: Collection[str]) -> NamedModel:

@@ -4,22 +4,26 @@ Each check is imported late, since PyMC and SciPy's solvers are slow to import.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from analytic import InputError
 from validation._api import given as held
 from validation._api.builder import build_model, is_a_simulator, is_builder, is_built_model
-from validation._api.languages import is_stan_file
-from validation._api.model_options import ModelOptions
+from validation._api.languages import as_generative, as_named, is_stan_file, ways_in
 from validation._core import inputs
-from validation._core.contracts import NamedModel
-from validation._core.results import Assessment
-from validation._core.verdicts import FALSE_ALARM
+from validation._core.errors import UserCodeError
+from validation._core.results import Assessment, Verdict
+from validation._core.verdicts import FALSE_ALARM, Reading, assess, conclude
 from validation._core.wording import show
 from validation._references.cases import read_groups
+from validation._references.log_joint import LogJoint
+
+if TYPE_CHECKING:
+    from validation._sampled.model import ModelOptions
 
 _ONLY_FOR_A_CASE = {
     "groups": "splits a case, and the reference is a model",
@@ -66,9 +70,11 @@ def check_model(
                      is the default against a model, and not against a case or a simulator.
     tolerance        Accept a log density this many nats off, as from a prior that was rounded.
 
-    A parameter that is not in `params` is guessed. If the model fails, and does not bear
-    the guess out, an `InputError` asks what is meant.
+    A parameter that is not in `params` is guessed. An `InputError` asks what is meant if an
+    ordinary slip could be behind the agreement, or if a failure does not bear the guess out.
     """
+    from validation._sampled.model import ModelOptions
+
     if tolerance != 0:
         inputs.positive("tolerance", tolerance)
     inputs.require_settings(seed, effort, false_alarm)
@@ -76,10 +82,19 @@ def check_model(
     if not isinstance(fixed, Mapping | None):
         raise InputError("given", 'must be a mapping, such as {"tau": 1.0}')
     options = ModelOptions(
-        data, params, groups, sample, bool(accept_constant), tolerance, seed, effort, false_alarm
+        params=params,
+        given=fixed or {},
+        accept_constant=bool(accept_constant),
+        tolerance=tolerance,
+        seed=seed,
+        sample=sample,
+        effort=effort,
+        false_alarm=false_alarm,
     )
     if case is None:
-        return _alone(model, simulator, given, options)
+        unused = {"groups": groups, "sample": sample, "given": given, "tolerance": tolerance}
+        _refuse(unused, dict.fromkeys(unused, "needs a case or a second model"))
+        return _alone(model, simulator, data, options)
     if simulator is not None:
         raise InputError("simulator", "takes the place of a case or a second model; give one")
     if is_a_simulator(case):
@@ -94,86 +109,86 @@ def check_model(
     elif not (open_ones or is_built_model(case)):
         case = held.case_at(case, fixed or {})
     if is_built_model(case):
+        _refuse({"groups": groups, "sample": sample, "given": open_ones}, _ONLY_FOR_A_CASE)
         options = replace(options, accept_constant=accept_constant is not False)
-        return _against_a_model(model, case, fixed or {}, open_ones, options)
+        return _against(build_model(model, None, data), build_model(case, None), options)
     if open_ones:
-        return _at_several_values(model, case, fixed, open_ones, options)
-    reference, built = read_groups(case, groups), build_model(model, case, data)
-    found = _with_gradient(_against_a_case(built, reference, fixed, options), built, options)
+        built = build_model(model, None if callable(case) else case, data)
+        return _at_several_values(built, case, groups, open_ones, options)
+    reference = LogJoint(read_groups(case, groups))
+    found = _against(build_model(model, case, data), reference, options)
     return _with_notes(found, held.about_fixed_values(fixed) if found else [])
 
 
-def _alone(model: Any, simulator: Any, given: Any, options: ModelOptions) -> Assessment:
-    from validation._api.no_reference import check_alone
-
-    for field, value in {
-        "groups": options.groups,
-        "sample": options.sample,
-        "given": given,
-        "tolerance": options.tolerance,
-    }.items():
+def _refuse(given: Mapping[str, Any], reasons: Mapping[str, str]) -> None:
+    for field, value in given.items():
         if value is not None and np.any(value):
-            raise InputError(field, "needs a case or a second model")
+            raise InputError(field, reasons[field])
+
+
+def _alone(model: Any, simulator: Any, data: Any, options: "ModelOptions") -> Assessment:
+    from validation._density.gradient import with_its_gradient
+    from validation._simulated.check import check_simulated
+
     if options.params and simulator is None:
         raise InputError("params", "needs a case, a second model or a simulator")
-    return check_alone(build_model(model, None, options.data), simulator, options)
+    built = build_model(model, None, data)
+    found = check_simulated(
+        as_generative(built),
+        simulator,
+        params=options.params,
+        accept_constant=options.accept_constant,
+        seed=options.seed,
+        effort=options.effort,
+        false_alarm=options.false_alarm,
+    )
+    if found.verdict in (Verdict.FAIL, Verdict.ERROR):
+        return found
+    return with_its_gradient(found, as_named(built, ()), options.seed, even_if_stock=True)
 
 
-def _against_a_model(
-    model: Any,
-    reference: Any,
-    fixed: Mapping[str, Any],
-    open_ones: list[str],
-    options: ModelOptions,
-) -> Assessment:
-    from validation._api.two_models import PairCheck
+def _against(built: Any, other: Any, options: "ModelOptions") -> Assessment:
+    from validation._density.gradient import with_its_gradient
+    from validation._sampled.model import check_against, name_of
 
-    for field, value in {
-        "groups": options.groups,
-        "sample": options.sample,
-        "given": open_ones,
-    }.items():
-        if value is not None and np.any(value):
-            raise InputError(field, _ONLY_FOR_A_CASE[field])
-    models = build_model(model, None, options.data), build_model(reference, None)
-    return _with_gradient(PairCheck(options, fixed).assess(*models), models[0], options)
-
-
-def _against_a_case(built: Any, reference: Any, given: Any, options: ModelOptions) -> Assessment:
-    if isinstance(built, NamedModel):
-        from validation._api.other_languages import CaseCheck
-
-        return CaseCheck(options).assess(built, reference, given or {})
-    from validation._api.pymc_and_case import check_pymc_model
-
-    return check_pymc_model(built, reference, given, options)
+    known = getattr(other, "known", None)
+    may_stand_in = bool(known) and not (options.given or options.sample)
+    try:
+        reference = as_named(other, ())
+        for model, params in ways_in(built, options.params, may_stand_in):
+            own = replace(options, params=params)
+            if not model.is_a_stand_in:
+                found = check_against(model, reference, own)
+                break
+            with suppress(InputError, UserCodeError):  # The model itself will say what is wrong.
+                if found := check_against(model, reference, own):
+                    break
+    except UserCodeError as error:
+        check = conclude(
+            "density", Reading(crash=str(error)), basis=known.basis if known else "model"
+        )
+        return assess(name_of(built, other), [check])
+    return with_its_gradient(found, model, options.seed)
 
 
 def _at_several_values(
-    model: Any, case: Any, fixed: Any, names: list[str], options: ModelOptions
+    built: Any, case: Any, groups: Any, names: list[str], options: "ModelOptions"
 ) -> Assessment:
     """The first value that does not pass decides. If `sample` is asked for, the last has it."""
-    built = build_model(model, None if callable(case) else case, options.data)
-    each = list(held.draw_values(built, fixed, names, options.seed))
+    each = list(held.draw_values(as_named(built, ()), options.given, names, options.seed))
     for drawn in each:
         own = replace(
             options,
+            given={**options.given, **drawn},
             sample=options.sample and drawn is each[-1],
             false_alarm=options.false_alarm / len(each),
         )
-        given = fixed | drawn
-        reference = read_groups(held.case_at(case, given), options.groups)
-        if not (found := _against_a_case(built, reference, given, own)):
+        reference = LogJoint(read_groups(held.case_at(case, own.given), groups))
+        if not (found := _against(built, reference, own)):
             values = ", ".join(f"{name} = {show(value, 6)}" for name, value in drawn.items())
             return _with_notes(found, [f"That is at {values}, drawn from the model's prior."])
     tried = f"It passed at {len(each)} values of {', '.join(names)}, drawn from the model's prior."
-    return _with_notes(_with_gradient(found, built, options), [tried])
-
-
-def _with_gradient(found: Assessment, built: Any, options: ModelOptions) -> Assessment:
-    from validation._api.gradients import with_its_gradient
-
-    return with_its_gradient(found, built, options.seed)
+    return _with_notes(found, [tried])
 
 
 def _with_notes(found: Assessment, notes: list[str]) -> Assessment:

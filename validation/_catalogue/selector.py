@@ -4,16 +4,21 @@ Such a twin picks its component by a uniform selector. The mass that it gives to
 as a length of the selector's range, and the rest then goes through the usual check.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import log_expit, logit
 
-from validation._checks.density import check_density, failed, passed
 from validation._core.arrays import Array, Named, count, describe_point, flatten, join
+from validation._core.contracts import NamedModel
 from validation._core.verdicts import Reading
-from validation._languages.pymc.model import PyMCModel
-from validation._languages.pymc.summed import by_name
+from validation._density.attempt import Options
+from validation._density.outcomes import failed, passed
+from validation._density.settle import by_names_alone
+from validation._languages.views import Held
 from validation._references import priors, rounding
 from validation._references.cases import Cases
+from validation._references.log_joint import LogJoint
 from validation._references.numbers import point_masses
 
 _SELECTOR = "selector"
@@ -22,7 +27,7 @@ _SHORTEST = 1e-14  # This is a share of the whole range.
 
 
 @np.errstate(all="ignore")
-def read_spiked_density(twin: PyMCModel, reference: Cases, rng: np.random.Generator) -> Reading:
+def read_spiked_density(twin: NamedModel, reference: Cases, options: Options) -> Reading:
     (case,) = reference.cases
     # The twin lays the point masses out from 0 upwards, the last one first.
     spikes = priors.spikes(case.prior)[::-1]
@@ -52,21 +57,33 @@ def read_spiked_density(twin: PyMCModel, reference: Cases, rng: np.random.Genera
     if not slabs:
         assurance = "The model's weights and likelihood are the exact ones at each point mass."
         return passed(assurance, float(slack[exact.argmax()]))
-    log_odds = float(logit(places[1, -1]))
-    # A uniform's density in log-odds is p (1 − p).
-    log_factor = np.log(weights[-1]) - log_expit(log_odds) - log_expit(-log_odds)
-    names = {name: f"{name}_slab" for name in points}
-    slab = by_name(twin, names, held={_SELECTOR: log_odds}, log_factor=log_factor)
-    return check_density(slab, reference, rng).reading
+    slab = _Slab(twin, places[1, -1], weights[-1])
+    options = replace(options, params={name: f"{name}_slab" for name in points}, explains=False)
+    return by_names_alone(slab, LogJoint(reference, without_point_masses=True), options).reading
 
 
-def _at(twin: PyMCModel, places: Array) -> Array:
+class _Slab(Held):
+    """The twin with its selector held, and the slab's weight in place of the selector's density."""
+
+    def __init__(self, twin: NamedModel, place: float, weight: float) -> None:
+        super().__init__(twin, {_SELECTOR: place})
+        (log_odds,), self.keeps_its_constant = self._rest, True
+        # A uniform's density in log-odds is p (1 − p).
+        self._log_factor = np.log(weight) - log_expit(log_odds) - log_expit(-log_odds)
+
+    def log_density(self, x: Array) -> Array:
+        return np.asarray(super().log_density(x) + self._log_factor)
+
+    def log_density_as_run(self, x: Array) -> Array | None:
+        return None if (logs := super().log_density_as_run(x)) is None else logs + self._log_factor
+
+
+def _at(twin: NamedModel, places: Array) -> Array:
     """Put the selector at these places, and each other variable at a harmless value."""
-    others = {name: np.full((len(places), *shape), 0.37) for name, shape in twin.layout.items()}
-    return flatten(others | {_SELECTOR: logit(places)})
+    return np.where(twin.owners == _SELECTOR, logit(places)[:, None], 0.37)
 
 
-def _misplaced(twin: PyMCModel, places: Array, points: Named) -> str | None:
+def _misplaced(twin: NamedModel, places: Array, points: Named) -> str | None:
     chosen, spikes = twin.constrain(_at(twin, places)), count(points)
     if len(places) > spikes:
         points = join([points, {name: chosen[f"{name}_slab"][-1:] for name in points}])

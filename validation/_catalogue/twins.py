@@ -1,6 +1,6 @@
 """Put a case into its PyMC twin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,6 +66,24 @@ def load_twin(
 
     token = case, spelling, build, FAMILIES[case.family].twin
     return reuse_built(token, lambda: build(case, spelling))
+
+
+def side_by_side(cases: Sequence[Case], parameters: Collection[str]) -> "PyMCModel":
+    """One model of every case's twin, whose parameters have a first axis if there are several."""
+    import pymc as pm
+
+    from validation._languages.pymc.model import PyMCModel
+
+    with pm.Model(model=None) as model:
+        twins = []
+        for index, case in enumerate(cases):
+            require_within_reach(case)
+            with pm.Model(str(index)):
+                twins.append(build_twin(case))
+        for name in parameters:
+            each = [twin[name] for twin in twins]
+            pm.Deterministic(name, pm.math.stack(each) if each[1:] else each[0])
+    return PyMCModel(model)
 
 
 def require_spelling(case: Case, spelling: Spelling) -> None:

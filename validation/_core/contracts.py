@@ -5,7 +5,7 @@ abstract is an optional extra.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -103,6 +103,7 @@ class Reference(ABC):
     posteriors: Sequence[Posterior]  # There is one for each independent group.
     log_evidence: float | None = None
     evidence_error: float = 0.0  # This bounds the error of the log evidence.
+    has_point_masses = False  # The log joint then leaves those out.
 
     @abstractmethod
     def log_joint(self, point: Named) -> Array:
@@ -117,6 +118,31 @@ class Reference(ABC):
 
     @abstractmethod
     def probes(self, rng: Generator) -> Probes: ...
+
+    def log_layers(self, point: Named) -> Named:
+        """The log joint as its "prior" and its "likelihood", if it can be parted."""
+        return {}
+
+    def forms(self, continuous: int, discrete: int) -> Sequence["Reference"]:
+        """The ways in which a model with this many free entries may hold it, the plainest first."""
+        return [self]
+
+    def entry_labels(self, name: str) -> Sequence[object]:
+        """What the entries along a parameter's first axis stand for, if that is known."""
+        return ()
+
+    def other_orders(self) -> Sequence[tuple[Array, str]]:
+        """The other orders in which a model may well hold its groups, each with words for it."""
+        return ()
+
+    @property
+    def for_draws(self) -> "Reference":
+        """The reference that judges the draws of a model that has this form."""
+        return self
+
+    def as_whole(self, point: Named) -> Named:
+        """A point of this form, as `for_draws` has it."""
+        return point
 
     def error_in_32_bits(self, point: Named) -> Array:
         """How far the log joint may move if the prior and the data are rounded to 32 bits."""
@@ -161,8 +187,6 @@ class Model(ABC):
     size: int
     holds_32_bit_numbers = False
     has_gradient = False  # It has one that is worth calling in the place of differences.
-    # It takes each whole number to fill a step of width 1 in `x`, so that it has a density.
-    steps_through_integers = False
 
     @abstractmethod
     def log_density(self, x: Array) -> Array:
@@ -172,12 +196,8 @@ class Model(ABC):
     def constrain(self, x: Array) -> Named: ...
 
     @abstractmethod
-    def unconstrain(self, point: Named) -> Array | None:
-        """NaN marks a point that the model rules out. With no inverse to offer, return None."""
-
-    def start_towards(self, point: Named) -> Array | None:
-        """Where there is no inverse, the part of it that is known. NaN means the same as there."""
-        return None
+    def unconstrain(self, point: Named) -> Array:
+        """The point holds every free variable. NaN marks one that the model rules out."""
 
     def log_parts(self, x: Array) -> Sequence[Array]:
         """The log prior, which includes the Jacobian, and the log likelihood."""
@@ -188,10 +208,6 @@ class Model(ABC):
 
     def draw_prior(self, count: int, rng: Generator) -> Array:
         raise NotImplementedError("the model cannot draw from its prior")
-
-    def pull_back(self, x: Array, weights: Named) -> Array:
-        """The gradient of Σ weights · constrain(x). Without it, finite differences stand in."""
-        raise NotImplementedError
 
     def log_density_as_run(self, x: Array) -> Array | None:
         """What a sampler gets, if it works in fewer bits than `log_density`; otherwise None."""
@@ -225,6 +241,17 @@ class NamedModel(Model):
     derived: Mapping[str, Shape] = {}  # These variables are worked out from the free ones.
     discrete: Mapping[str, range | None] = {}  # The entries of each take these values, if few.
     labels: Mapping[str, Sequence[Sequence[object]]] = {}  # A variable may have some for each axis.
+    # If it is a reference's log joint, this knows its rounding, its posterior and its parts.
+    known: Reference | None = None
+    keeps_its_constant = True  # Otherwise its density is right but for a constant.
+    label_lists: Sequence[Sequence[object]] = ()  # It has these, whether or not a variable does.
+    in_32_bits: Sequence[str] = ()  # These free variables are held in 32 bits.
+    own_random: Sequence[str] = ()  # The draws of these are written apart from their densities.
+    has_initvals: Sequence[str] = ()  # Its library's SMC would start every particle of these alike.
+    potentials: Sequence[str] = ()  # Its library's SMC counts these terms as likelihood.
+    is_a_stand_in = False  # It is quicker than the user's model, and only a pass is taken from it.
+    why_no_density = ""  # This says why even a right one could not be compared point by point.
+    has_a_stock_gradient = False  # Its library alone made the gradient, so that needs no check.
     left_out: Sequence[str] = ()  # The program has these too, and they are no part of the density.
     improper: Sequence[str] = ()  # These variables are known to have a flat prior.
     is_surely_proper = False  # Every prior is proper, and there is no free-standing term.
@@ -233,10 +260,6 @@ class NamedModel(Model):
     @abstractmethod
     def values(self, x: Array, names: Collection[str]) -> Named:
         """These variables at each point. They are NaN where the model refuses the point."""
-
-    @abstractmethod
-    def unconstrain(self, point: Named) -> Array:
-        """The point holds every free variable."""
 
     @abstractmethod
     def log_terms(self, x: Array) -> list[Term]:
@@ -258,6 +281,24 @@ class NamedModel(Model):
         With `unnamed`, steps of its arithmetic that have no name become derived variables.
         """
         return self
+
+    def cut(self, given: Mapping[str, object], around: Collection[str]) -> "NamedModel | None":
+        """Just what bears on the variables `around` (on any, if none), with `given` held still.
+
+        A model whose terms cannot be taken apart gives None.
+        """
+        return None
+
+    def observations(self) -> list[Array]:
+        return []
+
+    def behind_its_density(self) -> Collection[str]:
+        """The derived variables that the density is known to use, and so to vouch for."""
+        return ()
+
+    def as_sampled(self, names: Collection[str], initvals: bool) -> "AsSampled | None":
+        """What its library's own samplers take, if we run those. The draws must hold `names`."""
+        return None
 
     def generative(self) -> "Generative | None":
         """The same model, if it has data that can be replaced."""
@@ -301,6 +342,21 @@ class NamedModel(Model):
         prior = sum((term.total for term in terms if term.kind == "prior"), np.zeros(len(x)))
         with np.errstate(invalid="ignore"):
             return np.where(np.isfinite(likelihood), total - likelihood, prior), likelihood
+
+
+class AsSampled(NamedTuple):
+    """A model as its library's own samplers take it."""
+
+    model: Model
+    names: Mapping[str, str]  # The draws hold each variable under this name.
+    is_discrete: bool
+    draws_as_written: bool  # Its forward draws are sure to follow its prior density.
+    shared_by_the_data: int  # This many scalars bear on the observations, beside `names`.
+    why_not_smc: str
+    strata: Callable[[], list[Model]]  # It gives the model at each value of its indicators.
+    # It takes draws and a value for each, and gives its log density as the last observation.
+    log_predictive: Callable[[Named, Array], Array]
+    predict: Callable[[Named, Generator], Array]
 
 
 class Joint(NamedTuple):

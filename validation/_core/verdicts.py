@@ -192,7 +192,7 @@ def outcome_of(checks: list[Result]) -> dict[str, Any]:
 
 def assess(name: str, checks: list[Result], **fields: Any) -> Assessment:
     cause = next((check.cause for check in checks if check.cause), None)
-    first = {"cause": cause, "basis": checks[0].basis}
+    first: dict[str, Any] = {"cause": cause, "basis": checks[0].basis}
     return Assessment(name=name, **outcome_of(checks) | first | fields)
 
 

@@ -1,14 +1,17 @@
 """Compare the derived quantities that both models have, such as an uplift."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from validation._core.arrays import Array
+from validation._core.arrays import Array, Named
+from validation._core.contracts import NamedModel
 from validation._core.wording import apart
 from validation._density.residuals import Region
 from validation._density.survey import Survey
 from validation._match.link import ROLES
+from validation._match.quantities import Quantity
+from validation._numerics.rounding import LAST_DIGITS
 
 _MOST_POINTS = 60
 _RELATIONS: list[tuple[str, Callable[[Array], Array]]] = [
@@ -33,20 +36,49 @@ def compare_derived(survey: Survey) -> Iterator[tuple[str, str | None]]:
     if not (names and len(x)):
         yield from ((name, None) for name in names)
         return
-    needs = [
-        [n for name in names for n in link.matches[name][k].needs(m)]
-        for k, m in enumerate(link.models)
-    ]
-    values = [model.values(x[:, k], dict.fromkeys(needs[k])) for k, model in enumerate(link.models)]
     relative = 1e-4 if any(model.holds_32_bit_numbers for model in link.models) else 1e-6
-    for name in names:
-        ours, theirs = (
-            quantity.of(own) for quantity, own in zip(link.matches[name], values, strict=True)
-        )
-        yield name, describe_difference(name, ours, theirs, relative)
+    pairs = {name: link.matches[name] for name in names}
+    yield from compare_values(pairs, link.models, x.swapaxes(0, 1), relative)
 
 
-def describe_difference(name: str, ours: Array, theirs: Array, relative: float) -> str | None:
+def compare_values(
+    pairs: Mapping[str, Sequence[Quantity]],
+    models: Sequence[NamedModel],
+    x: Iterable[Array],
+    relative: float,
+) -> Iterator[tuple[str, str | None]]:
+    """`x` holds the same points in each model's space."""
+    points = list(x)
+
+    def values_of(names: Iterable[str], k: int, at: Array) -> Named:
+        own = {name: pairs[name][k] for name in names}
+        needs = dict.fromkeys(n for quantity in own.values() for n in quantity.needs(models[k]))
+        values = models[k].values(at, needs)
+        return {name: quantity.of(values) for name, quantity in own.items()}
+
+    def dust(name: str, k: int) -> Array:
+        """What is left of a difference that cancels moves with the last digits of the point."""
+        moved = np.multiply.outer(1 + LAST_DIGITS, points[k]).reshape(-1, models[k].size)
+        each = values_of([name], k, moved)[name].reshape(len(LAST_DIGITS), *found[k][name].shape)
+        return np.asarray(np.nan_to_num(np.abs(each - found[k][name]), posinf=0).max((0, 1)))
+
+    found = [values_of(pairs, k, points[k]) for k in (0, 1)]
+    for name in pairs:
+        ours, theirs = found[0][name], found[1][name]
+        if ours.shape != theirs.shape:
+            yield name, None
+        elif slip := describe_difference(name, ours, theirs, relative):
+            yield (
+                name,
+                describe_difference(name, ours, theirs, relative, dust(name, 0) + dust(name, 1)),
+            )
+        else:
+            yield name, slip
+
+
+def describe_difference(
+    name: str, ours: Array, theirs: Array, relative: float, dust: Array | float = 0.0
+) -> str | None:
     if not (usable := np.isfinite(ours) & np.isfinite(theirs)).any():
         has_values = [bool(np.isfinite(values).any()) for values in (ours, theirs)]
         if has_values[0] == has_values[1]:
@@ -57,7 +89,7 @@ def describe_difference(name: str, ours: Array, theirs: Array, relative: float) 
         # An entry may be a difference that cancels, so it is held to the size that it usually has.
         sizes = np.where(usable, np.abs(expected), 0)
         scale = sizes + np.median(sizes, 0) + 1e-3 * sizes.max(1, keepdims=True)
-        return np.where(usable, ~(np.abs(ours - expected) <= relative * scale + 1e-12), False)
+        return np.where(usable, ~(np.abs(ours - expected) <= relative * scale + 4 * dust), False)
 
     if not (wrong := gaps(theirs)).any():
         return ""

@@ -21,6 +21,11 @@ def describe_effect(survey: Survey) -> tuple[str, float | None]:
     found = survey.found
     is_typical = (found.region == Region.BULK) & found.has_mass.any(1)
     each = [found[is_typical & (found.origin == k)] for k in (0, 1)]
+    if survey.link.known:  # Just the exact posterior has been drawn from.
+        is_high = survey.differs & ~is_typical & (survey.depth(found) == 0)
+        each = [each[1]] * 2
+        if not len(each[1]) or (is_high.any() and not survey.differs[is_typical].any()):
+            return "", None
     if not all(len(bulk) for bulk in each):
         return _UNKNOWN, None
     if survey.knows_the_bulk:
@@ -31,6 +36,8 @@ def describe_effect(survey: Survey) -> tuple[str, float | None]:
             return "It lies outside the posterior's bulk, which it hardly moves on these data.", 0.0
         if spread < _SMALL:
             return f"It moves the posterior by up to about {spread:.1g} sds.", spread
+    if survey.link.known:
+        return "It moves or widens the posterior by more than half an sd.", None
     # A normal that fits each coordinate fairly still shows a large move.
     is_fair = all(bulk.misfit < np.sqrt(bulk.centre.size) / 3 for bulk in survey.bulks)
     if (survey.knows_the_bulk or is_fair) and (move := _largest_move(survey, each[1])):

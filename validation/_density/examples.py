@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 
 from validation._core.arrays import Array, describe_point
-from validation._density.residuals import PLAIN, Region, Residuals, compare_at
+from validation._density.residuals import Region, Residuals, compare_at
 from validation._density.survey import Survey
-from validation._match.link import ROLES
+from validation._numerics.rounding import PLAIN
 
 _MOST_QUOTED = 4
 
@@ -16,6 +16,7 @@ _MOST_QUOTED = 4
 def quote_difference(survey: Survey) -> str:
     """Of each kind, that of the supports and that of the densities, the nearest to the bulk."""
     found, depth, sentences = survey.found, survey.depth(survey.found), []
+    roles = survey.link.roles
     off = survey.differs & found.is_compared
     cut = survey.differs & ~found.is_compared
     in_the_bulk = found.is_compared & (found.region == Region.BULK)
@@ -33,12 +34,12 @@ def quote_difference(survey: Survey) -> str:
         empty = int(found.has_mass[index].argmin())
         place = quote_point(survey, index, lambda there: there.has_mass.sum(1) == 1)
         sentences.append(
-            f"The supports differ: {ROLES[empty]} has no mass where {place}, and "
-            f"{ROLES[1 - empty]} has."
+            f"The supports differ: {roles[empty]} has no mass where {place}, and "
+            f"{roles[1 - empty]} has."
         )
         x = found.x[index, empty]
         if np.isfinite(x).all() and (reason := survey.link.models[empty].refusal(x)):
-            sentences.append(f"There {ROLES[empty]} stops: {reason}.")
+            sentences.append(f"There {roles[empty]} stops: {reason}.")
     return " ".join(sentences)
 
 
@@ -68,6 +69,8 @@ def quote_point(
 ) -> str:
     """Quote only the variables that must lie there for the test `shows` to hold."""
     origin = int(survey.found.origin[index])
+    if survey.link.known and np.isfinite(survey.found.x[index, 1]).all():
+        origin = 1  # A case's own parameters are the plainest to quote.
     model, x = survey.link.models[origin], survey.found.x[index, origin]
     names = list(model.shapes)
     if shows and survey.anchor is not None:
@@ -78,5 +81,7 @@ def quote_point(
                 x = tried
                 names.remove(name)
     names = sorted(names or model.shapes, key=lambda name: model.widths[name])
-    text = describe_point(model.values(survey.found.x[[index], origin], names[:_MOST_QUOTED]), 0, 4)
+    point = model.values(survey.found.x[[index], origin], names[:_MOST_QUOTED])
+    counted = getattr(model, "counted", ())
+    text = describe_point({n: v.round() if n in counted else v for n, v in point.items()}, 0, 4)
     return f"{text}, …" if names[_MOST_QUOTED:] else text

@@ -4,10 +4,14 @@ import numpy as np
 
 from validation._core.arrays import Array
 from validation._core.contracts import NamedModel
-from validation._core.verdicts import Reading
+from validation._core.errors import UserCodeError
+from validation._core.results import Assessment, Verdict
+from validation._core.verdicts import Reading, conclude, outcome_of
 from validation._core.wording import apart
+from validation._numerics.bulk import ordinary_points
 
 POINTS = 12
+GRADIENT = "the gradient"
 _STEPS = 10.0 ** -np.arange(2, 8)
 _SETTLED = 1e-3  # Two steps must agree this well before their slope is believed.
 _TOLERATED = 0.01  # The gradient of an ODE's solution is no better than its solver.
@@ -17,16 +21,44 @@ _MOST_VARIABLES = 40
 _ORDINARY = 1e3  # Below minus this log density, a right gradient may overflow.
 
 
+def with_its_gradient(
+    found: Assessment, model: NamedModel, seed: int, even_if_stock: bool = False
+) -> Assessment:
+    """A wrong gradient adds a failed check, and a right one a note.
+
+    A gradient that a library made of its own parts is slow to build, and is passed over.
+    """
+    if found.verdict in (Verdict.FAIL, Verdict.ERROR) or (
+        model.has_a_stock_gradient and not even_if_stock
+    ):
+        return found
+    rng, why = np.random.default_rng([seed, *b"gradient"]), "finite differences did not settle"
+    try:
+        # A discrete variable may be an index, so it takes only values that its prior gives.
+        x = model.draw_prior(POINTS, rng) if model.discrete else ordinary_points(model, rng)
+        reading = read_gradient(model, rng.permutation(x), rng)
+    except NotImplementedError:
+        return found  # It has none, so no sampler can be misled by it.
+    except UserCodeError as error:
+        reading, why = None, f"the model raised {error}"
+    if reading is None:
+        if model.discrete.keys() >= model.shapes.keys():
+            return found
+        notes = [*found.notes, f"The gradient could not be checked, since {why}."]
+        return found.model_copy(update={"notes": notes, "unchecked": [*found.unchecked, GRADIENT]})
+    if result := conclude("density", reading, basis=found.basis):
+        return found.model_copy(update={"notes": [result.message, *found.notes]})
+    outcome = outcome_of([*found.checks, result])
+    return found.model_copy(update=outcome | {"cause": result.cause, "unchecked": found.unchecked})
+
+
 @np.errstate(all="ignore")
 def read_gradient(model: NamedModel, x: Array, rng: np.random.Generator) -> Reading | None:
-    """Give None if the model has no gradient, or if differences settle at none of the points."""
+    """Give None if differences settle at none of the points."""
     x = x[np.isfinite(x).all(1)]
     if not len(x) or not (x := x[np.isfinite(model.log_density(x))][:POINTS]).size:
         return None
-    try:
-        slopes = model.automatic_gradient(x)
-    except Exception:  # Any operation of a user's model may lack a derivative.
-        return None
+    slopes = model.automatic_gradient(x)
     heights, compared = model.log_density(x), 0
     for label, direction in _directions(model, rng).items():
         moves = np.multiply.outer(np.multiply.outer([1, -1], _STEPS), direction)
@@ -80,6 +112,8 @@ def _finding(label: str, own: Array, differenced: Array, tried: int) -> Reading:
         0.0,
         finding=f"{cause}, at {len(own)} of {tried} points. At one it is {ours}, and finite "
         f"differences of the density give {theirs}. NUTS and variational fits rely on it.",
+        code="wrong-gradient",
+        variables=tuple(label.partition("[")[0].split(" or ")),
         fault="model",
         details={"cause": f"{cause}."},
     )

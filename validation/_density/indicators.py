@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from validation._core.arrays import flatten
 from validation._core.wording import listed
-from validation._density.derived import describe_difference
+from validation._density.derived import compare_values
 from validation._density.residuals import Region
 from validation._density.survey import Survey
 from validation._languages.views import Summed
+from validation._match.quantities import Quantity
 
 _MOST_POINTS = 40
 _UNLIKELY = 15
@@ -44,7 +44,6 @@ def compare_indicators(survey: Survey) -> Iterator[tuple[str, str | None]]:
     yield from ((name, "") for name in others)
     wholes = [model.whole for model in models]
     dependent = {*models[0].left_out, *models[1].left_out}
-    for name in sorted(dependent & {*wholes[0].derived} & {*wholes[1].derived}):
-        ours, theirs = (flatten(whole.values(x[k], [name])) + 0.0 for k, whole in enumerate(wholes))
-        is_alike = ours.shape == theirs.shape
-        yield name, describe_difference(name, ours, theirs, 1e-6) if is_alike else None
+    names = sorted(dependent & {*wholes[0].derived} & {*wholes[1].derived})
+    if names:
+        yield from compare_values({n: [Quantity((n,))] * 2 for n in names}, wholes, x, 1e-6)

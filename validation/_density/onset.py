@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from validation._core.arrays import Array, flatten
-from validation._density.residuals import PLAIN, UNDERFLOW, Region, Residuals, compare_at
+from validation._density.residuals import Region, Residuals, compare_at
+from validation._numerics.rounding import PLAIN, UNDERFLOW
 
 if TYPE_CHECKING:
     from validation._density.survey import Survey
@@ -44,7 +45,7 @@ def is_real(survey: "Survey", index: int) -> bool:
     if survey.depth(last)[0] > UNDERFLOW and _underflows(survey, last):
         return False
     bulk = survey.bulks[origin]
-    moves = _JITTER * (bulk.draws[: len(_AFTER)] - bulk.centre)
+    moves = _JITTER * (np.resize(bulk.draws, (len(_AFTER), len(start))) - bulk.centre)
     after, up, down = (at(2**high * _AFTER, sign * moves) for sign in (0, 1, -1))
     gaps = (found.residual - survey.constant for found in (after, up, down))
     return bool(survey.is_suspect(after).any()) and not _is_jagged(*gaps)

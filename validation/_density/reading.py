@@ -2,102 +2,128 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from validation._checks.density import FEWEST_SHARP_POINTS, Diagnosis, as_it_runs, failed, passed
-from validation._checks.probing import TOLERANCE
 from validation._core.verdicts import Reading
+from validation._density.as_run import as_they_run
 from validation._density.effect import describe_effect
 from validation._density.examples import quote_difference, quote_point
-from validation._density.residuals import SINGLE, UNDERFLOW, Region
+from validation._density.explain.account import Diagnosis
+from validation._density.outcomes import failed, passed
+from validation._density.residuals import Region
 from validation._density.survey import Survey
-from validation._match.link import ROLES
+from validation._numerics.rounding import RESOLUTION, SINGLE
 
-POSTERIORS_AGREE = "The posteriors agree"
-_DIFFERS = "The two posteriors differ."
+_FEWEST_SHARP_POINTS = 9
 _UNSURE = (
     "That is within the tolerance wherever it was tried, but short chains did not mix, so the "
     "posterior may have mass elsewhere."
 )
 _MAY_BE_HARMLESS = "With a tolerance (--tolerance), short chains are run to see if it is harmless."
+_IF_ONLY_THE_POSTERIOR = (
+    "If only the posterior matters, pass accept_constant=True (--accept-constant)."
+)
 _IN_32_BITS = "Or give it its data in 64 bits, as NumPy arrays."
 _TOLERANCES = 10.0 ** np.arange(-6, 0)
 
 
+class _Words(NamedTuple):
+    """A second model is not known to be right, and does not borrow the words of a case."""
+
+    differ: str
+    agree: str
+    are_near: str
+    but_for_a_constant: str
+
+
+def _words(survey: Survey) -> _Words:
+    if not (known := survey.link.known):
+        return _Words(
+            "The two posteriors differ.",
+            "The two densities agree",
+            "The two densities are near each other",
+            "The posteriors agree, but the evidences do not.",
+        )
+    one = f"the {known.known.adjective} one"
+    return _Words(
+        f"The model's posterior differs from {one}.",
+        f"The model's density is {one}",
+        f"The model's density is near {one}",
+        "The model's posterior is right, but its evidence is not.",
+    )
+
+
 @np.errstate(all="ignore")
 def read_survey(
-    survey: Survey,
-    slips: list[str],
-    accept_constant: bool,
-    tolerance: float,
-    diagnose: Callable[[Survey], Diagnosis],
-) -> Reading:
-    """`slips` says what is wrong with the variables that are no part of the density."""
-    reading, wrong = _read_density(survey, accept_constant, tolerance, diagnose), " ".join(slips)
-    if wrong and reading.finding:
-        return replace(reading, finding=f"{reading.finding}\n{wrong}")
-    if wrong:
-        start = f"{POSTERIORS_AGREE}, but for this." if reading.sharp else ""
-        return failed(f"{start} {wrong}".strip(), wrong)
-    return reading
-
-
-def _read_density(
-    survey: Survey, accept_constant: bool, tolerance: float, diagnose: Callable[[Survey], Diagnosis]
+    survey: Survey, accept_constant: bool, tolerance: float, diagnose: Callable[[], Diagnosis]
 ) -> Reading:
     if not survey.differs.any():
-        return _agreement(survey, accept_constant, tolerance)
-    diagnosis, (effect, distance) = diagnose(survey), describe_effect(survey)
-    lines = [f"{_DIFFERS} {quote_difference(survey)}", diagnosis.text, effect]
-    if not (tolerance and _is_within(survey, tolerance)):
-        reading = failed(
-            "\n".join(filter(None, [*lines, _advice(survey, tolerance)])), diagnosis.cause
-        )
+        return _agreement(survey, accept_constant, tolerance, diagnose)
+    diagnosis, (effect, distance) = diagnose(), describe_effect(survey)
+    lines = [f"{_words(survey).differ} {quote_difference(survey)}", diagnosis.text, effect]
+    if not (tolerance and survey.is_within(tolerance)):
+        finding = _joined([*lines, _advice(survey, tolerance)], "\n")
+        reading = failed(finding, diagnosis.cause, diagnosis.code, diagnosis.variables)
         return replace(reading, details=reading.details | {"error": distance})
     if not survey.knows_the_bulk:
-        return Reading(shortfall="\n".join(filter(None, [*lines[:2], _UNSURE])))
-    caveat = " ".join(
-        filter(None, ["They differ, but within the tolerance.", diagnosis.text, effect])
-    )
-    return _agreement(survey, accept_constant, tolerance, caveat)
+        return Reading(shortfall=_joined([*lines[:2], _UNSURE], "\n"))
+    caveat = _joined(["They differ, but within the tolerance.", diagnosis.text, effect])
+    return _agreement(survey, accept_constant, tolerance, Diagnosis, caveat)
+
+
+def offset_of(survey: Survey, tolerance: float) -> float:
+    """The constant between two densities that agree in shape, or 0 if nothing shows one."""
+    found = survey.found
+    if survey.anchor is None:
+        return 0.0
+    rows = found.is_compared & (found.region == Region.BULK) & survey.differs
+    rows[survey.anchor] = True
+    is_covered = np.abs(found.residual) <= 2 * found.slack + tolerance
+    return 0.0 if is_covered[rows].all() else survey.constant
 
 
 def _agreement(
-    survey: Survey, accept_constant: bool, tolerance: float, caveat: str = ""
+    survey: Survey,
+    accept_constant: bool,
+    tolerance: float,
+    diagnose: Callable[[], Diagnosis],
+    caveat: str = "",
 ) -> Reading:
     """A `caveat` says how the two differ, within the tolerance."""
-    found, constant = survey.found, survey.constant
-    is_lost = found.is_lost & (found.region < Region.FAR) & (survey.depth(found) < UNDERFLOW)
-    if is_lost.any():
-        index = int(is_lost.argmax())
+    found, words, roles = survey.found, _words(survey), survey.link.roles
+    if survey.lost.any():
+        index = int(survey.lost.argmax())
         return Reading(
-            shortfall=f"No point of {ROLES[1 - found.origin[index]]} was found at which "
+            shortfall=f"No point of {roles[1 - found.origin[index]]} was found at which "
             f"{quote_point(survey, index)}, so the supports may differ. Give both models the same "
             "free variables, to settle it."
         )
     if survey.anchor is None:
-        return Reading(shortfall="The two densities could not be compared at any point.")
-    slack, evidence = 2 * found.slack[survey.anchor], ""
-    if abs(constant) > slack + (tolerance if caveat else 0):
-        gap = f"{abs(constant):.6g} {'above' if constant > 0 else 'below'} the reference's"
-        if not accept_constant and abs(constant) > slack + tolerance:
-            cause = f"The log density is {gap} everywhere."
-            return failed(f"{POSTERIORS_AGREE}, but the evidences do not. {cause}", cause)
-        evidence = f"The model's log density, and so its log evidence, is {gap}."
-    resolution = _resolution(survey)
-    usable = found.is_sharp & (found.region == found.region[survey.anchor])
-    for k, model in enumerate(survey.link.models):
-        x, heights = found.x[usable, k], found.heights[usable, k]
-        broken, resolution = as_it_runs(model, x, heights, resolution, tolerance)
-        if broken:
-            return broken
+        return passed("", np.inf)
+    notes = [caveat]
+    has_a_constant = all(model.keeps_its_constant for model in survey.link.models)
+    if has_a_constant and (constant := offset_of(survey, tolerance * bool(caveat))):
+        gap = f"{abs(constant):.6g} {'above' if constant > 0 else 'below'} {roles[1]}'s"
+        diagnosis = diagnose()
+        if not accept_constant and offset_of(survey, tolerance):
+            where = f"The log density is {gap} everywhere."
+            enough = next((t for t in _TOLERANCES[:-1] if not offset_of(survey, t)), None)
+            advice = _to_accept(enough) if enough else _IF_ONLY_THE_POSTERIOR
+            lines = [f"{words.but_for_a_constant} {where}", diagnosis.text, advice]
+            cause = diagnosis.cause if survey.link.known else where
+            return failed(_joined(lines, "\n"), cause, "wrong-constant", diagnosis.variables)
+        notes += [f"The model's log density, and so its log evidence, is {gap}.", diagnosis.text]
+    broken, resolution = as_they_run(survey, _resolution(survey), tolerance)
+    if broken:
+        return broken
     count = np.sum(found.is_compared & (survey.differs | ~survey.is_suspect(found)))
-    verb = "are near each other" if caveat else "agree"
-    reading = passed(f"The two densities {verb} at {count} points.", resolution, tolerance)
-    notes = " ".join(filter(None, [caveat, evidence]))
-    advice = (_IN_32_BITS,) if reading.shortfall and survey.precision == SINGLE else ()
-    return replace(reading, assurance=f"{reading.assurance}\n{notes}".strip(), notes=advice)
+    assurance = f"{words.are_near if caveat else words.agree} at {count} points."
+    reading = passed(assurance, resolution, tolerance)
+    advice = _IN_32_BITS if reading.shortfall and survey.precision == SINGLE else ""
+    assurance = _joined([reading.assurance, _joined(notes)], "\n")
+    return replace(reading, assurance=assurance, notes=(advice,) if advice else ())
 
 
 def _resolution(survey: Survey) -> float:
@@ -105,31 +131,25 @@ def _resolution(survey: Survey) -> float:
     # A gap that was put down to rounding shows how coarse that is.
     excused = np.where(survey.differs, 0, np.abs(found.residual - survey.constant))
     slack = np.where(found.is_compared, np.maximum(survey.allowance(found), excused), np.inf)
-    in_the_bulk = slack[(found.region == Region.BULK) & found.has_mass.any(1)]
-    resolution = float(np.median(in_the_bulk)) if in_the_bulk.size else np.inf
-    if resolution > TOLERANCE and not all(bulk.is_sound for bulk in survey.bulks):
-        # The climb may have ended where nothing can be compared, which is no part of the bulk.
-        sharpest = np.sort(slack)[:FEWEST_SHARP_POINTS]
-        return float(sharpest[-1])
+    is_typical = (found.region == Region.BULK) & (found.has_mass.any(1) | found.is_firm)
+    resolution = float(np.median(slack[is_typical])) if is_typical.any() else np.inf
+    is_sound = all(bulk.is_sound for bulk in survey.bulks) and not survey.link.known
+    if resolution > RESOLUTION and not is_sound:
+        # A climb may end, and exact draws may round, onto a boundary where nothing can be compared.
+        return float(np.sort(slack)[:_FEWEST_SHARP_POINTS][-1])
     return resolution
-
-
-def _is_within(survey: Survey, tolerance: float) -> bool:
-    """Outside the bulk, the densities may differ by as much as they may within it."""
-    found = survey.found
-    bulk = found.is_compared & (found.region == Region.BULK)
-    if not bulk.any():
-        return False
-    depth = np.where(found.region == Region.BULK, 0, survey.depth(found))
-    gaps = np.abs(found.residual - np.median(found.residual[bulk])) - found.slack
-    # This is the gap between the densities, as a share of the larger.
-    shares = np.where(found.is_compared, -np.expm1(-gaps.clip(0)), 1.0)
-    return bool((shares * np.exp(-depth) <= -np.expm1(-tolerance))[survey.differs].all())
 
 
 def _advice(survey: Survey, tolerance: float) -> str:
     if not (survey.knows_the_bulk or tolerance):
-        return _MAY_BE_HARMLESS if _is_within(survey, _TOLERANCES[-1]) else ""
-    enough = next((each for each in _TOLERANCES if _is_within(survey, each)), None)
-    is_advised = enough and survey.knows_the_bulk
-    return f"To accept that, pass tolerance={enough:g} (--tolerance)." if is_advised else ""
+        return _MAY_BE_HARMLESS if survey.is_within(_TOLERANCES[-1]) else ""
+    enough = next(filter(survey.is_within, _TOLERANCES), None)
+    return _to_accept(enough) if enough and survey.knows_the_bulk else ""
+
+
+def _to_accept(tolerance: float) -> str:
+    return f"To accept that, pass tolerance={tolerance:g} (--tolerance)."
+
+
+def _joined(texts: list[str], gap: str = " ") -> str:
+    return gap.join(filter(None, texts))

@@ -3,17 +3,16 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from math import prod
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from analytic import InputError
-from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
+from validation._core.arrays import Array, Named, Shape
 from validation._core.contracts import NamedModel, Term
 from validation._core.errors import UserCodeError, users_code
-from validation._languages.ranges import RANGES, Between, Range
+from validation._languages.ranges import RANGES, Between, Range, Space
 
 # Far out, a right function may overflow, or take the log of what has rounded to 0.
 _NUMERICAL = ArithmeticError, ValueError
@@ -26,18 +25,15 @@ class FunctionModel(NamedModel):
             raise InputError("from_function", 'needs the parameters too, as in mu="real"')
         self.name = getattr(function, "__name__", "function")
         self._function = function
-        declared = {name: _read(name, given) for name, given in parameters.items()}
-        self._ranges = {name: own for name, (own, _) in declared.items()}
-        self.shapes = {name: shape for name, (_, shape) in declared.items()}
-        self._layout = {name: own.layout(shape) for name, (own, shape) in declared.items()}
-        self.widths = {name: prod(shape) for name, shape in self._layout.items()}
+        self._space = Space({name: _read(name, given) for name, given in parameters.items()})
+        self.shapes, self.widths = self._space.shapes, self._space.widths
         starts = np.random.default_rng(0).uniform(-2, 2, (_FIRST_POINTS, self.size))
         if all(reasons := [self.refusal(x) for x in starts]):
             raise InputError(self.name, reasons[0])
 
     @np.errstate(all="ignore")
     def log_density(self, x: Array) -> Array:
-        point, log_jacobian = self._constrain(x)
+        point, log_jacobian = self._space.constrain(x)
         logs = np.full(len(x), np.nan)
         for row in range(len(x)):
             with suppress(UserCodeError):
@@ -45,12 +41,12 @@ class FunctionModel(NamedModel):
         return logs + log_jacobian
 
     def log_terms(self, x: Array) -> list[Term]:
-        return [Term(self.name, "either", self.log_density(x) - self._constrain(x)[1])]
+        return [Term(self.name, "either", self.log_density(x) - self._space.constrain(x)[1])]
 
     @np.errstate(all="ignore")
     def refusal(self, x: Array) -> str:
         try:
-            self._call(self._constrain(x[None])[0], 0)
+            self._call(self._space.constrain(x[None])[0], 0)
         except UserCodeError as error:
             return f"raised {error}"
         return ""
@@ -66,19 +62,11 @@ class FunctionModel(NamedModel):
         return held
 
     def values(self, x: Array, names: Collection[str]) -> Named:
-        point = self._constrain(x)[0]
+        point = self._space.constrain(x)[0]
         return {name: point[name] for name in names}
 
-    @np.errstate(all="ignore")
     def unconstrain(self, point: Named) -> Array:
-        each = {n: point[n].reshape(count(point), *shape) for n, shape in self.shapes.items()}
-        return flatten({name: self._ranges[name].unconstrain(v) for name, v in each.items()})
-
-    @np.errstate(all="ignore")
-    def _constrain(self, x: Array) -> tuple[Named, Array]:
-        each = {n: self._ranges[n].constrain(v) for n, v in unflatten(x, self._layout).items()}
-        log_jacobian = flatten({name: logs for name, (_, logs) in each.items()}).sum(1)
-        return {name: values for name, (values, _) in each.items()}, log_jacobian
+        return self._space.unconstrain(point)
 
     def _call(self, point: Named, row: int) -> float:
         copies = {name: values[row].copy() for name, values in point.items()}  # It may change them.

@@ -1,14 +1,15 @@
-"""The ranges that a plain function's parameter may have, each with a map from the real line."""
+"""The ranges that a variable may have, each with a map from the real line."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf
+from math import inf, prod
 
 import numpy as np
 from scipy.special import expit, log_expit, log_softmax
 
 from analytic._matrices import is_covariance
-from validation._core.arrays import Array, Shape
+from validation._core.arrays import Array, Named, Shape, count, flatten, unflatten
 
 
 class Range(ABC):
@@ -112,3 +113,25 @@ RANGES: dict[str, Range] = {
     "positive_ordered": Ascending(Between(0)),
     "covariance": Covariances(),
 }
+
+
+class Space:
+    """The variables of a model side by side, each with its range and its shape."""
+
+    def __init__(self, declared: Mapping[str, tuple[Range, Shape]]) -> None:
+        self._ranges = {name: own for name, (own, _) in declared.items()}
+        self._layout = {name: own.layout(shape) for name, (own, shape) in declared.items()}
+        self.shapes = {name: shape for name, (_, shape) in declared.items()}
+        self.widths = {name: prod(shape) for name, shape in self._layout.items()}
+
+    @np.errstate(all="ignore")
+    def constrain(self, x: Array) -> tuple[Named, Array]:
+        """The values, and the log Jacobian."""
+        each = {n: self._ranges[n].constrain(v) for n, v in unflatten(x, self._layout).items()}
+        log_jacobian = flatten({name: logs for name, (_, logs) in each.items()}).sum(1)
+        return {name: values for name, (values, _) in each.items()}, log_jacobian
+
+    @np.errstate(all="ignore")
+    def unconstrain(self, point: Named) -> Array:
+        each = {n: point[n].reshape(count(point), *shape) for n, shape in self.shapes.items()}
+        return flatten({name: self._ranges[name].unconstrain(v) for name, v in each.items()})

@@ -26,6 +26,8 @@ class _Without(NamedModel):
         self.widths = {name: whole.widths[name] for name in self.shapes}
         self.discrete = {name: v for name, v in whole.discrete.items() if name not in gone}
         self.derived, self.labels = whole.derived, whole.labels
+        self.axes, self.keeps_its_constant = whole.axes, whole.keeps_its_constant
+        self.why_no_density, self.label_lists = whole.why_no_density, whole.label_lists
         self._is_open = ~np.isin(whole.owners, list(gone))
 
     @property
@@ -53,6 +55,12 @@ class _Without(NamedModel):
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
         return self.whole.draw_prior(count, rng)[:, self._is_open]
 
+    def observations(self) -> list[Array]:
+        return self.whole.observations()
+
+    def behind_its_density(self) -> Collection[str]:
+        return self.whole.behind_its_density()
+
     def refusal(self, x: Array) -> str:
         return self.whole.refusal(self._complete(x[None])[0])
 
@@ -75,13 +83,16 @@ class Held(_Without):
         if not (np.isfinite(self._rest).all() and np.allclose(self._rest, elsewhere, 1e-12)):
             problem = "must lie within a support that does not depend on the other variables"
             raise InputError("given", f"{' and '.join(given)} {problem}")
-        self.has_gradient = whole.has_gradient
+        self.has_gradient, self.keeps_its_constant = whole.has_gradient, False
 
     def _complete(self, x: Array) -> Array:
         return self._with(x, self._rest)
 
     def log_density(self, x: Array) -> Array:
         return self.whole.log_density(self._complete(x))
+
+    def log_density_as_run(self, x: Array) -> Array | None:
+        return self.whole.log_density_as_run(self._complete(x))
 
     def gradient(self, x: Array) -> Array:
         return self.whole.gradient(self._complete(x))[:, self._is_open]
@@ -130,6 +141,10 @@ class Summed(_Without):
     def log_density(self, x: Array) -> Array:
         best, gain = self._likeliest(x)
         return self.whole.log_density(best) + gain
+
+    def log_density_as_run(self, x: Array) -> Array | None:
+        best, gain = self._likeliest(x)
+        return None if (logs := self.whole.log_density_as_run(best)) is None else logs + gain
 
     def draw_assignments(self, x: Array, rng: np.random.Generator) -> Named:
         """The likeliest values at each point, and at every other point with one entry changed."""
@@ -229,8 +244,17 @@ class Summed(_Without):
             )
 
 
+def holding(
+    model: NamedModel, given: Mapping[str, object], around: Collection[str] = ()
+) -> NamedModel:
+    """Hold those of the `given` variables that the model has, and keep what bears on `around`."""
+    if (part := model.cut(given, around)) is not None:
+        return part
+    held = {name: value for name, value in given.items() if name in model.shapes}
+    return Held(model, held) if held else model
+
+
 def continuous_part(model: NamedModel, given: Mapping[str, object]) -> NamedModel:
     """Hold those of the `given` variables that the model has, and sum out its discrete ones."""
-    if held := {name: value for name, value in given.items() if name in model.shapes}:
-        model = Held(model, held)
+    model = holding(model, given)
     return Summed(model) if model.discrete else model

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from analytic import InputError
 from validation._core.arrays import Array, Named, count
 from validation._core.contracts import NamedModel
 from validation._core.expressions import evaluate, names_in
 
 _FUNCTIONS = np.exp, np.log, np.sqrt, expit
+_INVERSE = re.compile(r"inverse\((.+)\)")
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,13 @@ class Quantity:
         return text if self.order is None else f"{text}, {self.how}"
 
     def needs(self, model: NamedModel) -> list[str]:
+        if all(piece in model.shapes for piece in self.pieces):
+            return list(self.pieces)
         each = (_in_python(piece, model.variables) for piece in self.pieces)
         return [own[name] for text, own in each for name in names_in(text) if name in own]
+
+    def reordered(self, order: Array, how: str) -> "Quantity":
+        return Quantity(self.pieces, order if self.order is None else self.order[order], how)
 
     def is_free(self, model: NamedModel) -> bool:
         return len(self.pieces) == 1 and self.pieces[0] in model.shapes
@@ -44,11 +51,21 @@ class Quantity:
 def _evaluate(piece: str, values: Named) -> Array:
     if piece in values:
         return values[piece].reshape(count(values), -1)
+    if (inverse := _INVERSE.fullmatch(piece)) and inverse[1] in values:
+        return _inverse(piece, values[inverse[1]]).reshape(count(values), -1)
     text, names = _in_python(piece, values)
     # With the points last, an index and the broadcasting of shapes mean what they do at one point.
     moved = {alias: np.moveaxis(values[name], 0, -1) for alias, name in names.items()}
     found = evaluate(text, moved, _FUNCTIONS, "the model's variables")
     return np.asarray(found + np.zeros(count(values))).reshape(-1, count(values)).T
+
+
+def _inverse(piece: str, matrices: Array) -> Array:
+    if matrices.ndim < 3 or matrices.shape[-1] != matrices.shape[-2]:
+        raise InputError(piece, "cannot be worked out: only a square matrix has an inverse")
+    is_sound = np.isfinite(np.linalg.slogdet(matrices)[1])[..., None, None]
+    sound = np.where(is_sound, matrices, np.eye(matrices.shape[-1]))
+    return np.where(is_sound, np.linalg.inv(sound), np.nan)
 
 
 def _in_python(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:

@@ -14,10 +14,17 @@ from scipy.sparse.linalg import splu
 from validation._core.arrays import Array
 
 _STEP = 2.0**-10
+_LARGEST_LOG_BITS = 10  # The log of any float is below 2¹⁰.
 _MOST_DENSE = 32
 _MOST_NUMBERS = 4_000_000  # One batch of evaluations has no more.
 
 Function = Callable[[Array], Array]
+
+
+def full_pattern(size: int) -> sparse.csc_array:
+    """Every coordinate may move every entry. For a few, that is cheaper than to find out."""
+    places = np.tile(np.arange(size), size), np.arange(size + 1) * size
+    return sparse.csc_array((np.ones(size * size, bool), *places), (size, size))
 
 
 def find_pattern(function: Function, owners: Array) -> sparse.csc_array:
@@ -71,11 +78,16 @@ class Slopes:
         squares[:, self._pattern.indices, self._columns] = np.where(is_sound[:, None], entries, 0)
         return _DenseJacobians(squares)
 
-    def error(self, x: Array, jacobians: "Jacobians") -> Array:
-        """Bound the error of each log determinant, by a slope taken in another way."""
+    def error(self, x: Array, jacobians: "Jacobians", blur: Array) -> Array:
+        """Bound the error of each log determinant. Rounding leaves each entry this `blur`.
+
+        The function may lose more digits than that, so a slope is also taken in another way.
+        """
         direction = np.random.default_rng(0).choice([-1.0, 1.0], x.shape[1])
-        slope = self._along(x, direction[None], 2 * _STEP)[:, 0]
-        return np.asarray(10 * np.abs(jacobians.solve(slope) - direction).sum(1))
+        slope, units = self._along(x, direction[None], 2 * _STEP)[:, 0], _units(x)
+        seen = np.abs(jacobians.solve(slope) / units - direction).sum(1)
+        least = np.abs(jacobians.solve(blur * direction) / units).sum(1) / _STEP
+        return np.asarray(10 * seen + least)
 
     def _as_matrix(self, entries: Array) -> sparse.csc_array:
         pattern = self._pattern
@@ -85,13 +97,19 @@ class Slopes:
         directions = np.arange(self._colours.max() + 1)[:, None] == self._colours
         places = self._colours[self._columns], self._pattern.indices
         parts = _batches(x, 4 * len(directions) * max(self._pattern.shape))
-        return np.concatenate([self._along(part, directions, _STEP)[:, *places] for part in parts])
+        slopes = [self._along(part, directions, _STEP)[:, *places] for part in parts]
+        return np.concatenate(slopes) / _units(x)[:, self._columns]
 
     def _along(self, x: Array, directions: Array, step: float) -> Array:
-        moves = step * np.multiply.outer([1, -1, 2, -2], directions)
+        moves = step * np.multiply.outer([1, -1, 2, -2], directions) * _units(x)[:, None, None]
         values = self._function((x[:, None, None] + moves).reshape(-1, x.shape[1]))
         a, b, c, d = values.reshape(len(x), 4, len(directions), -1).swapaxes(0, 1)
         return np.asarray((8 * (a - b) - (c - d)) / (12 * step))
+
+
+def _units(x: Array) -> Array:
+    """A coordinate that is too large to be a log gets a step that its last digits can hold."""
+    return np.ldexp(1.0, np.frexp(x)[1].clip(_LARGEST_LOG_BITS) - _LARGEST_LOG_BITS)
 
 
 class _DenseJacobians:

@@ -118,6 +118,13 @@ def parameters_of(case: Case) -> dict[str, Parameter]:
     )
 
 
+def coefficient_labels(case: Case, name: str) -> list[str]:
+    """A column of ones makes its coefficient the intercept."""
+    if name != "coef" or not len(case.data.get("X", ())):
+        return []
+    return ["intercept" if is_constant else "" for is_constant in np.all(case.data["X"] == 1, 0)]
+
+
 def basis_of(case: Case) -> Basis:
     return "quadrature" if is_structured(case) and structures.unknowns(case.prior) else "exact"
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from analytic import InputError
 from analytic._structured.groups import read_labels
-from validation._core.arrays import Array, Named, count
+from validation._core.arrays import Array, Named, count, take
 from validation._core.contracts import Predictive, Probes, Reference
 from validation._references import priors, rounding
-from validation._references.case import Case, is_structured, require_case
+from validation._references.case import Case, coefficient_labels, is_structured, require_case
 from validation._references.constants import name_constant
 from validation._references.numbers import next_design, plain_numbers, point_masses
 from validation._references.posterior import ClosedForm
@@ -32,6 +32,7 @@ class Cases(Reference):
         self.cases, self.name = cases, cases[0].name
         self.posteriors = [ClosedForm(case.posterior) for case in cases]
         self.log_evidence = sum(case.log_evidence for case in cases)
+        self.has_point_masses = any(priors.spikes(case.prior) for case in cases)
 
     def log_joint(self, point: Named) -> Array:
         each = (priors.log_density(case.posterior, own) for case, own in self.each(point))
@@ -42,6 +43,21 @@ class Cases(Reference):
 
     def log_likelihood(self, point: Named) -> Array:
         return self.log_joint(point) - self.log_prior(point)
+
+    def log_layers(self, point: Named) -> Named:
+        if not self.has_point_masses:
+            prior = self.log_prior(point)
+            return {"prior": prior, "likelihood": self.log_joint(point) - prior}
+        # A point mass has a likelihood, though it has no density.
+        likelihood = np.full(count(point), np.nan)
+        for row in range(len(likelihood)):
+            with suppress(InputError):  # It lies outside the support.
+                each = self.each(take(point, [row]))
+                likelihood[row] = sum(priors.log_likelihood(c.prior, v, c.data)[0] for c, v in each)
+        return {"prior": self.log_joint(point) - likelihood, "likelihood": likelihood}
+
+    def entry_labels(self, name: str) -> Sequence[object]:
+        return () if self.cases[1:] else coefficient_labels(self.cases[0], name)
 
     def error(self, point: Named, indirect: bool) -> Array:
         return np.asarray(sum(rounding.slack(c, own, indirect) for c, own in self.each(point)))

@@ -1,4 +1,4 @@
-"""How far rounding alone can part a model's log density from the exact one."""
+"""A case's known error: how far rounding alone can part a model's log density from its own."""
 
 from typing import Any
 
@@ -7,14 +7,12 @@ import numpy as np
 from analytic import Mixture, Prior
 from validation._core.arrays import Array, Named, count
 from validation._core.support import REAL, SIMPLEX, UNIT, Interval, Parameter
+from validation._numerics.rounding import DOUBLE, FLOOR, ROUNDINGS, SINGLE
 from validation._references import priors, structures
 from validation._references.case import Case
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
 
-_FLOOR = 1e-7
-_EPSILON = np.finfo(float).eps
-_ROUNDINGS = 200
 _SIGNED = Quantity.LOCATION, Quantity.LOCATIONS, Quantity.PREDICTORS
 _PSEUDO_COUNTS = Quantity.SHAPE, Quantity.SHAPES, Quantity.FREEDOM, Quantity.TRIALS
 
@@ -25,11 +23,11 @@ def slack(case: Case, point: Named, indirect: bool) -> Array:
     moved = _last_digit(case, point, exact) + _near_one(case, point)
     cancelled = _log_gamma_size(case)
     size = np.abs(exact) + abs(case.log_evidence) + cancelled
-    rounding = _EPSILON * (_ROUNDINGS + 10 * _condition(case, point)) * size
+    rounding = DOUBLE * (ROUNDINGS + 10 * _condition(case, point)) * size
     if indirect:
         rounding += _derived(case, point, cancelled)
     # The exact density is NaN where the posterior's own matrix has rounded to a singular one.
-    return _FLOOR + np.where(np.isinf(exact), 0.0, rounding + 4 * moved)
+    return FLOOR + np.where(np.isinf(exact), 0.0, rounding + 4 * moved)
 
 
 def structured_slack(case: Case, point: Named, size: Array, slope: Array, indirect: bool) -> Array:
@@ -53,10 +51,10 @@ def structured_slack(case: Case, point: Named, size: Array, slope: Array, indire
     if "cov" in point:
         condition += _condition_of(point["cov"]).reshape(len(size), -1).max(1)
     cancelled = total * np.log1p(total)
-    slack = _EPSILON * (
-        (_ROUNDINGS + 10 * condition) * (size + cancelled) + (32 + 32 * indirect) * slope
+    slack = DOUBLE * (
+        (ROUNDINGS + 10 * condition) * (size + cancelled) + (32 + 32 * indirect) * slope
     )
-    return np.asarray(_FLOOR + np.where(np.isinf(size), 0.0, slack))
+    return np.asarray(FLOOR + np.where(np.isinf(size), 0.0, slack))
 
 
 def near_the_ends(parameters: dict[str, Parameter], point: Named) -> Array:
@@ -67,7 +65,7 @@ def near_the_ends(parameters: dict[str, Parameter], point: Named) -> Array:
         if finite := [end for end in ends if np.isfinite(end)]:
             gaps = (np.abs(point[name] - end) for end in finite if end or end == ends[1])
             lost += sum(np.abs(finite).max() / gap.reshape(len(lost), -1).min(1) for gap in gaps)
-    return 16 * _EPSILON * lost
+    return 16 * DOUBLE * lost
 
 
 def nudged(case: Case, rng: np.random.Generator, sign: int) -> Case:
@@ -79,7 +77,7 @@ def nudged(case: Case, rng: np.random.Generator, sign: int) -> Case:
         signs = sign * rng.choice([-1.0, 1.0], values.shape)
         # A model may hold the log of a positive number, and round that.
         logs = 0 if kind in _SIGNED else np.abs(np.log(np.where(values > 0, values, 1)))
-        moved = values * (1 + 2.0**-24 * (1 + logs) * signs)
+        moved = values * (1 + SINGLE * (1 + logs) * signs)
         return np.triu(moved) + np.triu(moved, 1).mT if is_matrix else moved
 
     def nudge_prior(prior: Prior) -> Prior:
@@ -104,7 +102,7 @@ def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:
     counts = [v for key, v in case.data.items() if entry.design.get(key) in _PSEUDO_COUNTS]
     total = y.size + sum(values.sum() for values in counts) + (y.sum() if entry.discrete else 0)
     size = np.nan_to_num(np.abs(exact), posinf=0) + total * np.log1p(total)
-    return _FLOOR + _EPSILON * (_ROUNDINGS + 10 * _condition(case, point)) * size
+    return FLOOR + DOUBLE * (ROUNDINGS + 10 * _condition(case, point)) * size
 
 
 def _derived(case: Case, point: Named, cancelled: float) -> Array | float:
@@ -116,7 +114,7 @@ def _derived(case: Case, point: Named, cancelled: float) -> Array | float:
     ]
     small = (10 + cancelled) / np.min(shares, axis=0) if shares else 0.0
     singular = sum(_condition_of(values) ** 3 for values in point.values() if values.ndim == 3)
-    return 8 * _EPSILON * (small + singular)
+    return 8 * DOUBLE * (small + singular)
 
 
 def _last_digit(case: Case, point: Named, exact: Array) -> Array:
@@ -126,7 +124,7 @@ def _last_digit(case: Case, point: Named, exact: Array) -> Array:
         # Coordinates that move together may stay on a ridge, and so hide its steepness.
         apart = parameter.support == REAL and parameter.shape
         for step in np.eye(parameter.shape[0]) if apart else [1.0]:
-            nudged = point | {name: point[name] * (1 - 8 * _EPSILON * step)}
+            nudged = point | {name: point[name] * (1 - 8 * DOUBLE * step)}
             moved += np.abs(priors.log_density(case.posterior, nudged) - exact)
     return moved
 
@@ -134,7 +132,7 @@ def _last_digit(case: Case, point: Named, exact: Array) -> Array:
 def _near_one(case: Case, point: Named) -> Array | float:
     """1 − θ loses digits near θ = 1, and the model takes its log once for every pseudo-count."""
     near = [
-        _EPSILON / np.abs(1 - point[name])
+        DOUBLE / np.abs(1 - point[name])
         for name, parameter in priors.parameters(case.prior).items()
         if parameter.support == UNIT
     ]

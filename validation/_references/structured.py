@@ -1,7 +1,7 @@
 """A case with a structured prior, as a `Reference`."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from validation._core.arrays import Array, Named, count, join, take
 from validation._core.contracts import Predictive, Probes, Reference
 from validation._core.support import REAL, Integers, Interval, Parameter
 from validation._references import priors, rounding, structures
-from validation._references.case import Case, basis_of
+from validation._references.case import Case, basis_of, coefficient_labels
 from validation._references.constants import name_constant
 from validation._references.joint_posterior import Integrated
 from validation._references.numbers import next_design
@@ -33,13 +33,52 @@ class Structured(Reference):
         self.posteriors = [Integrated(case.posterior, names or self.whole)]
         self.log_evidence, self.evidence_error = case.log_evidence, case.posterior.error
         self._joint = structures.joint(case.posterior)
+        self.has_point_masses = "included" in self.posteriors[0].parameters
 
-    def forms(self) -> list["Structured"]:
-        """The ways in which a model may hold it: whole, or with a part summed or integrated out."""
-        found = [Structured(self.case)]
+    def forms(self, continuous: int, discrete: int) -> list["Structured"]:
+        """It may be whole, or have a part summed or integrated out.
+
+        If no form has the model's dimensions, those that can be sampled are given.
+        """
+        plain: list[Structured] = [self]
         if isinstance(self.case.prior, ChangePoint):
-            found.append(self.only(self.whole.keys() - {"change"}))
-        return found + ([self.only(self.unknowns)] if self.unknowns else [])
+            plain.append(self.only(self.whole.keys() - {"change"}))
+        plain += [self.only(self.unknowns)] if self.unknowns else []
+        forms = plain
+        if "included" in self.whole:
+            forms = [WithSlab(self.case, False), WithSlab(self.case, True), *plain[1:]]
+        sizes = dict.fromkeys([(continuous, discrete), (continuous, 0)])
+        return [form for own in sizes for form in forms if form._dimensions == own] or plain
+
+    def entry_labels(self, name: str) -> Sequence[object]:
+        if name in self.unknowns or isinstance(self.whole[name].support, Integers):
+            return ()
+        if isinstance(self.case.prior, ChangePoint):
+            return "early", "late"
+        if self.case.groups is None or self.case.groups is True:
+            return () if self.case.groups else coefficient_labels(self.case, name)
+        return self.case.groups[self._first_rows].tolist()
+
+    def other_orders(self) -> Sequence[tuple[Array, str]]:
+        """Labels that are an index already are not numbered again."""
+        if self.case.groups is None or self.case.groups is True:
+            return ()
+        rows = self._first_rows
+        is_an_index = [*map(str, self.case.groups[rows])] == [*map(str, range(len(rows)))]
+        if is_an_index or (np.diff(rows) > 0).all():
+            return ()
+        return [(rows.argsort().argsort(), "with the groups in order of appearance")]
+
+    @cached_property
+    def _first_rows(self) -> Array:
+        index = np.asarray(structures.group_index(self.case.posterior))
+        return np.asarray(np.unique(index, return_index=True)[1])
+
+    @property
+    def _dimensions(self) -> tuple[int, int]:
+        """The numbers of its continuous entries, and of its discrete ones."""
+        sizes = [(isinstance(p.support, Integers), p.dimension) for p in self.parameters.values()]
+        return sum(n for whole, n in sizes if not whole), sum(n for whole, n in sizes if whole)
 
     def only(self, names: Collection[str]) -> "Structured":
         return Structured(self.case, names)
@@ -64,6 +103,9 @@ class Structured(Reference):
             if self._is_collapsed
             else self._joint.log_likelihood(point)
         )
+
+    def log_layers(self, point: Named) -> Named:
+        return {"prior": self.log_prior(point), "likelihood": self.log_likelihood(point)}
 
     @np.errstate(all="ignore")
     def error(self, point: Named, indirect: bool) -> Array:
@@ -150,7 +192,7 @@ class WithSlab(Structured):
         self.entries = np.flatnonzero(
             prior.inclusion % 1 != 0 if optional_only else prior.inclusion >= 0
         )
-        self._plain = Structured(case)
+        self._plain, self.has_point_masses = Structured(case), False
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -162,8 +204,15 @@ class WithSlab(Structured):
         return self._joint.log_prior_with_slab(self._whole_point(point))
 
     def log_likelihood(self, point: Named) -> Array:
+        return self._plain.log_likelihood(self.as_whole(point))
+
+    def as_whole(self, point: Named) -> Named:
         whole = self._whole_point(point)
-        return self._plain.log_likelihood(whole | {"coef": whole["included"] * whole["coef"]})
+        return whole | {"coef": whole["included"] * whole["coef"]}
+
+    @property
+    def for_draws(self) -> Structured:
+        return self._plain
 
     def probes(self, rng: np.random.Generator) -> Probes:
         typical, near, _ = self._plain.probes(rng)

@@ -1,7 +1,7 @@
 """The posterior and evidence checks of any model under any sampler."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -36,8 +36,8 @@ class Subject:
     """A model as the samplers get it."""
 
     load: Callable[[], Model]
-    # The model's name for each of the reference's parameters, where it has another.
-    names: Mapping[str, str] = field(default_factory=dict)
+    # This gives the reference's parameters from draws along one axis, if names alone do not.
+    parameters: Callable[[Named], Named] | None = None
     # This draws one more observation for each point, or gives None if it cannot.
     predict: Callable[[Named, np.random.Generator], Array | None] | None = None
     # Where the density could not be checked, this builds a right model and its reference.
@@ -144,16 +144,14 @@ class Sampling:
 
     def _parameters(self, draws: Draws) -> Named:
         shapes = {name: parameter.shape for name, parameter in self.reference.parameters.items()}
-        if not self.subject.names:
+        if not self.subject.parameters:
             return select(draws.arrays, shapes)
-        own = {name: draws.arrays[theirs] for name, theirs in self.subject.names.items()}
-        return {name: v.reshape(v.shape[:2] + shapes[name]) for name, v in own.items()}
+        layout = next(iter(draws.arrays.values())).shape[:2]
+        own = self.subject.parameters(_in_a_row(draws))
+        return {name: own[name].reshape(layout + shape) for name, shape in shapes.items()}
 
     def _predict(self, draws: Draws, rng: np.random.Generator) -> Array | None:
-        flat = {
-            name: values.reshape(-1, *values.shape[2:]) for name, values in draws.arrays.items()
-        }
-        return self.subject.predict(flat, rng) if self.subject.predict else None
+        return self.subject.predict(_in_a_row(draws), rng) if self.subject.predict else None
 
     def _sample(self, sampler: Sampler, attempt: int) -> tuple[Draws, float]:
         effort = sampler.effort(attempt, self.effort)
@@ -166,6 +164,10 @@ class Sampling:
             start = time.perf_counter()
             self._runs[key] = sampler.sample(model, effort, rng), time.perf_counter() - start
         return self._runs[key]
+
+
+def _in_a_row(draws: Draws) -> Named:
+    return {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.arrays.items()}
 
 
 def guarded(read: Callable[[], Reading]) -> Reading:

@@ -11,16 +11,13 @@ from analytic import VariableSelection
 from validation._catalogue.planned import PlannedCase
 from validation._catalogue.twins import Builder, build_twin, load_twin, spellings
 from validation._core.arrays import Array, Named
-from validation._core.contracts import NotApplicable
 from validation._core.results import CaseResult, CheckName, Result, worst
 from validation._core.verdicts import Reading, conclude, outcome_of
 from validation._files.case_file import case_document
-from validation._references import priors
 from validation._references.case import Case, basis_of, is_structured
 from validation._references.cases import Cases, reference_of
 from validation._references.entry import Spelling
 from validation._references.numbers import next_design
-from validation._references.structured import Structured, WithSlab
 from validation._sampled.sampler_choice import choose_sampler
 from validation._sampled.sampling import Sampling, Subject, guarded
 from validation._samplers import SAMPLERS, Sampler
@@ -63,10 +60,9 @@ def check_twin_density(
     case: Case, seed: int, build: Builder = build_twin, explain: bool = True
 ) -> Result:
     """Check every spelling of the twin, and report the worst."""
-    read = _read_structured_density if is_structured(case) else _read_density
     # Without its indicators, a twin that selects variables has no density of the coefficients.
     own = [Spelling.INDICATOR] if isinstance(case.prior, VariableSelection) else spellings(case)
-    each = {s: guarded(partial(read, case, s, build, seed, explain)) for s in own}
+    each = {s: guarded(partial(_read_density, case, s, build, seed, explain)) for s in own}
     verdict = worst(reading.judge()[0] for reading in each.values())
     culprits = [spelling for spelling, reading in each.items() if reading.judge()[0] is verdict]
     reading = each[culprits[0]]
@@ -81,40 +77,16 @@ def _read_density(
     case: Case, spelling: Spelling, build: Builder, seed: int, explain: bool
 ) -> Reading:
     from validation._catalogue.selector import read_spiked_density
-    from validation._checks.density import check_density
-    from validation._languages.pymc.summed import by_name
-    from validation._models.diagnosis import diagnose
+    from validation._density.attempt import Options
+    from validation._density.settle import by_names_alone
+    from validation._languages.pymc.named import of_a_twin
+    from validation._references.log_joint import LogJoint
 
-    twin, reference = load_twin(case, spelling, build), Cases(case)
-    rng = reference.stream(seed, "density")
-    try:
-        if priors.spikes(case.prior):
-            return read_spiked_density(twin, reference, rng)
-        model = by_name(twin, {name: name for name in reference.parameters})
-        return check_density(model, reference, rng, diagnose=diagnose if explain else None).reading
-    except NotApplicable as reason:
-        return Reading(shortfall=f"The density check does not apply: {reason}.")
-
-
-def _read_structured_density(
-    case: Case, spelling: Spelling, build: Builder, seed: int, explain: bool
-) -> Reading:
-    from validation._api.readings import check_block
-    from validation._languages.pymc.blocks import Block
-
-    twin, reference = load_twin(case, spelling, build), Structured(case)
-    names = {name: name for name in reference.parameters}
-    if isinstance(case.prior, VariableSelection):
-        reference = WithSlab(case, optional_only=False)
-    elif "change" in names and spelling is Spelling.PLAIN:
-        del names["change"]
-        reference = reference.only(names)
-    outputs = {name: twin.model[name] for name in names}
-    try:
-        block = twin.keep(("block", *names), lambda: Block(twin.model, outputs))
-        return check_block(block, reference, seed).reading
-    except NotApplicable as reason:
-        return Reading(shortfall=f"The density check does not apply: {reason}.")
+    twin, reference = of_a_twin(load_twin(case, spelling, build)), reference_of(case)
+    options = Options(seed=seed, explains=explain)
+    if isinstance(reference, Cases) and reference.has_point_masses:
+        return read_spiked_density(twin, reference, options)
+    return by_names_alone(twin, LogJoint(reference), options).reading
 
 
 def twin_subject(

@@ -17,15 +17,17 @@ from analytic import (
     Mixture,
     NormalNormal,
 )
-from validation._api.model import check_model
 from validation._core.arrays import Array
 from validation._core.results import Result
-from validation._languages.pymc.mapping import read_model
+from validation._core.verdicts import conclude
+from validation._density.attempt import Options
+from validation._density.settle import compare
+from validation._languages.pymc.named import NamedPyMC
 from validation._references.case import Case
 from validation._references.cases import Cases
+from validation._references.log_joint import LogJoint
 from validation._references.numbers import plain_numbers
-from validation._sampled.own_sampling import block_subject
-from validation._sampled.sampling import Sampling
+from validation._sampled.own_sampling import OwnSampling
 from validation._samplers import SAMPLERS
 from validation._zoo import Specimen
 
@@ -51,10 +53,9 @@ def _planted(name: str, case: Case) -> Callable[[Builder], Builder]:
 def _check(build: Builder, case: Case, bug: bool, seed: int, false_alarm: float) -> list[Result]:
     with pm.Model() as model:
         build(bug, **plain_numbers(case))
-    (density,) = check_model(model, case, seed=seed).checks
-    (taken,) = read_model(model, Cases(case), None, None)
-    sampling = Sampling(block_subject(taken.block, Cases(case)), Cases(case), seed, false_alarm)
-    return [density, *sampling.checks(SAMPLERS["smc"])]
+    attempt = compare(NamedPyMC(model, ()), LogJoint(Cases(case)), Options(seed=seed))
+    sampling = OwnSampling(attempt).sampling(false_alarm, effort=1)
+    return [conclude("density", attempt.reading), *sampling.checks(SAMPLERS["smc"])]
 
 
 @_planted("variance for sd", _READINGS)

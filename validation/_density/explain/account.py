@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,22 @@ class Strength(IntEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Account:
     strength: Strength
     text: str
-    varies: bool = True
+    code: str = ""  # It has none if the part is off by no more than a constant.
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.code)
+
+
+class Diagnosis(NamedTuple):
+    text: str = ""
+    cause: str | None = None  # It is set only if it accounts for the whole difference.
+    strength: int = 0  # This ranks how much of the model it explains.
+    code: str = ""
+    variables: tuple[str, ...] = ()
 
 
 # A power of the right value, what to call it, and the keys to which that slip can happen.

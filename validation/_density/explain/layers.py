@@ -1,175 +1,142 @@
 """Which layer of a model differs from a structured case: hyperprior, prior or likelihood."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from validation._checks.density import Diagnosis, offset
-from validation._checks.probing import Probe, difference
-from validation._core.arrays import Array
-from validation._core.readings import has_the_shape
+from validation._core.arrays import Array, flatten
 from validation._core.wording import apart
-from validation._density.explain.account import Strength
-from validation._density.explain.parts import Parts, Split
+from validation._density.explain.account import Diagnosis, Strength
+from validation._density.explain.parts import Parts
+from validation._density.splits import Split
+from validation._match.sides import Side
+from validation._numerics.rounding import difference, offset
+from validation._numerics.slopes import Slopes, find_pattern, full_pattern
 from validation._references import structures
 
 Offsets = dict[str, float | None]  # A layer is off by this constant, or by None if that varies.
 
 
-class Layers:
-    @np.errstate(all="ignore")
-    def __init__(self, probe: Probe) -> None:
-        self._parts, self._probe = Parts(probe), probe
-        self._reference: Any = probe.reference
-        self._model: Any = probe.model
-        each = (self._offsets(split) for split in self._parts.splits())
-        self.offsets = max(each, key=_strength)
+def explain_layers(parts: Parts) -> Diagnosis:
+    reference, constant = parts.groups, offset(parts.residual, parts.slack)
+    offsets = max((_offsets(parts, split) for split in parts.splits), key=_strength)
+    strength = _strength(offsets)
+    if constant and (named := reference.name_constant(constant, parts.slack.min())):
+        return Diagnosis(named, named, strength)
+    if empty := _empty_segment(parts, offsets):
+        return Diagnosis(empty, empty, strength, "wrong-support")
+    wrong = [layer for layer, found in offsets.items() if found is None]
+    wrong = wrong or [layer for layer, found in offsets.items() if found]
+    if not wrong or parts.splits[0].is_assumed:
+        return Diagnosis(strength=strength)
+    # A constant may lie in any layer of a right model, as when a sum is in a Potential.
+    agrees = [
+        f"The {layer} agrees{', but for a constant' * bool(found)}."
+        for layer, found in offsets.items()
+        if layer not in wrong
+    ]
+    text = " ".join([*(_what_is_wrong(parts, offsets, layer) for layer in wrong), *agrees])
+    if wrong[1:]:
+        return Diagnosis(text, None, strength)
+    if wrong == ["likelihood"]:
+        return Diagnosis(text, text, strength, "wrong-likelihood", parts.variables(False, True))
+    is_hyper = wrong == ["hyperprior"]
+    names = _wrong_unknowns(parts) or reference.unknowns if is_hyper else ()
+    names = names or [name for name in parts.point if name not in reference.unknowns]
+    own = tuple(n for name in names for n in parts.link.matches[name][0].needs(parts.model))
+    return Diagnosis(text, text, strength, "wrong-prior", own)
 
-    @np.errstate(all="ignore")
-    def diagnosis(self) -> Diagnosis:
-        reference, slack = self._reference, self._parts.slack
-        constant, strength = offset(self._probe.residual, slack), _strength(self.offsets)
-        if constant and (named := reference.name_constant(constant, slack.min())):
-            return Diagnosis(named, named, strength)
-        if empty := self._empty_segment():
-            return Diagnosis(empty, empty, strength)
-        wrong = [layer for layer, found in self.offsets.items() if found is None]
-        wrong = wrong or [layer for layer, found in self.offsets.items() if found]
-        if not wrong:
-            return Diagnosis(strength=strength)
-        # A constant may lie in any layer of a right model, as when a sum is in a Potential.
-        agrees = [
-            f"The {layer} agrees{', but for a constant' * bool(found)}."
-            for layer, found in self.offsets.items()
-            if layer not in wrong
-        ]
-        text = " ".join([*map(self._what_is_wrong, wrong), *agrees])
-        return Diagnosis(text, text if len(wrong) == 1 else None, strength)
 
-    @np.errstate(all="ignore")
-    def bear_out(self, is_order_guessed: bool) -> bool:
-        """Whether one layer alone is wrong, so that the variables were taken rightly."""
-        wrong = [layer for layer, found in self.offsets.items() if found is None]
-        if wrong == ["likelihood"] and is_order_guessed:
-            return not self._agrees_in_any_order()
-        return len(wrong) <= 1
+def _empty_segment(parts: Parts, offsets: Offsets) -> str | None:
+    """Name a change point that reaches an end of the data, if nothing else is wrong."""
+    case = parts.groups.case
+    if "change" not in parts.point or None in offsets.values():
+        return None
+    change = parts.link.point(parts.link.sides[0].shared(parts.x))["change"].round()
+    extra = set(change[np.isposinf(parts.residual)].ravel().tolist())
+    if not extra or not extra <= {0, len(case.data["y"])}:
+        return None
+    own = {"first" if place == 0 else "second" for place in extra}
+    allowed = own | {case.prior.may_be_empty} - {None}
+    which, meant = (each.pop() if len(each) == 1 else "either" for each in (own, allowed))
+    return (
+        f"The model lets {which if which == 'either' else f'the {which}'} segment be empty. "
+        f'If that is meant, give the case may_be_empty="{meant}".'
+    )
 
-    def _empty_segment(self) -> str | None:
-        """Name a change point that reaches an end of the data, if nothing else is wrong."""
-        probe, size = self._probe, len(self._reference.case.data["y"])
-        if "change" not in probe.point or None in self.offsets.values():
-            return None
-        extra = set(probe.point["change"][np.isposinf(probe.residual)].ravel().tolist())
-        if not extra or not extra <= {0, size}:
-            return None
-        own = {"first" if place == 0 else "second" for place in extra}
-        allowed = own | {self._reference.case.prior.may_be_empty} - {None}
-        which, meant = (each.pop() if len(each) == 1 else "either" for each in (own, allowed))
-        return (
-            f"The model lets {which if which == 'either' else f'the {which}'} segment be empty. "
-            f'If that is meant, give the case may_be_empty="{meant}".'
+
+def _offsets(parts: Parts, split: Split) -> Offsets:
+    reference, unknowns = parts.groups, parts.groups.unknowns
+    found = {"prior": parts.offset(split.log_prior, parts.exact_prior)}
+    if unknowns == list(reference.parameters):
+        found = {"hyperprior": found["prior"]}
+    elif unknowns and (own := _log_prior_of(parts, unknowns, split.in_prior)) is not None:
+        expected = structures.joint(reference.case.posterior).log_hyperprior(parts.point)
+        rest = _where_seen(parts, split.log_prior - own, parts.exact_prior - expected)
+        found = {"hyperprior": parts.offset(own, expected), "prior": rest}
+    return found | {"likelihood": _where_seen(parts, split.log_likelihood, parts.exact_likelihood)}
+
+
+def _where_seen(parts: Parts, found: Array, expected: Array) -> float | None:
+    """Where an earlier layer has no mass on either side, a later one cannot be seen."""
+    is_seen = ~np.isnan(found) & ~np.isnan(expected)
+    return offset(difference(found, expected), np.where(is_seen, parts.slack, np.inf))
+
+
+def _log_prior_of(parts: Parts, unknowns: list[str], loose: tuple[str, ...] = ()) -> Array | None:
+    """The model's prior of these unknowns, if as many of its coordinates make them."""
+    model, x = parts.model, parts.x
+    side = Side(model, [parts.link.matches[name][0] for name in unknowns])
+    behind = [
+        *dict.fromkeys(
+            model.owners[np.diff(find_pattern(side.shared, model.owners).indptr) > 0].tolist()
         )
+    ]
+    if (columns := np.isin(model.owners, behind)).sum() != len(unknowns):
+        return None
 
-    def _agrees_in_any_order(self) -> bool:
-        """Where all the groups or coefficients are alike, their order cannot matter."""
-        model, reference = self._model, self._reference
-        alike = np.linspace(-1, 1, self._probe.typical)[:, None]
-        x = np.where(model.is_indicator[model.is_open], self._probe.x[: len(alike)], alike)
-        own = model.constrain(x)
-        point = {name: own[name].reshape(-1, *p.shape) for name, p in reference.parameters.items()}
-        _, observed, *potentials = model.whole.terms(model.with_the_rest(x))
-        return has_the_shape(sum(potentials, observed), reference.log_likelihood(point))
+    def log_slope(function: Callable[[Array], Array]) -> Array:
+        def of_those(own: Array) -> Array:
+            return function(own @ np.eye(model.size)[columns])
 
-    def _offsets(self, split: Split) -> Offsets:
-        parts, unknowns = self._parts, self._reference.unknowns
-        found = {"prior": parts.offset(split.log_prior, parts.exact_prior)}
-        if unknowns == list(self._reference.parameters):
-            found = {"hyperprior": found["prior"]}
-        elif unknowns and (own := self._log_density_of(unknowns, split)) is not None:
-            expected = structures.joint(self._reference.case.posterior).log_hyperprior(parts.point)
-            rest = split.log_prior - own, parts.exact_prior - expected
-            found = {"hyperprior": parts.offset(own, expected), "prior": self._where_finite(*rest)}
-        return found | {
-            "likelihood": self._where_finite(split.log_likelihood, parts.exact_likelihood)
-        }
+        return Slopes(of_those, full_pattern(len(unknowns))).at(x[:, columns]).logs
 
-    def _where_finite(self, found: Array, expected: Array) -> float | None:
-        """Where an earlier layer has no mass on either side, a later one cannot be seen."""
-        is_seen = ~np.isnan(found) & ~np.isnan(expected)
-        # It may be what is left of a far larger sum, in which another layer is wrong.
-        slack = self._parts.slack + 1e-12 * np.nan_to_num(np.abs(self._probe.log_density), posinf=0)
-        return offset(difference(found, expected), np.where(is_seen, slack, np.inf))
-
-    def _log_density_of(self, unknowns: list[str], split: Split | None = None) -> Array | None:
-        """The model's prior of these unknowns, if as many of its coordinates make them."""
-        model, block, x = self._model, self._model.block, self._probe.x
-        whole_x = model.with_the_rest(x)
-        behind = block.free_behind(*(block.outputs[name] for name in unknowns))
-        names = [name for name in model.whole.names if block.model[name] in behind]
-        columns = np.isin(model.owners[model.is_open], names)
-        if columns.sum() != len(unknowns):
-            return None
-        slopes = [model.pull_back(x, {name: np.ones(len(x))})[:, columns] for name in unknowns]
-        logs = (
-            model.whole.log_density_of(names, whole_x) - np.linalg.slogdet(np.stack(slopes, 1))[1]
-        )
-        for name, term in zip(model.whole.potentials, model.whole.terms(whole_x)[2:], strict=True):
-            own = block.model.named_vars.get(name)
-            if (
-                split
-                and name in split.potentials
-                and own is not None
-                and block.free_behind(own) <= behind
-            ):
-                logs = logs + term
-        return np.asarray(logs)
-
-    def _what_is_wrong(self, layer: str) -> str:
-        if constant := self.offsets[layer]:
-            return f"The log of the {layer} is off by {constant:+.6g}."
-        if layer == "hyperprior":
-            return f"The hyperprior is at fault. {self._wrong_unknowns()}".strip()
-        if layer == "prior":
-            given = ", given the unknowns," if "hyperprior" in self.offsets else ""
-            return f"The prior{given} differs; the case says {self._reference.case.prior}."
-        y, seen = self._reference.case.data["y"], self._model.observations()
-        if (
-            len(seen) == 1
-            and seen[0].size == y.size
-            and not np.allclose(seen[0].ravel(), y.ravel())
-        ):
-            has, says = apart(seen[0].ravel(), y.ravel(), 6)
-            return f"The likelihood differs: it observes {has}, and the case has {says}."
-        return "The likelihood differs."
-
-    def _wrong_unknowns(self) -> str:
-        found = []
-        for name, own in (structures.distributions(self._reference.case.prior) or {}).items():
-            logs = self._log_density_of([name])
-            if (
-                logs is not None
-                and self._parts.offset(logs, own.logpdf(self._probe.point[name])) is None
-            ):
-                found.append(f"That of {name} differs; the case says {own}.")
-        return " ".join(found)
+    terms = model.log_terms(x)
+    logs = sum((t.total for t in terms if t.variable in behind), np.zeros(len(x)))
+    if any(not quantity.is_free(model) for quantity in side.quantities):
+        logs += log_slope(lambda at: flatten(model.values(at, behind))) - log_slope(side.shared)
+    elsewhere = model.log_terms(np.where(columns, x, x[0])) if loose else terms
+    for term, other in zip(terms, elsewhere, strict=True):
+        if term.variable in loose and np.array_equal(term.total, other.total, equal_nan=True):
+            logs += term.total
+    return logs
 
 
-class NamedLayers(Layers):
-    """The same for a model in another language, which has terms and no graph."""
+def _what_is_wrong(parts: Parts, offsets: Offsets, layer: str) -> str:
+    case = parts.groups.case
+    if constant := offsets[layer]:
+        return f"The log of the {layer} is off by {constant:+.6g}."
+    if layer == "hyperprior":
+        says = structures.distributions(case.prior) or {}
+        each = (f"That of {n} differs; the case says {says[n]}." for n in _wrong_unknowns(parts))
+        return " ".join(["The hyperprior is at fault.", *each])
+    if layer == "prior":
+        given = ", given the unknowns," if "hyperprior" in offsets else ""
+        return f"The prior{given} differs; the case says {case.prior}."
+    y, seen = case.data["y"], parts.model.observations()
+    if len(seen) == 1 and seen[0].size == y.size and not np.allclose(seen[0].ravel(), y.ravel()):
+        has, should = apart(seen[0].ravel(), y.ravel(), 6)
+        return f"The likelihood differs: it observes {has}, and the case has {should}."
+    return "The likelihood differs."
 
-    def diagnosis(self) -> Diagnosis:
-        return Diagnosis() if self._parts.splits()[0].is_assumed else super().diagnosis()
 
-    def bear_out(self, is_order_guessed: bool) -> bool:
-        """With no graph to show that the order is harmless, the likelihood itself must agree."""
-        return not self._parts.splits()[0].is_assumed and self.offsets["likelihood"] is not None
-
-    def _log_density_of(self, unknowns: list[str], split: Split | None = None) -> Array | None:
-        model, quantities = self._model.named, [self._model.quantities[name] for name in unknowns]
-        if not all(quantity.is_free(model) for quantity in quantities):
-            return None
-        own, x = {quantity.pieces[0] for quantity in quantities}, self._probe.x
-        return sum((t.total for t in model.log_terms(x) if t.variable in own), np.zeros(len(x)))
+def _wrong_unknowns(parts: Parts) -> list[str]:
+    return [
+        name
+        for name, own in (structures.distributions(parts.groups.case.prior) or {}).items()
+        if (logs := _log_prior_of(parts, [name])) is not None
+        and parts.offset(logs, own.logpdf(parts.point[name])) is None
+    ]
 
 
 def _strength(offsets: Offsets) -> int:

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.optimize import brentq, least_squares
 
 from analytic import InputError
-from validation._checks.probing import difference
 from validation._core.arrays import Array, Named
 from validation._core.support import UNIT
 from validation._core.wording import apart
-from validation._density.explain.account import POWERS, Finding, Strength, hint
-from validation._density.explain.parts import Parts, Split
+from validation._density.explain.account import POWERS, Account, Strength, hint
+from validation._density.explain.parts import Parts
+from validation._density.splits import Split
+from validation._numerics.rounding import difference
 from validation._references.case import Case
 from validation._references.cases import Cases
 from validation._references.entry import Quantity
@@ -32,30 +33,30 @@ _USES: dict[str, list[tuple[Callable[[Array], Array], str]]] = {
 }
 _COMPLEMENT = lambda theta: 1 - theta, "1 − theta: successes and failures swapped?"
 
-# What to say, and the log likelihood that the model must have for it to be true.
-Candidate = tuple[str, Callable[[], Array]]
+# A code, what to say, and the log likelihood that the model must have for it to be true.
+Candidate = tuple[str, str, Callable[[], Array]]
 
 
-def explain_likelihood(parts: Parts, split: Split) -> Finding:
+def explain_likelihood(parts: Parts, split: Split) -> Account:
     found, exact = split.log_likelihood, parts.exact_likelihood
     if (constant := parts.offset(found, exact)) == 0:
-        return Finding(Strength.AGREES, "The likelihood agrees.", varies=False)
+        return Account(Strength.AGREES, "The likelihood agrees.")
     if constant is not None:
         if named := parts.groups.name_constant(constant, parts.slack.min()):
-            return Finding(Strength.EXACT, named, varies=False)
+            return Account(Strength.EXACT, named)
         text = f"The log likelihood is off by the constant {constant:+.6g}."
-        return Finding(Strength.CONSTANT, text, varies=False)
+        return Account(Strength.CONSTANT, text)
 
     power = _power(parts, found)
-    for text, expected in _candidates(parts, found, power):
+    for code, text, expected in _candidates(parts, found, power):
         with suppress(InputError):  # The family may not allow such data.
             if parts.offset(found, expected()) == 0:
-                return Finding(Strength.EXACT, text)
+                return Account(Strength.EXACT, text, code)
     if np.isfinite(power) and parts.offset(found, power * exact) is not None:
-        return Finding(Strength.SHAPE, f"But for a constant, {_counted(power)}")
+        return Account(Strength.SHAPE, f"But for a constant, {_counted(power)}", "repeated-data")
     if clipped := _clipped(parts, found):
-        return Finding(Strength.EXACT, clipped)
-    return Finding(Strength.NONE, "The likelihood differs.")
+        return Account(Strength.EXACT, clipped, "clipped-likelihood")
+    return Account(Strength.NONE, "The likelihood differs.", "wrong-likelihood")
 
 
 def _candidates(parts: Parts, found: Array, power: float) -> Iterator[Candidate]:
@@ -65,21 +66,22 @@ def _candidates(parts: Parts, found: Array, power: float) -> Iterator[Candidate]
         return lambda: groups.with_data(change).log_likelihood(parts.point)
 
     yield from _own_data(parts)
-    repeated = _counted(power).capitalize(), lambda: power * parts.exact_likelihood
+    repeated = "repeated-data", _counted(power).capitalize(), lambda: power * parts.exact_likelihood
     if power.is_integer():
         yield repeated
     for name, parameter in groups.parameters.items():
         for use, words in [_COMPLEMENT] if parameter.support == UNIT else _USES.get(name, []):
             used = parts.point | {name: use(parts.point[name])}
-            yield f"{_MATCHES} {words}", partial(groups.log_likelihood, used)
+            yield "misused-parameter", f"{_MATCHES} {words}", partial(groups.log_likelihood, used)
     for key, quantity in FAMILIES[groups.cases[0].family].design.items():
         if key not in groups.cases[0].data or not _all(groups, key).size:
             continue
         for alter in _alterations(parts, found, key, quantity):
             text = _other_values(key, alter(_all(groups, key)), _all(groups, key))
-            yield text, of(partial(_altered, key, alter))
+            yield "wrong-known-value", text, of(partial(_altered, key, alter))
     for part, words in [(slice(1, None), "first"), (slice(-1), "last")]:
-        yield f"The likelihood leaves out the {words} observation.", of(partial(_some, part))
+        text = f"The likelihood leaves out the {words} observation."
+        yield "missing-observation", text, of(partial(_some, part))
     yield repeated
 
 
@@ -114,7 +116,7 @@ def _counted(power: float) -> str:
     return f"the data count {_TIMES.get(power, f'{power:.6g} times')}."  # type: ignore[call-overload]
 
 
-def is_reordered(parts: Parts) -> bool:
+def _is_reordered(parts: Parts) -> bool:
     """Whether the model observes the case's numbers, in another order."""
     y, observed = _all(parts.groups, "y").ravel(), parts.model.observations()
     own = np.concatenate(observed, axis=None) if observed else y
@@ -131,7 +133,7 @@ def _own_data(parts: Parts) -> Iterator[Candidate]:
     if np.array_equal(own, y) or (own.shape != y.shape and groups.cases[1:]):
         return
     text = "The model observes y = {}; the case has {}.".format(*apart(own, y, 6))
-    if is_reordered(parts):
+    if _is_reordered(parts):
         text += " Are they in another order?"
         text += " Groups are in the sorted order of their labels." if groups.cases[1:] else ""
     elif own.shape == y.shape and np.isin(y - own, [0, 1]).all():
@@ -144,7 +146,8 @@ def _own_data(parts: Parts) -> Iterator[Candidate]:
         rows = np.arange(len(part)) % max(1, len(case.data["y"]))
         return {key: values[rows] for key, values in case.data.items()} | {"y": part}
 
-    yield text, lambda: groups.with_data(change).log_likelihood(parts.point)
+    code = "reordered-data" if _is_reordered(parts) else "wrong-data"
+    yield code, text, lambda: groups.with_data(change).log_likelihood(parts.point)
 
 
 def _alterations(

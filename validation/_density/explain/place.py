@@ -8,13 +8,12 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from validation._checks.density import offset
 from validation._core.arrays import Array, flatten
 from validation._core.contracts import NamedModel, Term
 from validation._core.wording import listed
 from validation._density.residuals import Region, compare_at
 from validation._density.survey import Survey
-from validation._match.link import ROLES
+from validation._numerics.rounding import of_a_part, offset
 
 _POINTS = 10  # There are this many of each kind.
 _MOST_TERMS, _MOST_WRONG = 16, 4
@@ -56,6 +55,7 @@ def terms_by_variable(model: NamedModel, x: Array) -> dict[str, Term]:
 class Place:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.models, found = survey, survey.link.models, survey.found
+        self.roles = survey.link.roles
         self._wrong = np.flatnonzero(survey.differs & found.is_compared)
         self._wrong = self._wrong[np.lexsort([found.slack[self._wrong], found.region[self._wrong]])]
         kinds = (
@@ -66,7 +66,7 @@ class Place:
         self.residual = self.found.residual
         self.terms = [terms_by_variable(m, self.found.x[:, k]) for k, m in enumerate(self.models)]
         sizes = sum(np.abs(term.total) for own in self.terms for term in own.values())
-        self.slack = 4 * survey.allowance(self.found) + 1e-12 * sizes
+        self.slack = of_a_part(survey.allowance(self.found), np.asarray(sizes))
         # The terms leave this of the residual. It is not 0 if the models' variables differ.
         self.jacobian = self.residual - sum(suspect.signed for suspect in self._every_term)
 
@@ -77,6 +77,17 @@ class Place:
     def is_exact(self) -> bool:
         """Whether the suspects were shown to make up the whole difference."""
         return bool(self._summands)
+
+    @property
+    def code(self) -> str:
+        kinds = {suspect.term.kind for suspect in self._summands} - {"either"}
+        return f"wrong-{kinds.pop()}" if len(kinds) == 1 else ""
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The model's terms that are at fault; or else the variables that the fault depends on."""
+        own = [suspect.term.variable for suspect in self._summands if not suspect.side]
+        return tuple(own or self.parameters)
 
     @cached_property
     def suspects(self) -> list[Suspect]:
@@ -107,7 +118,9 @@ class Place:
         sides = [[each for each in self.suspects if each.side == k] for k in (0, 1)]
         conjunction = "and" if self.is_exact else "or"
         each = (
-            f"{r}'s {listed(own, conjunction)}" for r, own in zip(ROLES, sides, strict=True) if own
+            f"{r}'s {listed(own, conjunction)}"
+            for r, own in zip(self.roles, sides, strict=True)
+            if own
         )
         if with_terms and self.is_exact:
             yield f"It lies in {', against '.join(each)}. The other terms agree."

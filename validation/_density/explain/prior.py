@@ -11,52 +11,59 @@ from analytic import InputError, Mixture, Prior
 from validation._core.arrays import Array, Named
 from validation._core.support import SIMPLEX, UNIT
 from validation._core.wording import apart, digits_between, show
-from validation._density.explain.account import Finding, Strength, hint
+from validation._density.explain.account import Account, Strength, hint
 from validation._density.explain.parts import Parts
 from validation._references import priors
 
 _MOST_COORDINATES = 30
 _POINTS_PER_COORDINATE = 2
 _MOST_STEPS = 40
+_PRIOR, _JACOBIAN = "wrong-prior", "wrong-jacobian"
 _SWAPPED = " Are they swapped?"
 
 Member = Callable[[Array], Prior]
 
 
-def explain_prior(parts: Parts, found: Array) -> Finding:
+def explain_prior(parts: Parts, found: Array) -> Account:
     prior = parts.groups.cases[0].prior
     if (constant := parts.offset(found, parts.exact_prior)) == 0:
-        return Finding(Strength.AGREES, "The prior agrees.", varies=False)
+        return Account(Strength.AGREES, "The prior agrees.")
     if constant is not None:
         total = apart(np.exp(constant), 1, 6)[0] if abs(constant) < 700 else f"exp({constant:.6g})"
         question = " Do its weights sum to 1?" if isinstance(prior, Mixture) else ""
         text = f"The prior is not normalised: it integrates to {total}.{question}"
-        return Finding(Strength.SHAPE, text, varies=False)
+        return Account(Strength.SHAPE, text)
 
     slip, exactly = _jacobian_slip(parts, found)
     is_bounded = all(p.support in (UNIT, SIMPLEX) for p in parts.groups.parameters.values())
     if not is_bounded and not slip and parts.offset(found, np.zeros(found.shape)) is not None:
-        return Finding(Strength.SHAPE, f"The prior is flat; the case says {prior}.")
+        return Account(Strength.SHAPE, f"The prior is flat; the case says {prior}.", _PRIOR)
     member, constant = _fit(parts, found)
     if member and constant == 0:
         also = f" The same comes of a Jacobian that is {slip}." if exactly else ""
-        return Finding(Strength.EXACT, _compared(member, prior, "") + also)
+        return Account(
+            Strength.EXACT, _compared(member, prior, "") + also, _JACOBIAN if exactly else _PRIOR
+        )
     if exactly:
-        return Finding(Strength.EXACT, f"The prior is off by just the Jacobian, which is {slip}.")
+        return Account(
+            Strength.EXACT, f"The prior is off by just the Jacobian, which is {slip}.", _JACOBIAN
+        )
     if member:
         question = f" Is a Jacobian {slip}?" if slip else ""
-        return Finding(Strength.SHAPE, _compared(member, prior, ", but for a constant") + question)
+        return Account(
+            Strength.SHAPE, _compared(member, prior, ", but for a constant") + question, _PRIOR
+        )
     if slip:
         text = f"But for a constant, the prior is off by just the Jacobian, which is {slip}."
-        return Finding(Strength.SHAPE, text)
-    return Finding(Strength.NONE, "The prior differs.")
+        return Account(Strength.SHAPE, text, _JACOBIAN)
+    return Account(Strength.NONE, "The prior differs.", _PRIOR)
 
 
 def _jacobian_slip(parts: Parts, found: Array) -> tuple[str, bool]:
-    """Try the Jacobian of the whole change, of PyMC's transforms, and of the user's own step."""
-    transforms = parts.model.own_log_jacobian(parts.probe.x)
+    """Try the Jacobian of the whole change, of the library's transforms, and of the user's step."""
+    transforms = parts.own_log_jacobian()
     near = "", False
-    for jacobian in [parts.probe.log_jacobian, parts.probe.log_jacobian - transforms, transforms]:
+    for jacobian in [parts.log_jacobian, parts.log_jacobian - transforms, transforms]:
         for sign, slip in [(-1, "missing"), (1, "counted twice")]:
             if (constant := parts.offset(found, parts.exact_prior + sign * jacobian)) == 0:
                 return slip, True

@@ -10,7 +10,6 @@ from validation._core.wording import listed, show
 from validation._density.explain.account import hint
 from validation._density.explain.families import other_prior
 from validation._density.explain.place import Place, Suspect, terms_by_variable
-from validation._match.link import ROLES
 
 # The model would be right with this power of a variable, which is to say:
 _POWERS = {
@@ -24,11 +23,20 @@ _MOST_SUSPECTS = 4
 _HALF_LOG_TAU = np.log(2 * np.pi) / 2
 
 
-def name_slip(place: Place) -> str:
+def name_slip(place: Place) -> tuple[str, str]:
+    """Its code, and what to say. Both are empty if no known slip gives the residual."""
     suspects = place.suspects[:_MOST_SUSPECTS]
-    tests = _repeated, _other_use, _one_entry, other_prior, _other_known_sd, _weighted
-    each = (test(place, suspect) for test in tests for suspect in suspects)
-    return next(chain(*each, () if _lies_in_the_data(place) else _log_scale(place)), "")
+    tests = [
+        ("repeated-data", _repeated),
+        ("misused-parameter", _other_use),
+        ("missing-observation", _one_entry),
+        ("wrong-prior", other_prior),
+        ("wrong-known-value", _other_known_sd),
+        ("", _weighted),
+    ]
+    each = ((code, text) for code, test in tests for own in suspects for text in test(place, own))
+    scales = () if _lies_in_the_data(place) else _log_scale(place)
+    return next(chain(each, (("wrong-jacobian", text) for text in scales)), ("", ""))
 
 
 def _lies_in_the_data(place: Place) -> bool:
@@ -46,7 +54,8 @@ def jacobian_slips(place: Place) -> Iterator[str]:
         own = place.found.heights[:, side] - sum(term.total for term in terms.values())
         if place.is_constant(place.residual + (own if side else -own)):
             yield (
-                f"It is the log Jacobian of {ROLES[side]}'s own transforms: is that counted twice?"
+                f"It is the log Jacobian of {place.roles[side]}'s own transforms: is that counted "
+                "twice?"
             )
 
 
@@ -77,7 +86,7 @@ def _factor(place: Place, suspect: Suspect) -> float | None:
 
 
 def _repeated(place: Place, suspect: Suspect) -> Iterator[str]:
-    values, role = suspect.term.values, ROLES[suspect.side]
+    values, role = suspect.term.values, place.roles[suspect.side]
     if values.ndim == 3 and values.shape[1] == values.shape[2] > 1:
         diagonal = np.trace(values, axis1=1, axis2=2)
         if place.is_constant(diagonal - place.as_the_other_has_it(suspect)):
@@ -89,7 +98,7 @@ def _repeated(place: Place, suspect: Suspect) -> Iterator[str]:
         return
     # Another sd scales a normal's log density too, but not its constant.
     ours, theirs = _both_totals(place, suspect)
-    times, role = (factor, ROLES[0]) if factor > 1 else (1 / factor, ROLES[1])
+    times, role = (factor, place.roles[0]) if factor > 1 else (1 / factor, place.roles[1])
     if np.allclose(ours, factor * theirs, 1e-9) and _is_whole_number(times):
         counted = f"{suspect.term.variable} is counted {round(times):,} times"
         yield f"In {role}, {counted}: was it repeated, or stretched by broadcasting?"
@@ -182,6 +191,6 @@ def _one_entry(place: Place, suspect: Suspect) -> Iterator[str]:
         )
         if entries.shape[1] > 1 and place.is_constant(gaps[:, likeliest]):
             yield (
-                f"{ROLES[1 - suspect.side].capitalize()} {words} entry {likeliest} of "
+                f"{place.roles[1 - suspect.side].capitalize()} {words} entry {likeliest} of "
                 f"{suspect.term.variable}, counted from 0: a range off by one?"
             )

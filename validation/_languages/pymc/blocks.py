@@ -99,15 +99,6 @@ class Block:
         ]
 
     @cached_property
-    def only_reported(self) -> list[str]:
-        """The names of the deterministics that neither the density nor an output uses."""
-        if not self.model.deterministics:
-            return []
-        used = set(ancestors([*self.terms, *self.outputs.values()]))
-        # A deterministic is a named copy, and the model may go on with the original.
-        return [v.name for v in self.model.deterministics if v.owner.inputs[0] not in used]
-
-    @cached_property
     def as_written(self) -> PyMCModel:
         return self.uncut or self._build(widen=False)
 
@@ -165,6 +156,24 @@ def has_own_random(rv: Variable) -> bool:
     """Whether it is a `CustomDist` whose user wrote its density and its draws apart."""
     random = getattr(rv.owner.op, "_random_fn", None)
     return random is not None and "not_implemented" not in repr(random)
+
+
+def values_of(whole: PyMCModel, name: str) -> range | None:
+    """The values that a discrete variable's entries can take, if they are known to be few."""
+    node = whole.model[name].owner
+    is_listed = hasattr(node.op, "dist_params") and getattr(node.op, "extended_signature", True)
+    given = node.op.dist_params(node) if is_listed else []
+    is_fixed = [set(ancestors([each])).isdisjoint(whole.model.free_RVs) for each in given]
+    match getattr(node.op, "name", None):
+        case "bernoulli":
+            return range(2)
+        case "categorical":
+            return range(value_of(whole.keep(("faces", name), lambda: shape_graph(given[0])))[-1])
+        case "binomial" if is_fixed[0]:
+            return range(int(value_of(given[0]).max()) + 1)
+        case "discrete_uniform" if all(is_fixed):
+            return range(int(value_of(given[0]).min()), int(value_of(given[1]).max()) + 1)
+    return None
 
 
 def has_a_flat_prior(model: pm.Model) -> bool:

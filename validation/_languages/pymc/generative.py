@@ -1,9 +1,8 @@
 """A PyMC model whose data can be replaced, and which can draw its own."""
 
 import warnings
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,10 @@ from validation._languages.generative import ignored_in_forward_sampling
 from validation._languages.pymc.blocks import Block, is_an_angle, shape_of
 from validation._languages.pymc.forward import seeded_function
 from validation._languages.pymc.graphs import AnyFunction, users_graph, value_of
+from validation._languages.pymc.kept import LARGE, kept, state_of
 from validation._languages.pymc.made_up import how_to_simulate, matrix_form
 from validation._languages.pymc.model import PyMCModel
-from validation._languages.pymc.named import NamedPyMC, state_of
+from validation._languages.pymc.named import NamedPyMC
 from validation._languages.pymc.split_rows import find_split
 from validation._languages.pymc.widening import rebuild
 
@@ -226,12 +226,7 @@ class GenerativePyMC(Generative):
 def generative_of(model: pm.Model) -> GenerativePyMC:
     """Its graphs serve a later check too, unless the model or the shape of its data has changed."""
     shapes = [variable.get_value(borrow=True).shape for variable in model.data_vars]
-    return _kept(model, (*state_of(model), *shapes))
-
-
-@lru_cache(maxsize=2)
-def _kept(model: pm.Model, _state: Hashable) -> GenerativePyMC:
-    return GenerativePyMC(model)
+    return kept(("generative", *state_of(model), *shapes), lambda: GenerativePyMC(model), LARGE)
 
 
 def _as_the_type_of(old: Variable, flat: Variable) -> Variable:

@@ -131,13 +131,6 @@ class PyMCModel(Model):
         own = (point[name].reshape(count(point), *shape) for name, shape in self.shapes.items())
         return flatten(dict(zip(self.names, self._unconstrain(*own), strict=True))).astype(float)
 
-    def pull_back(self, x: Array, weights: Named) -> Array:
-        """The result has no columns for the discrete variables."""
-        function = self.keep(("pull back", *weights), lambda: self._pull_back(list(weights)))
-        shapes = {name: values.shape[1:] for name, values in self.constrain(x[:1]).items()}
-        fitted = (values.reshape(len(x), *shapes[name]) for name, values in weights.items())
-        return np.hstack([part.reshape(len(x), -1) for part in function(*self._inputs(x), *fitted)])
-
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
         try:
             with users_code():
@@ -179,19 +172,15 @@ class PyMCModel(Model):
         with users_code():
             return np.concatenate(function(*inputs), axis=None)
 
-    def own_log_jacobian(self, x: Array) -> Array:
-        """What the model's transforms add to its density."""
-        return self.terms(x)[0] - self.log_density_of(self.names, x, jacobian=False)
-
-    def log_density_of(self, names: Sequence[str], x: Array, jacobian: bool = True) -> Array:
+    def log_density_of(self, names: Sequence[str], x: Array) -> Array:
         """The sum over these free variables."""
 
         def make() -> Function:
             with users_graph():
-                total = self.model.logp([self.model[name] for name in names], jacobian=jacobian)
+                total = self.model.logp([self.model[name] for name in names])
             return self._function(self._values, [total])
 
-        return self.keep(("density of", jacobian, *names), make)(*self._inputs(x))[0]
+        return self.keep(("density of", *names), make)(*self._inputs(x))[0]
 
     def without_free_variables(self) -> tuple[float, Named]:
         """The log density and the deterministics of a model in which nothing is free."""
@@ -277,13 +266,6 @@ class PyMCModel(Model):
             ]
             outputs = vectorize_graph(outputs, points)
         return self._function(inputs, outputs)
-
-    def _pull_back(self, names: list[str]) -> Function:
-        outputs = [self._constrained[self.reported.index(name)] for name in names]
-        weights = [output.type() for output in outputs]
-        total = sum(pt.sum(o * w) for o, w in zip(outputs, weights, strict=True))
-        by = [value for value in self._values if "int" not in value.dtype]
-        return self._function([*self._values, *weights], _derivatives(total, by))
 
 
 def _derivatives(total: Variable, by: list[Variable]) -> list[Variable]:

@@ -1,74 +1,101 @@
-"""A whole PyMC model as a `NamedModel`, to set beside another."""
+"""A PyMC model as a `NamedModel`."""
 
 import warnings
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Iterator, Mapping
 from copy import copy
-from functools import lru_cache
+from functools import cached_property
 from math import prod
 from typing import Any
 
 import numpy as np
 import pymc as pm
+from pytensor.graph import Variable
 
 from validation._core.arrays import Array, Named
-from validation._core.contracts import Axis, Generative, NamedModel, Term
-from validation._languages.pymc.blocks import Block, is_an_angle, shape_of
+from validation._core.contracts import AsSampled, Axis, Generative, NamedModel, Term
+from validation._languages.pymc.blocks import VALIDITY, has_own_random, is_an_angle, values_of
+from validation._languages.pymc.cut import Cut
+from validation._languages.pymc.for_samplers import as_sampled
+from validation._languages.pymc.graphs import value_of
+from validation._languages.pymc.kept import LARGE, kept, state_of
 from validation._languages.pymc.model import PyMCModel
-from validation._languages.pymc.summed import values_of
+from validation._languages.pymc.templates import filled_template
 from validation._languages.pymc.widening import holds_rounded_numbers
 from validation._languages.pymc.wiring import PyMCWiring
 
 # Up to this size, a batch of differences costs less than building the gradient's graph.
 _MOST_DIFFERENCED = 12
 _MOST_MENDED = 50
+_NO_START = "None", "prior"
 
 
 class NamedPyMC(NamedModel):
-    def __init__(self, model: pm.Model, wanted: Collection[str]) -> None:
-        """A prediction or an imputed value is integrated out, unless it is `wanted`."""
-        self.name, self._prefix = model.name or "model", f"{model.name}::"
-        self._model = model
-        every = {self._short(v.name): v for v in [*model.free_RVs, *model.deterministics]}
-        has_data = model.observed_RVs or model.potentials
-        outputs = {name: v for name, v in every.items() if name in wanted or not has_data}
-        spare = (block := Block(model, outputs)).unused
-        kept = {n: v for n, v in every.items() if block.free_behind(v).isdisjoint(spare)}
-        self.left_out = [self._short(rv.name) for rv in spare]
-        self._written, self._whole, renamed = _graphs(
-            model, tuple(kept.items()) if spare else None, state_of(model)
-        )
-        whole = self._whole
-        whole.compile_loops = self._written.compile_loops = True
-        self._names = {name: renamed.get(name, v.name) for name, v in kept.items()}
-        self._names |= {self._short(name): name for name in whole.names}
-        self.shapes = {self._short(name): shape for name, shape in whole.shapes.items()}
-        self.widths = {self._short(name): prod(shape) for name, shape in whole.layout.items()}
-        self.derived = {n: shape_of(v) for n, v in kept.items() if n not in self.shapes}
-        self.discrete = {self._short(name): values_of(whole, name) for name in whole.discrete}
-        self.labels = {
-            name: labels
-            for name, variable in kept.items()
-            if all(
-                labels := [
-                    model.coords.get(d) for d in model.named_vars_to_dims.get(variable.name, [None])
-                ]
-            )
-        }
+    def __init__(self, model: pm.Model, wanted: Collection[str], cut: Cut | None = None) -> None:
+        """A prediction or an imputed value is integrated out, unless it is `wanted`.
+
+        A `cut` may be of a template, and `model` then gives just the names and the labels.
+        """
+        self._model, self.name = model, model.name or "model"
+        if cut is None:
+            cut = kept(("cut", *state_of(model)), lambda: Cut(model, _prefix(model)), LARGE)
+        self._cut = cut = cut.but(wanted=cut.wanted | frozenset(wanted)) if wanted else cut
+        self._written, self._whole = cut.graphs
+        self.is_a_stand_in = cut.model is not model
+        whole, short = self._whole, cut.short
+        self._names = cut.block.names | {short(name): name for name in whole.names}
+        self.left_out = [*map(short, cut.block.left_out)]
+        self.shapes = {short(name): shape for name, shape in whole.shapes.items()}
+        self.widths = {short(name): prod(shape) for name, shape in whole.layout.items()}
+        self.derived = {n: tuple(value_of(g).tolist()) for n, g in cut.shape_graphs.items()}
+        self.discrete = {short(name): values_of(whole, name) for name in whole.discrete}
         self.axes = {
             name: [Axis(dim, model.coords.get(dim)) for dim in dims]
-            for name, variable in kept.items()
+            for name, variable in cut.kept.items()
             if (dims := model.named_vars_to_dims.get(variable.name))
         }
+        each = {name: [axis.labels for axis in axes] for name, axes in self.axes.items()}
+        self.labels = {name: labels for name, labels in each.items() if all(labels)}  # type: ignore[misc]
+        self.label_lists = [labels for labels in model.coords.values() if labels]
         flat = (rv for rv in model.free_RVs if "Flat" in type(rv.owner.op).__name__)
-        self.improper = [self._short(rv.name) for rv in flat]
+        self.improper = [short(rv.name) for rv in flat]
         self.is_surely_proper = not (self.improper or model.potentials)
-        angles = [self._short(rv.name) for rv in model.free_RVs if is_an_angle(model, rv)]
+        angles = [short(rv.name) for rv in model.free_RVs if is_an_angle(model, rv)]
         self._is_an_angle = np.isin(self.owners, angles)
         self.has_gradient = self.size > _MOST_DIFFERENCED and not self.discrete
+        self.in_32_bits = [short(rv.name) for rv in whole.model.free_RVs if rv.dtype == "float32"]
+        self.own_random = [short(rv.name) for rv in model.observed_RVs if has_own_random(rv)]
+        starts = (
+            rv for rv in model.free_RVs if str(model.rvs_to_initial_values[rv]) not in _NO_START
+        )
+        self.has_initvals = [short(rv.name) for rv in starts if short(rv.name) in self.shapes]
+        self.potentials = cut.potentials
+        cut.require_still(self.shapes if cut.around else ())
 
-    @property
+    @cached_property
     def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
         return holds_rounded_numbers(self._written.model)
+
+    @property
+    def has_a_stock_gradient(self) -> bool:  # type: ignore[override]
+        return self._cut.has_a_stock_gradient
+
+    def keeping(self, names: Collection[str], unnamed: bool = False) -> NamedModel:
+        cut = self._cut.with_unnamed if unnamed else self._cut
+        more = (cut.every.keys() - cut.kept.keys()) & {cut.short(str(name)) for name in names}
+        return NamedPyMC(self._model, more, cut) if more or unnamed else self
+
+    def cut(self, given: Mapping[str, object], around: Collection[str]) -> NamedModel:
+        cut = self._cut.holding(given).but(around=frozenset(around))
+        return self if cut is self._cut else NamedPyMC(self._model, (), cut)
+
+    def as_sampled(self, names: Collection[str], initvals: bool) -> AsSampled:
+        return as_sampled(self._cut, names, initvals, self.discrete)
+
+    def behind_its_density(self) -> Collection[str]:
+        return self._cut.behind_the_density
+
+    def observations(self) -> list[Array]:
+        return self._whole.observations()
 
     def log_density(self, x: Array) -> Array:
         """An angle's transform wraps, and its mass is counted in one turn only."""
@@ -77,6 +104,15 @@ class NamedPyMC(NamedModel):
 
     def log_density_as_run(self, x: Array) -> Array | None:
         return None if self._written is self._whole else self._written.log_density(x)
+
+    def log_parts(self, x: Array) -> list[Array]:
+        prior, likelihood, *potentials = self._whole.terms(x)
+        for name, term in zip(self._whole.potentials, potentials, strict=True):
+            if name.startswith(VALIDITY):
+                prior = prior + term
+            else:
+                likelihood = likelihood + term
+        return [prior, likelihood]
 
     def gradient(self, x: Array) -> Array:
         return self._whole.gradient(x)
@@ -99,50 +135,59 @@ class NamedPyMC(NamedModel):
         return self._whole.unconstrain({self._names[name]: point[name] for name in self.shapes})
 
     def log_terms(self, x: Array) -> list[Term]:
-        return [t._replace(variable=self._short(t.variable)) for t in self._whole.log_terms(x)]
+        """What is left of a variable that was integrated out bounds the prior of its parents."""
+        return [
+            term._replace(
+                variable=self._cut.short(term.variable.removeprefix(VALIDITY)),
+                kind="prior" if term.variable.startswith(VALIDITY) else term.kind,
+            )
+            for term in self._whole.log_terms(x)
+        ]
 
     def draw_prior(self, count: int, rng: np.random.Generator) -> Array:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # Any point will do as a probe.
-                return self._whole.draw_prior(count, rng)
-        except Exception as error:  # A prior may be flat, and any operation of a graph may refuse.
-            raise NotImplementedError("the model cannot draw from its prior") from error
+        with warnings.catch_warnings(action="ignore"):  # Any point will do as a probe.
+            return self._whole.draw_prior(count, rng)
 
     def wiring(self) -> PyMCWiring:
         quick = copy(self)
         quick._whole = self._whole.for_a_few_points()
         return PyMCWiring(self._model, quick)
 
-    def landmarks(self) -> list[object]:
-        return [*self._whole.observations(), self._whole.data()]
-
-    def keeping(self, names: Collection[str], unnamed: bool = False) -> NamedModel:
-        return NamedPyMC(self._model, names)
-
     def generative(self) -> Generative:
         from validation._languages.pymc.generative import generative_of
 
         return generative_of(self._model)
 
-    def _short(self, name: str) -> str:
-        return name.removeprefix(self._prefix)
+    def landmarks(self) -> list[object]:
+        return [*self._whole.observations(), self._whole.data()]
 
 
-def state_of(model: pm.Model) -> tuple[Hashable, ...]:
-    return *model.named_vars.values(), *map(id, model.rvs_to_transforms.values())
+def of_a_twin(twin: PyMCModel) -> NamedPyMC:
+    """Its graphs are kept with it, and follow its data."""
+    return NamedPyMC(twin.model, (), twin.keep("cut", lambda: Cut(twin.model, "", uncut=twin)))
 
 
-@lru_cache(maxsize=4)
-def _graphs(
-    model: pm.Model, kept: tuple[tuple[str, Any], ...] | None, _state: Hashable
-) -> tuple[PyMCModel, PyMCModel, dict[str, str]]:
-    """The model as it is written, the same in 64 bits, and what they call the variables `kept`.
+def ways_in(model: pm.Model, params: Any, may_stand_in: bool) -> Iterator[tuple[NamedModel, Any]]:
+    """The model, with `params` as text. Before it comes its template, if it has one by now."""
+    extra: dict[str, Variable] = {}
 
-    They serve a later check too, unless the model's `_state` has changed by then.
-    """
-    if kept is None:
-        written = PyMCModel(model)
-        return written, PyMCModel(model, widen=True) if written.is_narrow else written, {}
-    block = Block(model, dict(kept), initvals=False)
-    written = block.as_written
-    return written, block.widened if written.is_narrow else written, block.names
+    def as_text(piece: Any) -> Any:
+        if isinstance(piece, list | tuple):
+            return [*map(as_text, piece)]
+        if isinstance(piece, Variable) and piece not in [*model.free_RVs, *model.deterministics]:
+            extra[text := f"an expression{f' ({len(extra) + 1})' if extra else ''}"] = piece
+            return text
+        text = piece.name if isinstance(piece, Variable) else piece
+        return text.replace(_prefix(model), "") if model.name and isinstance(text, str) else text
+
+    if isinstance(params, Mapping):
+        params = {name: as_text(given) for name, given in params.items()}
+    if may_stand_in and not extra and (template := filled_template(model)):
+        cut = template.keep("cut", lambda: Cut(template.model, _prefix(model), uncut=template))
+        yield NamedPyMC(model, (), cut), params
+    cut = Cut(model, _prefix(model), extra=extra) if extra else None
+    yield NamedPyMC(model, extra, cut), params
+
+
+def _prefix(model: pm.Model) -> str:
+    return f"{model.name}::"

@@ -9,28 +9,26 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 import numpy as np
 import pymc as pm
 import pytensor
+from cachetools import LRUCache
 from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import toposort
 
 from validation._core.arrays import Named
+from validation._languages.pymc.kept import forget, kept
 from validation._languages.pymc.model import PyMCModel
 
-_MOST_KEPT = 64
-_MOST_RECENT = 4
-_kept: dict[Hashable, PyMCModel] = {}
-_recent: dict[Hashable, tuple[Hashable, Named]] = {}
+# For the last few cases, this holds which twin serves each, and with what numbers.
+_RECENT: LRUCache[Hashable, tuple[PyMCModel, Hashable, Named]] = LRUCache(4)
 
 
 def reuse(model: pm.Model) -> PyMCModel:
     """The result holds this model's data until the next call."""
-    key = tuple(_structure(model))
-    target = _kept.pop(key, None)
-    if target is None or tuple(_structure(target.model)) != key:  # A sampler may change it.
-        target = PyMCModel(model)
-    _kept[key] = target
-    if len(_kept) > _MOST_KEPT:
-        del _kept[next(iter(_kept))]
+    key = "twin", *_structure(model)
+    target: PyMCModel = kept(key, lambda: PyMCModel(model))
+    if target.model is not model and _has_changed(target, key):
+        forget(key)
+        return reuse(model)
     for variable in model.data_vars:
         target.model[variable.name].set_value(variable.get_value())
     return target
@@ -38,18 +36,19 @@ def reuse(model: pm.Model) -> PyMCModel:
 
 def reuse_built(token: Hashable, build: Callable[[], pm.Model]) -> PyMCModel:
     """As `reuse(build())`, but a `token` that came lately is not built again."""
-    if token in _recent:
-        key, data = _recent[token]
-        if key in _kept and tuple(_structure(_kept[key].model)) == key:
-            for name, values in data.items():
-                _kept[key].model[name].set_value(values)
-            return _kept[key]
-    with pytensor.config.change_flags(traceback__limit=0):  # This saves a seventh of a build.
-        target = reuse(build())
-    _recent[token] = next(reversed(_kept)), target.data()
-    if len(_recent) > _MOST_RECENT:
-        del _recent[next(iter(_recent))]
-    return target
+    if token in _RECENT and not _has_changed(*_RECENT[token][:2]):
+        for name, values in _RECENT[token][2].items():
+            _RECENT[token][0].model[name].set_value(values)
+    else:
+        with pytensor.config.change_flags(traceback__limit=0):  # This saves a seventh of a build.
+            target = reuse(build())
+        _RECENT[token] = target, ("twin", *_structure(target.model)), target.data()
+    return _RECENT[token][0]
+
+
+def _has_changed(target: PyMCModel, key: Hashable) -> bool:
+    """A sampler may change the model that it is given."""
+    return ("twin", *_structure(target.model)) != key
 
 
 def _structure(model: pm.Model) -> Iterator[Hashable]:

@@ -25,6 +25,8 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 from validation._core.arrays import Array
 from validation._languages.pymc.blocks import has_its_usual_transform
 from validation._languages.pymc.derivatives import is_stock
+from validation._languages.pymc.kept import kept
+from validation._languages.pymc.model import PyMCModel
 from validation._languages.pymc.reuse import describe_graph
 
 # An integer that any other operation takes may be a shape or an axis, and so is part of the key.
@@ -49,12 +51,26 @@ class Template:
         self._slots = [
             pytensor.shared(_value(old), shape=kind.shape) for old, kind in outline.slots.items()
         ]
-        self.model = _copy(outline.model, dict(zip(outline.slots, self._slots, strict=True)))
+        copies = dict(zip(outline.slots, self._slots, strict=True))
+        self.graphs = PyMCModel(_copy(outline.model, copies))
 
     def fill(self, outline: Outline) -> None:
         """Take the numbers of a model that has the same key."""
         for slot, source in zip(self._slots, outline.slots, strict=True):
             slot.set_value(_value(source))
+
+
+def filled_template(model: pm.Model) -> PyMCModel | None:
+    """A template is made when an outline comes again, since most models are checked only once."""
+    if (outline := outline_of(model)) is None:
+        return None
+    made: list[Template | None] = kept(("template", model.name, outline.key), list)
+    if len(made) < 2:
+        made.append(Template(outline) if made else None)
+    if (template := made[-1]) is None:
+        return None
+    template.fill(outline)
+    return template.graphs
 
 
 def outline_of(model: pm.Model) -> Outline | None:

@@ -1,0 +1,31 @@
+"""A model that is right on paper must also be right in the bits that its sampler works in."""
+
+import numpy as np
+
+from validation._core.verdicts import Reading
+from validation._density.outcomes import failed
+from validation._density.survey import Survey
+from validation._numerics.rounding import RESOLUTION
+
+_LITERALS = (
+    "PyMC holds small literals in 8 or 32 bits, where these overflow or lose their digits. "
+    "Pass them as float64, as in np.float64(100)."
+)
+
+
+def as_they_run(
+    survey: Survey, resolution: float, tolerance: float
+) -> tuple[Reading | None, float]:
+    """A failure if a model's own bits spoil its density; and the resolution that they leave."""
+    found = survey.found
+    usable = found.is_sharp & (found.region == found.region[survey.anchor])
+    for k, model in enumerate(survey.link.models):
+        if not usable.any() or (as_run := model.log_density_as_run(found.x[usable, k])) is None:
+            continue
+        error = float(np.median(np.abs(as_run - found.heights[usable, k])))
+        if not error <= max(RESOLUTION, resolution, tolerance):
+            role = survey.link.roles[k].capitalize()
+            start = f"{role} is right on paper, but its log density is off by {error:.3g}."
+            return failed(f"{start}\n{_LITERALS}", _LITERALS, "lost-precision"), resolution
+        resolution = max(resolution, min(resolution + error, RESOLUTION))
+    return None, resolution
