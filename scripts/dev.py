@@ -81,6 +81,8 @@ def main(task: str = "", *arguments: str) -> int:
     cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(ENVIRONMENT / "bytecode")}
     # Each core has a process of its own, and waiting BLAS threads would spin against it.
     variables = os.environ | cache | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    # Left alone, glibc would hand back the memory of each large array, and fetch it anew.
+    variables |= {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
     statuses = [
         subprocess.call([PYTHON.with_stem(program), *rest], cwd=folder, env=variables)
         for program, *rest in commands[task]
