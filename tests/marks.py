@@ -1,5 +1,6 @@
 """A pytest plugin: the marks that tests get by rule, which decide where each one runs."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -31,12 +32,20 @@ BY_PLACE = {
         "test_skips.py",
     ],
     # Stan, JAX and Bambi have other versions beside PyMC 5.
-    "both_pymcs": ["pairs/test_languages.py", "pairs/test_stan.py"],
+    "both_pymcs": [
+        "pairs/test_languages.py::*numpyro*",
+        "pairs/test_languages.py::*bambi*",
+        "pairs/test_languages.py::*libraries*",
+        "pairs/test_languages.py::*bits*",
+        "pairs/test_stan.py",
+    ],
 }
 
 
-def files_of(mark):
-    return {file for pattern in BY_PLACE[mark] for file in TESTS.glob(pattern)}
+def lies_in(item, place):
+    """A place is a pattern for files, which may end in :: and one for the names of tests."""
+    file, _, name = place.partition("::")
+    return fnmatchcase(item.nodeid, f"*tests/{file}::{name or '*'}")
 
 
 def verdicts_of(item):
@@ -49,7 +58,7 @@ def pytest_collection_modifyitems(items):
     """The quick run keeps a test's core families; and if it is `mostly_slow`, the first case that
     must pass along with the first that must fail.
     """
-    seen, files = set(), {mark: files_of(mark) for mark in BY_PLACE}
+    seen = set()
     for item in items:
         family = getattr(item, "callspec", None) and item.callspec.id
         is_rare = family in FAMILIES and family not in CORE.families
@@ -58,8 +67,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         else:
             seen.add(kind)
-        for mark in files:
-            if item.path in files[mark]:
+        for mark, places in BY_PLACE.items():
+            if any(lies_in(item, place) for place in places):
                 item.add_marker(mark)
 
 

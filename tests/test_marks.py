@@ -9,7 +9,7 @@ from tests import marks
 
 
 def test_each_place_holds_tests():
-    patterns = [pattern for patterns in marks.BY_PLACE.values() for pattern in patterns]
+    patterns = [place.split("::")[0] for places in marks.BY_PLACE.values() for place in places]
     assert [pattern for pattern in patterns if not any(marks.TESTS.glob(pattern))] == []
 
 
@@ -23,7 +23,7 @@ def test_the_quick_run_keeps_a_case_of_each_verdict():
     def item(verdict):
         callspec, added = SimpleNamespace(id=verdict, params={"size": [3], "verdict": verdict}), []
         asked = {"get_closest_marker": "mostly_slow".__eq__, "add_marker": added.append}
-        return SimpleNamespace(callspec=callspec, path=None, added=added, **asked)
+        return SimpleNamespace(callspec=callspec, nodeid="", added=added, **asked)
 
     items = [item(verdict) for verdict in ["pass", "pass", "fail", "fail"]]
     marks.pytest_collection_modifyitems(items)
