@@ -21,7 +21,7 @@ from analytic import BetaBinomial
 from validation import Case, from_function
 from validation._catalogue.twins import build_twin
 from validation._languages.pymc.model import PyMCModel
-from validation._languages.pymc.moved import inline_ofg_node
+from validation._languages.pymc.moved import inline_ofg_node, usual_transform
 from validation._samplers import SAMPLERS, Effort, any_language, kernels
 
 ROOT = Path(__file__).parent.parent
@@ -63,11 +63,9 @@ def test_no_other_is_imported_from_pymc_pytensor_nutpie_or_hypothesis():
 
 
 def test_pymc_gives_a_distributions_usual_transform():
-    from pymc.distributions.transforms import _default_transform
-
     sd, mean = pm.HalfNormal.dist(), pm.Normal.dist()
-    assert _default_transform(sd.owner.op, sd) is pm.distributions.transforms.log
-    assert _default_transform(mean.owner.op, mean) is None
+    assert usual_transform(sd) is pm.distributions.transforms.log
+    assert usual_transform(mean) is None
 
 
 def test_a_custom_distribution_keeps_its_users_random_function():

@@ -81,6 +81,13 @@ def test_a_samplers_crash_is_its_own_and_ours_is_not_taken_for_one(monkeypatch):
         hunt.evidence_error(COIN, 0)
 
 
+def test_a_check_that_samples(monkeypatch):
+    assert OUR_BUG not in validation.check_sampler(lambda target, seed: 1 / 0, COIN).message
+    monkeypatch.setattr(smc, "Draws", None)
+    found = validation.check_sampler("smc", COIN)
+    assert (found.verdict, OUR_BUG in found.message) == ("error", True)
+
+
 def test_our_bug_is_not_taken_for_a_damaged_workbook(tmp_path, monkeypatch):
     (book := openpyxl.Workbook()).active.append([1])
     book.save(tmp_path / "a.xlsx")

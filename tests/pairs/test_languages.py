@@ -51,6 +51,12 @@ def as_a_function(rate=2.0, y=COUNTS):
     return from_function(events, lam="positive")
 
 
+def written_out():
+    """The same, without scipy.stats, which is too slow for an integral's many points."""
+    constant = math.log(2**3 / math.gamma(3) / math.prod(map(math.factorial, COUNTS)))
+    return from_function(lambda lam: 10 * np.log(lam) - 6 * lam + constant, lam="positive")
+
+
 @pytest.mark.mostly_slow
 @pytest.mark.parametrize("build", [in_numpyro, as_a_function])
 def test_against_a_case_with_its_causes(build):
@@ -175,7 +181,7 @@ def test_a_check_leaves_the_users_arrays_in_their_own_bits():
         assert (jnp.float32(2) * x).dtype == held(1.0).dtype == "float32"
 
 
-@pytest.mark.parametrize("build", [in_numpyro, as_a_function])
+@pytest.mark.parametrize("build", [in_numpyro, written_out])
 @pytest.mark.slow
 def test_as_a_reference_for_draws_and_evidences(build):
     draws = np.random.default_rng(0).gamma(3 + COUNTS.sum(), 1 / 6, (4, 1000))

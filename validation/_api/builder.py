@@ -73,23 +73,9 @@ def build_model(model: Any, case: Case | Sequence[Case] | None, data: Any = None
         from validation._languages.pymc.bambi import from_bambi
 
         built = from_bambi(built)
-    return _checked(built)
+    from validation._languages.pymc.refusals import require_checkable
 
-
-def _checked(built: Any) -> Any:
-    from pytensor.graph.traversal import ancestors
-    from pytensor.tensor import TensorVariable
-    from pytensor.tensor.random.type import RandomGeneratorType
-
-    for name, variable in built.named_vars.items():
-        if variable not in built.data_vars and not isinstance(variable, TensorVariable):
-            raise InputError("model", f"{name} is from pymc.dims, which cannot be checked")
-    for rv in built.observed_RVs:
-        behind = ancestors([built.rvs_to_values[rv]])
-        if any(isinstance(variable.type, RandomGeneratorType) for variable in behind):
-            raise InputError(
-                "model", f"{rv.name} observes a random minibatch; give it all the data"
-            )
+    require_checkable(built)
     return built
 
 

@@ -11,7 +11,7 @@ from validation._core.arrays import Array, Named
 from validation._core.contracts import Model, Reference
 from validation._core.draw_arrays import select
 from validation._core.draws import Draws
-from validation._core.errors import describe
+from validation._core.errors import blame
 from validation._core.inputs import MOST_EFFORT
 from validation._core.results import CheckName, Cost, Fault, Result, Verdict
 from validation._core.surrogates import encodable_text
@@ -181,7 +181,7 @@ def guarded(read: Callable[[], Reading]) -> Reading:
             details={"skipped": True},
         )
     except (Exception, SystemExit) as error:  # A crash costs this check alone.
-        return Reading(crash=describe(error))
+        return Reading(crash=blame(error))
 
 
 def _beside_the_twin(reading: Reading, twin: Reading, tolerance: float) -> Reading:

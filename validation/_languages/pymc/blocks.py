@@ -12,7 +12,6 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.distribution import support_point
-from pymc.distributions.transforms import _default_transform
 from pymc.logprob.utils import CheckParameterValue
 from pytensor.compile import SharedVariable
 from pytensor.graph import Variable
@@ -23,6 +22,7 @@ from validation._languages.pymc import gaps
 from validation._languages.pymc.derivatives import is_stock
 from validation._languages.pymc.graphs import shape_graph, value_of, without_compiler
 from validation._languages.pymc.model import PyMCModel
+from validation._languages.pymc.moved import usual_transform
 from validation._languages.pymc.widening import rebuild
 
 _MAYBE_IMPROPER = "Flat", "Custom", "Partial", "ICAR", "Simulator"
@@ -222,7 +222,7 @@ def _is_valid(rv: Variable) -> Variable:
 def has_its_usual_transform(model: pm.Model, rv: Variable) -> bool:
     its, default = (
         (type(transform), getattr(getattr(transform, "args_fn", None), "__code__", None))
-        for transform in (model.rvs_to_transforms[rv], _default_transform(rv.owner.op, rv))
+        for transform in (model.rvs_to_transforms[rv], usual_transform(rv))
     )
     return its == default
 

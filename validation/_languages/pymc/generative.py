@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.transforms import Ordered, _default_transform
+from pymc.distributions.transforms import Ordered
 from pytensor.graph import Constant, Variable
 from pytensor.graph.traversal import ancestors
 
@@ -22,6 +22,7 @@ from validation._languages.pymc.graphs import AnyFunction, users_graph, value_of
 from validation._languages.pymc.kept import LARGE, kept, state_of
 from validation._languages.pymc.made_up import how_to_simulate, matrix_form
 from validation._languages.pymc.model import PyMCModel
+from validation._languages.pymc.moved import usual_transform
 from validation._languages.pymc.named import NamedPyMC
 from validation._languages.pymc.split_rows import find_split
 from validation._languages.pymc.widening import rebuild
@@ -101,7 +102,7 @@ class GenerativePyMC(Generative):
     ) -> bool:
         """Whether its transform is a constraint, which forward sampling knows nothing of."""
         transform = self._model.rvs_to_transforms[rv]
-        if transform is None or type(transform) is type(_default_transform(rv.owner.op, rv)):
+        if transform is None or type(transform) is type(usual_transform(rv)):
             return False
         if any(isinstance(t, Ordered) for t in getattr(transform, "transform_list", [transform])):
             return True
