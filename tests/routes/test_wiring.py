@@ -236,6 +236,7 @@ RIGHT = {
     "one flat intercept": lambda: fit(pm.Flat("a") + normal("level", shape=4)[GROUP]),
     "the root of a positive number": lambda: fit(pt.sqrt(pm.HalfNormal("b") * (1 + COUNTS))),
     "a loop": walk,
+    "no parameters": lambda: fit(0),
 }
 RIGHT_TERMS = {
     "a soft constraint": lambda: (

@@ -25,6 +25,8 @@ def check_wiring(
     Against a simulator the model's own data are placeholders. Without `with_its_data`, it is only
     asked whether it has a place for any.
     """
+    if not model.size:
+        return weigh("wiring", [], allow, "The model has no parameters.", basis="own density")
     wiring, unchecked = Wiring(model), list[str]()
     try:
         with warnings.catch_warnings(action="ignore"):  # Far points overflow.

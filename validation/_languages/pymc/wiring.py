@@ -76,9 +76,7 @@ class PyMCWiring(Wiring):
             return Part("either", bool(inputs), None, inputs, self._summed_shape(variable))
         return Part(term.kind, True, value_of(self._model.rvs_to_values[variable]), inputs)
 
-    def start(self) -> Array | None:
-        if not self.model.size:
-            return None
+    def start(self) -> Array:
         with users_graph():
             point = self._model.initial_point(random_seed=0)
         values = (self._model.rvs_to_values[self._terms[name]] for name in self.model.shapes)
