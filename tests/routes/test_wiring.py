@@ -1,5 +1,6 @@
 """Each finding of the wiring, in a model that has the slip and in a right one that resembles it."""
 
+import re
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,9 +10,11 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
+from typer.testing import CliRunner
 
-from validation import from_function, from_numpyro, from_stan
+from validation import InputError, check_model, from_function, from_numpyro, from_stan
 from validation._api.languages import as_named
+from validation._cli import app
 from validation._wiring.check import check_wiring
 
 ROOT = Path(__file__).parents[2]
@@ -384,3 +387,86 @@ def test_stan(tmp_path):
     ]
     assert found(0, y=but(Y, -999)) == {"question fill-value:y"}
     assert found(0, group=GROUP % 3 + 1) == {"note unused-level:a"}
+
+
+def test_every_code_has_a_test_in_which_it_fires_and_an_entry_in_the_manual():
+    source = "".join(file.read_text() for file in (ROOT / "validation/_wiring").glob("*.py"))
+    codes = set(re.findall(r'"(?:fault|question|note)",(?: +#.*)?\s+"([a-z-]+)",', source)) - {
+        "question"
+    }
+    assert codes == set(
+        re.findall(r'"(?:fault|question|note) ([a-z-]+):', Path(__file__).read_text())
+    )
+    manual = (ROOT / "docs/finding-codes.md").read_text("utf-8")
+    assert codes <= set(re.findall("### `(.*)`", manual))
+
+
+def two_spare():
+    return fit(normal("a")), normal("spare"), normal("other")
+
+
+@pytest.mark.parametrize(
+    ("allow", "verdict"),
+    [
+        (["unused-variable:spare"], "inconclusive"),
+        (["unused-variable:spare", "unused-variable:other"], "pass"),
+        ("unused-variable", "pass"),
+    ],
+)
+def test_a_question_is_allowed_by_its_code_or_for_one_variable(allow, verdict):
+    found = check_model(built(two_spare), allow=allow)
+    assert found.verdict == verdict
+    assert "note unused-variable:spare" in said(found)
+    assert ('allow=["unused-variable:other"]' in found.message) == (verdict != "pass")
+
+
+def test_a_fault_cannot_be_allowed_and_an_idle_entry_is_named():
+    found = check_model(built(SLIPS["a column of data"][0]), allow=["broadcast-data", "no-dta"])
+    assert (found.verdict, found.fault) == ("fail", "model")
+    assert "broadcast-data is a fault, which cannot be allowed" in found.message
+    assert "no-dta was allowed, and no such question came up" in found.message
+
+
+@pytest.mark.parametrize("allow", [True, [1], ["Unused variable"], "unused-variable:"])
+def test_a_malformed_allow_is_refused(allow):
+    with pytest.raises(InputError, match="must list findings"):
+        check_model(built(two_spare), allow=allow)
+
+
+def test_a_right_ordinal_model_passes_with_one_note():
+    found = check_model(built(SLIPS["an order"][0]))
+    assert found.verdict == "pass"
+    assert [each.code for each in found.findings] == ["prior-predictive-differs"]
+
+
+@pytest.mark.parametrize(
+    ("data", "verdict"), [(None, "inconclusive"), ([-999, 0, 1, 0, 1], "pass")]
+)
+def test_against_a_simulator_the_data_are_placeholders_but_must_be_there(data, verdict):
+    def simulate(rng):
+        return {"a": (a := rng.normal()), "y": rng.normal(a, size=5)}
+
+    found = check_model(built(lambda: fit(normal("a"), data=data, shape=5)), simulator=simulate)
+    assert found.verdict == verdict
+    assert said(found) == (set() if data else {"question no-data:"})
+
+
+def test_a_model_that_is_too_large_to_draw_from_still_gets_its_question():
+    found = check_model(built(lambda: (fit(normal("a"), data=np.tile(Y, 600)), normal("spare"))))
+    assert (said(found), found.unchecked) == (
+        {"question unused-variable:spare"},
+        ["forward sampling"],
+    )
+
+
+def test_the_command(tmp_path):
+    (file := tmp_path / "spare.py").write_text(
+        "import pymc as pm\nwith pm.Model() as model:\n"
+        "    pm.Normal('spare')\n    pm.Normal('y', pm.Normal('a'), observed=[0.3, 1.2])\n"
+    )
+    asked, allowed = (
+        CliRunner().invoke(app, ["model", f"{file}:model", *more])
+        for more in ([], ["--allow", "unused-variable:spare"])
+    )
+    assert (asked.exit_code, allowed.exit_code) == (3, 0)
+    assert "[unused-variable]" in asked.output

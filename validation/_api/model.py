@@ -3,7 +3,7 @@
 Each check is imported late, since PyMC and SciPy's solvers are slow to import.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,9 @@ from validation._api import given as held
 from validation._api.builder import build_model, is_a_simulator, is_builder, is_built_model
 from validation._api.languages import as_generative, as_named, is_stan_file, ways_in
 from validation._core import inputs
+from validation._core.allowing import about_idle_entries, read_allow
 from validation._core.errors import UserCodeError
-from validation._core.results import Assessment, Verdict
+from validation._core.results import Assessment
 from validation._core.verdicts import FALSE_ALARM, Reading, assess, conclude
 from validation._core.wording import show
 from validation._references.cases import read_groups
@@ -44,15 +45,16 @@ def check_model(
     sample: bool = False,
     accept_constant: bool | None = None,
     tolerance: float = 0.0,
+    allow: Collection[str] = (),
     seed: int = 0,
     effort: int = 1,
     false_alarm: float = FALSE_ALARM,
 ) -> Assessment:
     """Judge a model against a case, another model or a simulator, and say what is wrong with it.
 
-    With none of these, it is held against its own forward sampling. A model may be PyMC's or
-    Bambi's; what `from_numpyro`, `from_stan` or `from_function` gives; the path of a Stan file;
-    or a function that builds one of these.
+    With none of these, its wiring is checked, and it is held against its own forward sampling.
+    A model may be PyMC's or Bambi's; what `from_numpyro`, `from_stan` or `from_function` gives;
+    the path of a Stan file; or a function that builds one of these.
 
     simulator        It takes a NumPy Generator, and returns one set of parameters and data, by
                      the model's names.
@@ -69,6 +71,7 @@ def check_model(
     accept_constant  Pass a model whose posterior is right, though its evidence is not. That
                      is the default against a model, and not against a case or a simulator.
     tolerance        Accept a log density this many nats off, as from a prior that was rounded.
+    allow            The questions to accept, each as "code" or "code:variable".
 
     A parameter that is not in `params` is guessed. An `InputError` asks what is meant if an
     ordinary slip could be behind the agreement, or if a failure does not bear the guess out.
@@ -94,7 +97,10 @@ def check_model(
     if case is None:
         unused = {"groups": groups, "sample": sample, "given": given, "tolerance": tolerance}
         _refuse(unused, dict.fromkeys(unused, "needs a case or a second model"))
-        return _alone(model, simulator, data, options)
+        found = _alone(model, simulator, data, options, allowed := read_allow(allow))
+        return _with_notes(found, about_idle_entries(found.findings, allowed))
+    if read_allow(allow):
+        raise InputError("allow", "has no use against a case or a second model")
     if simulator is not None:
         raise InputError("simulator", "takes the place of a case or a second model; give one")
     if is_a_simulator(case):
@@ -126,25 +132,36 @@ def _refuse(given: Mapping[str, Any], reasons: Mapping[str, str]) -> None:
             raise InputError(field, reasons[field])
 
 
-def _alone(model: Any, simulator: Any, data: Any, options: "ModelOptions") -> Assessment:
+def _alone(
+    model: Any, simulator: Any, data: Any, options: "ModelOptions", allow: Collection[str]
+) -> Assessment:
     from validation._density.gradient import with_its_gradient
     from validation._simulated.check import check_simulated
+    from validation._wiring.check import beside_its_wiring
 
     if options.params and simulator is None:
         raise InputError("params", "needs a case, a second model or a simulator")
     built = build_model(model, None, data)
-    found = check_simulated(
-        as_generative(built),
-        simulator,
-        params=options.params,
-        accept_constant=options.accept_constant,
-        seed=options.seed,
-        effort=options.effort,
-        false_alarm=options.false_alarm,
-    )
-    if found.verdict in (Verdict.FAIL, Verdict.ERROR):
-        return found
-    return with_its_gradient(found, as_named(built, ()), options.seed, even_if_stock=True)
+
+    def by_its_sets() -> Assessment:
+        found = check_simulated(
+            as_generative(built),
+            simulator,
+            params=options.params,
+            accept_constant=options.accept_constant,
+            seed=options.seed,
+            effort=options.effort,
+            false_alarm=options.false_alarm,
+            allow=allow,
+        )
+        return with_its_gradient(found, named, options.seed, even_if_stock=True)
+
+    try:
+        named = as_named(built, ())
+    except UserCodeError as error:
+        check = conclude("density", Reading(crash=str(error)), basis="own density")
+        return assess(built.name or "model", [check])
+    return beside_its_wiring(named, by_its_sets, allow, options.seed, simulator is not None)
 
 
 def _against(built: Any, other: Any, options: "ModelOptions") -> Assessment:

@@ -13,7 +13,7 @@ from validation._api.given import is_taken_by
 from validation._api.languages import is_stan_file
 from validation._api.model import check_model
 from validation._api.references import is_a_model
-from validation._cli.shared import AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
+from validation._cli.shared import Allow, AsJson, Effort, FalseAlarm, Params, Seed, conclude, pairs
 from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import (
     DataFile,
@@ -77,13 +77,14 @@ def model(
         float,
         typer.Option(help="Accept a log density this many nats off, as from a rounded prior."),
     ] = 0.0,
+    allow: Allow = None,
     seed: Seed = 0,
     effort: Effort = 1,
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,
     out: Out = None,
 ) -> None:
-    """Check a model against a case, another model, a simulator or its own forward sampling."""
+    """Check a model against a case, another model or a simulator; or else its own wiring."""
     require_rate(false_alarm, "--false-alarm")
     report = SingleReport(out, false_alarm, seed, effort)
     params = {k: None if v == "None" else v for k, v in pairs("--param", param).items()}
@@ -103,6 +104,7 @@ def model(
             sample=sample,
             accept_constant=accept_constant,
             tolerance=tolerance,
+            allow=allow or (),
             seed=seed,
             effort=effort,
             false_alarm=false_alarm,

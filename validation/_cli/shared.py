@@ -35,6 +35,10 @@ Effort = Annotated[
 ]
 FalseAlarm = Annotated[float, typer.Option(help="How often correct code may fail the whole run.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CODE[:NAME]", help="Accept a question. Repeat it for each."),
+]
 Params = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=YOURS", help="What a parameter is: theta=p, or 'sigma2=sd**2'."),

@@ -53,6 +53,10 @@ class Wiring:
         """None means that the term is ours, and no part of the user's program."""
         return Part(term.kind, term.kind != "prior")
 
+    def added_terms(self, x: Array) -> list["Term"]:
+        """The free-standing terms, and any others that cost nothing more."""
+        return self.model.log_terms(x)
+
     def start(self) -> Array | None:
         """The point `x` at which samplers start, unless they draw one between −2 and 2."""
         return None

@@ -1,5 +1,6 @@
 """Check a model that has no reference: against a simulator, or against its own draws."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from analytic import InputError
+from validation._core.allowing import after_allowing
 from validation._core.contracts import Generative, NotApplicable
 from validation._core.errors import UserCodeError, describe
 from validation._core.results import Assessment, Basis, Finding, Verdict
@@ -37,10 +39,11 @@ def check_simulated(
     seed: int = 0,
     effort: int = 1,
     false_alarm: float = FALSE_ALARM,
+    allow: Collection[str] = (),
 ) -> Assessment:
     """With no simulator, the model draws the sets itself. The options are `check_model`'s."""
     source = None if simulator is None else Simulator(simulator, model, params)
-    run = _Run(model, source, accept_constant, seed, effort)
+    run = _Run(model, source, accept_constant, seed, effort, allow)
     basis: Basis = "simulator" if source else "own density"
     result = decide("density", run.read, false_alarm, len(_SETS), basis=basis)
     notes = [f"The model has no use for the simulator's {listed(run.spare)}."] if run.spare else []
@@ -58,6 +61,7 @@ class _Run:
     accept_constant: bool
     seed: int
     effort: int
+    allow: Collection[str]
     spare: list[str] = field(default_factory=list, init=False)
 
     def read(self, attempt: int, level: float) -> Reading:
@@ -88,13 +92,14 @@ class _Run:
         if not self.simulator:
             joint = self.model.simulate(count, rng)
             reading = SetsCheck(joint, True, along_the_data, rng).read(level, {})
-            return _with_remarks(reading, [*joint.remarks], level)
+            return _with_remarks(reading, after_allowing(joint.remarks, self.allow), level)
         sets, self.spare, remarks = self.simulator.run(count, rng)
         joint = self.simulator.model.join(sets)
         derived = {name: sets[name] for name in self.model.derived if name in sets}
         reading = SetsCheck(joint, False, along_the_data, rng).read(level, derived)
         unasked = [name for name in self.model.derived if name not in sets]
-        return _with_remarks(_asking_for(unasked, reading), [*remarks, *joint.remarks], level)
+        remarks = after_allowing([*remarks, *joint.remarks], self.allow)
+        return _with_remarks(_asking_for(unasked, reading), remarks, level)
 
 
 def _asking_for(derived: list[str], reading: Reading) -> Reading:

@@ -1,14 +1,15 @@
 """Check how a model is put together. This needs no reference, and draws nothing."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
+from analytic import InputError
 from validation._core.contracts import NamedModel
 from validation._core.errors import UserCodeError
-from validation._core.results import Finding, Result
-from validation._core.verdicts import Reading, conclude, weigh
+from validation._core.results import Assessment, Finding, Result, Verdict
+from validation._core.verdicts import Reading, assess, conclude, outcome_of, weigh
 from validation._core.wiring import Wiring
 from validation._wiring import data, reach, start, tails, terms
 from validation._wiring.survey import Survey
@@ -16,28 +17,66 @@ from validation._wiring.survey import Survey
 _ASSURANCE = "No slip was found in how the model is put together."
 
 
-@np.errstate(all="ignore")
-def check_wiring(
-    model: NamedModel, allow: Collection[str] = (), seed: int = 0, with_its_data: bool = True
-) -> Result:
-    """`allow` comes from `read_allow`.
+def check_wiring(model: NamedModel, allow: Collection[str] = (), seed: int = 0) -> Result:
+    """`allow` comes from `read_allow`."""
+    return _check(model, allow, seed, _findings)
 
-    Against a simulator the model's own data are placeholders. Without `with_its_data`, it is only
-    asked whether it has a place for any.
+
+def beside_its_wiring(
+    model: NamedModel,
+    check: Callable[[], Assessment],
+    allow: Collection[str],
+    seed: int,
+    has_simulator: bool,
+) -> Assessment:
+    """Add the wiring to a check by simulated sets, which a fault in the wiring makes needless.
+
+    A simulator says what was meant, and the model's own data are then placeholders. All that is
+    left to ask is whether the model has a place for data.
     """
+    if has_simulator and model.observations():
+        return check()
+    wiring = _check(model, allow, seed, _place_for_data if has_simulator else _findings)
+    if wiring.verdict is Verdict.FAIL:
+        return assess(model.name, [wiring])
+    try:
+        found = check()
+    except InputError as error:  # The model may be too large for it, which must hide no question.
+        if has_simulator or wiring.verdict is not Verdict.INCONCLUSIVE:
+            raise
+        return assess(model.name, [wiring], unchecked=["forward sampling"], notes=[str(error)])
+    if (has_simulator or found.verdict is Verdict.ERROR) and not wiring.findings:
+        return found
+    told = {each.code for each in found.findings}
+    new = [each for each in wiring.findings if each.level != "note" or each.code not in told]
+    outcome = outcome_of([*found.checks, wiring.model_copy(update={"findings": new})])
+    outcome["unchecked"] = [*dict.fromkeys([*found.unchecked, *wiring.unchecked])]
+    return found.model_copy(update=outcome)
+
+
+@np.errstate(all="ignore")
+def _check(
+    model: NamedModel,
+    allow: Collection[str],
+    seed: int,
+    find: Callable[[Survey, list[str]], Iterator[Finding]],
+) -> Result:
     if not model.size:
         return weigh("wiring", [], allow, "The model has no parameters.", basis="own density")
     wiring, unchecked = Wiring(model), list[str]()
     try:
         with warnings.catch_warnings(action="ignore"):  # Far points overflow.
             wiring = model.wiring()
-            survey = Survey(wiring, np.random.default_rng([seed, *b"wiring"]))
-            found = list(_findings(survey, unchecked) if with_its_data else reach.no_data(survey))
+            found = list(find(Survey(wiring, np.random.default_rng([seed, *b"wiring"])), unchecked))
     except UserCodeError as error:
         if not (found := data.misshapen(wiring)):
             return conclude("wiring", Reading(crash=str(error)), basis="own density")
     distinct = list({(each.code, each.message): each for each in found}.values())
     return weigh("wiring", distinct, allow, _ASSURANCE, unchecked, basis="own density")
+
+
+def _place_for_data(survey: Survey, _: list[str]) -> Iterator[Finding]:
+    return reach.no_data(survey)
 
 
 def _findings(survey: Survey, unchecked: list[str]) -> Iterator[Finding]:

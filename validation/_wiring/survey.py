@@ -60,17 +60,18 @@ class Survey:
     def columns(self, names: Iterable[str]) -> Array:
         return np.isin(self.model.owners, list(names))
 
-    def entries(self, x: Array) -> Named:
+    def entries(self, x: Array, only_added: bool = False) -> Named:
         """Each term as points × entries. It is NaN where the model refuses the point."""
+        evaluate = self.wiring.added_terms if only_added else self.model.log_terms
         try:
-            found = {label_of(t): t.values.reshape(len(x), -1) for t in self.model.log_terms(x)}
+            found = {label_of(t): t.values.reshape(len(x), -1) for t in evaluate(x)}
         except UserCodeError:  # A solver may give up far from the bulk.
             found = {}
         widths = {label: term.values[0].size for label, term in self.terms.items()}
         return {
             label: found[label].astype(float)
             if label in found and found[label].shape[1] == width
-            else np.full((len(x), width), np.nan)
+            else np.broadcast_to(np.nan, (len(x), width))
             for label, width in widths.items()
         }
 

@@ -158,7 +158,7 @@ def _along(survey: Survey, name: str, labels: list[str], values: Array) -> tuple
     """Points that differ in this variable alone, and the sum of the terms at each."""
     x = np.tile(survey.points[survey.is_finite][0], (len(values), 1))
     x[:, survey.columns([name])] = values
-    found = survey.entries(x)
+    found = survey.entries(x, only_added=True)
     return x, np.sum([found[label].sum(1) for label in labels], 0)
 
 

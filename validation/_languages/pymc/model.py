@@ -112,19 +112,20 @@ class PyMCModel(Model):
             zip(wanted, self.keep(("values", *wanted), make)(*self._inputs(x)), strict=True)
         )
 
-    def log_terms(self, x: Array) -> list[Term]:
+    def log_terms(self, x: Array, only_potentials: bool = False) -> list[Term]:
         """Each variable's and each potential's, entry by entry and without the Jacobian."""
         model = self.model
         kinds: dict[Variable, Any] = dict.fromkeys(model.free_RVs, "prior")
         kinds |= dict.fromkeys(model.observed_RVs, "likelihood")
-        kinds |= dict.fromkeys(model.potentials, "either")
+        kinds = ({} if only_potentials else kinds) | dict.fromkeys(model.potentials, "either")
 
         def make() -> Function:
             with users_graph():
                 graphs = model.logp(list(kinds), jacobian=False, sum=False)
             return self._function(self._values, graphs)
 
-        each = zip(kinds.items(), self.keep("terms", make)(*self._inputs(x)), strict=True)
+        function = self.keep(("terms", only_potentials), make)
+        each = zip(kinds.items(), function(*self._inputs(x)), strict=True)
         return [Term(variable.name, kind, values) for (variable, kind), values in each]
 
     def unconstrain(self, point: Named) -> Array:

@@ -151,7 +151,7 @@ class NamedPyMC(NamedModel):
     def wiring(self) -> PyMCWiring:
         quick = copy(self)
         quick._whole = self._whole.for_a_few_points()
-        return PyMCWiring(self._model, quick)
+        return PyMCWiring(self._model, quick, quick._whole)
 
     def generative(self) -> Generative:
         from validation._languages.pymc.generative import generative_of

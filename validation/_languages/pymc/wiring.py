@@ -28,6 +28,7 @@ from validation._core.wiring import FEWEST_DATA, Index, Part, Wiring
 from validation._languages.pymc.blocks import shape_of
 from validation._languages.pymc.derivatives import may_mislead_its_gradient
 from validation._languages.pymc.graphs import shape_graph, users_graph, value_of
+from validation._languages.pymc.model import PyMCModel
 
 _STEEP_AT_ZERO = ps.Sqrt, ps.Pow, ps.Log
 
@@ -35,9 +36,9 @@ _STEEP_AT_ZERO = ps.Sqrt, ps.Pow, ps.Log
 class PyMCWiring(Wiring):
     draws_forwards = True
 
-    def __init__(self, model: pm.Model, named: NamedModel) -> None:
+    def __init__(self, model: pm.Model, named: NamedModel, graphs: PyMCModel) -> None:
         super().__init__(named)
-        self._model = model
+        self._model, self._graphs = model, graphs
         terms = [*model.basic_RVs, *model.potentials]
         self._terms = {self._name(term): term for term in terms}
         nodes = list(toposort(terms))
@@ -75,6 +76,12 @@ class PyMCWiring(Wiring):
         if term.kind == "either":
             return Part("either", bool(inputs), None, inputs, self._summed_shape(variable))
         return Part(term.kind, True, value_of(self._model.rvs_to_values[variable]), inputs)
+
+    def added_terms(self, x: Array) -> list[Term]:
+        terms = self._graphs.log_terms(x, only_potentials=True)
+        return [
+            t._replace(variable=t.variable.removeprefix(f"{self._model.name}::")) for t in terms
+        ]
 
     def start(self) -> Array:
         with users_graph():
