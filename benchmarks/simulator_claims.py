@@ -2,6 +2,7 @@
 
 python -m benchmarks.simulator_claims right [SEEDS]   the verdict, stated size and time of each
 python -m benchmarks.simulator_claims sizes [SEEDS]   shifts a prior by the size that a pass stated
+python -m benchmarks.simulator_claims alarms [SEEDS]  false alarms on right models with vectors
 """
 
 import sys
@@ -200,6 +201,18 @@ def right(seeds: str = "1") -> None:
             print(found)
 
 
+def alarms(seeds: str = "100") -> None:
+    """Each round has half of the rate, so a nominal 5% is reached at a p-value of 2.5%."""
+    each = [
+        check_model(model, simulator=simulate, seed=seed).checks[0]
+        for model, simulate in (change_point(), truncated_by_a_potential(), walk(), rare_events(-4))
+        for seed in range(int(seeds))
+    ]
+    print(dict(Counter(str(found.verdict) for found in each)))
+    for rate in 0.001, 0.01, 0.05:
+        print(f"at a nominal {rate:.1%}: {sum((r.p_value or 0) < rate / 2 for r in each)}")
+
+
 def sizes(seeds: str = "20") -> None:
     for name, make in LINES.items():
         model, simulate = make()
@@ -213,4 +226,4 @@ def sizes(seeds: str = "20") -> None:
 
 
 if __name__ == "__main__":
-    {"right": right, "sizes": sizes}[sys.argv[1]](*sys.argv[2:])
+    {"right": right, "sizes": sizes, "alarms": alarms}[sys.argv[1]](*sys.argv[2:])

@@ -14,6 +14,8 @@ import pytest
 from benchmarks.simulated_models import KINDS
 from tests.routes import regressions
 from validation import InputError, assert_model, check_model, from_function, from_numpyro
+from validation._api.languages import as_generative
+from validation._simulated.check import check_simulated
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 X = np.linspace(-1, 1, 8)
@@ -250,6 +252,16 @@ def ordinal():
 def cut_by_a_transform():
     sd = pm.Normal("m", transform=pm.distributions.transforms.log, initval=1)
     pm.Normal("y", pm.Normal("b"), sd, observed=X)
+
+
+@slow
+def test_an_ordered_variable_from_which_nothing_follows_is_tested_unordered():
+    def write():
+        line()
+        pm.Normal("m", shape=2, transform=pm.distributions.transforms.ordered, initval=[0, 1])
+
+    found = check_simulated(as_generative(built(write)))
+    assert (found.verdict, found.unchecked, found.findings[0].level) == ("pass", [], "note")
 
 
 def pulled_together():

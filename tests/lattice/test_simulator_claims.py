@@ -34,6 +34,7 @@ def test_everyday_models_pass(name):
 
 
 @slow
+@long
 def test_a_swamped_prior_beside_a_likelihood_in_a_potential_is_in_doubt():
     model, _ = everyday.line("potential")
     found = check_model(model, simulator=partial(everyday.simulate_line, shift=0.3))
@@ -64,15 +65,65 @@ def test_a_wrong_sign_under_rare_events(base, verdict):
 
 
 @slow
-def test_a_pass_asks_for_the_derived_variable_that_shows_a_wrong_horseshoe():
-    model, simulate = everyday.horseshoe(power=1)
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "pass"), (-1, "fail")])
+def test_one_slope_of_several_under_rare_events(sign, verdict):
+    """The third has no effect to test, and the fourth has a faint one."""
+    x = np.random.default_rng(0).normal(size=(20, 4)) * [1, 1, 0, 1e-3]
+    with pm.Model() as model:
+        logit = x @ pm.Normal("b", 0, 0.5, shape=4) - 4.5
+        pm.Bernoulli("y", logit_p=logit, observed=np.zeros(20))
+
+    def simulate(rng):
+        b = rng.normal(0, 0.5, 4)
+        return {"b": b, "y": rng.logistic(x @ (b * [1, sign, 1, 1]) - 4.5) > 0}
+
     found = check_model(model, simulator=simulate)
-    assert codes(found) == {"wrong-derived-value": ["beta"]}
-    found = check_model(
-        model, simulator=lambda rng: {n: v for n, v in simulate(rng).items() if n != "beta"}
-    )
-    assert (found.verdict, found.unchecked) == ("pass", ["beta"])
-    assert codes(found) == {"derived-not-compared": ["beta"]}
+    assert (found.verdict, found.unchecked) == (verdict, ["b[3]"] * (verdict == "pass"))
+
+
+@slow
+def test_a_shift_of_the_stated_size_in_entries_that_go_closely_together():
+    factor = np.linalg.cholesky(0.999 + 0.001 * np.eye(6))
+    with pm.Model() as model:
+        pm.MvNormal("y", np.zeros(6), chol=factor, observed=np.zeros(6))
+
+    def simulate(rng, shift=0):
+        return {"y": shift + factor @ rng.normal(size=6)}
+
+    size = check_model(model, simulator=simulate).checks[0].would_catch
+    assert size < 0.2
+    found = check_model(model, simulator=partial(simulate, shift=size))
+    assert codes(found) == {"wrong-likelihood": ["y"]}
+
+
+@slow
+@pytest.mark.parametrize(("sd", "verdict"), [(1, "pass"), (1.3, "fail")])
+def test_a_swamped_prior_whose_sum_is_held_near_zero(sd, verdict):
+    factor = np.linalg.cholesky(np.linalg.inv(np.eye(4) + 1e4))
+    with pm.Model() as model:
+        u = pm.Normal("u", 0, sd, shape=4)
+        pm.Potential("sum", -1e4 * u.sum() ** 2 / 2)
+        pm.Normal("y", u, 0.01, observed=np.zeros(4))
+
+    def simulate(rng):
+        return {"u": (u := factor @ rng.normal(size=4)), "y": rng.normal(u, 0.01)}
+
+    assert check_model(model, simulator=simulate).verdict == verdict
+
+
+@slow
+def test_a_derived_variable_shows_a_wrong_horseshoe():
+    model, simulate = everyday.horseshoe(power=1)
+    assert codes(check_model(model, simulator=simulate)) == {"wrong-derived-value": ["beta"]}
+
+
+def test_a_pass_says_what_its_size_is_of_and_asks_for_derived_variables():
+    with pm.Model() as model:
+        pm.Normal("y", mu := pm.Normal("mu"), observed=np.zeros(3))
+        pm.Deterministic("odds", pm.math.exp(mu))
+    found = check_model(model, simulator=simulate_mean)
+    assert (found.verdict, found.unchecked) == ("pass", ["odds"])
+    assert codes(found) == {"derived-not-compared": ["odds"]}
     assert "no bound on your posterior" in found.message
 
 

@@ -12,13 +12,14 @@ import numpy as np
 from validation._core.arrays import Array
 from validation._core.contracts import NamedModel
 from validation._numerics.lattice.cells import Lines, find_cells
-from validation._numerics.lattice.lines import middle_and_spread, straight, stretching
+from validation._numerics.lattice.lines import Density, middle_and_spread, straight, stretching
 from validation._simulated.planting import standardised
-from validation._simulated.probe import LATTICE, Probe
+from validation._simulated.probe import LATTICE, Kind, Probe
 
 MOST_CARRIED = 2  # A variable has no more such probes.
 _SHARE_TO_FIT = 1 / 3
 _SETS_FOR_A_PREDICTOR = 5
+_MOST_LEADERS = 50
 
 
 def carried_probes(model: NamedModel, x: Array, name: str, may_move: Array) -> Iterator[Probe]:
@@ -27,21 +28,16 @@ def carried_probes(model: NamedModel, x: Array, name: str, may_move: Array) -> I
     if not may_move[own].all():
         return
     known, rest = x[:first], x[first:]
-    spreads = middle_and_spread(known[:, own])[1]
 
-    def probe(lines: Lines, step: Array) -> Probe:
-        """A step of 1 along the lines adds `step` to the variable's own columns."""
-        cells, zeros = find_cells(lines, LATTICE), np.zeros((len(rest), 1), int)
-        tilts = standardised(cells.places, lines.places, zeros[:, 0])
-        tilts *= middle_and_spread(lines.places)[1] * (step / spreads).sum()
-        return Probe(name, "posterior", cells, zeros, zeros == 0, False, [], tilts=tilts)
+    def probe(lines: Lines) -> Probe:
+        return _one_line_each(lines, name, "posterior", True)
 
     level = x[:, own].mean(1)
     middle, spread = middle_and_spread(level[:first])
     places = (level - middle) / spread
     direction = _regress(known, places[:first, None])[1] * may_move
     directions = np.broadcast_to(direction, rest.shape)
-    yield probe(straight(model.log_density, rest, directions, places[first:]), direction[own])
+    yield probe(straight(model.log_density, rest, directions, places[first:]))
 
     others = [n for n in model.shapes if n != name and may_move[model.owners == n].all()]
     block = model.owners == max(others, key=model.widths.__getitem__, default="")
@@ -58,7 +54,39 @@ def carried_probes(model: NamedModel, x: Array, name: str, may_move: Array) -> I
         offsets = np.zeros(rest.shape)
         offsets[:, block] = residuals[first:]
         lines = stretching(model.log_density, rest, offsets, power * level[first:], own / power)
-        yield probe(lines, np.full(own.sum(), 1 / power))
+        yield probe(lines)
+
+
+def joint_moves(
+    density: Density, x: Array, own: Array, name: str, kind: Kind, tilted: bool
+) -> Iterator[Probe]:
+    """Where entries go closely together, each is pinned by the rest and shows little on its own.
+
+    So all move at once; and in a prior each also moves with the others in tow. `own` marks them.
+    """
+    middle, spread = middle_and_spread(x[:, own])
+    scores, first = (x[:, own] - middle) / spread, int(len(x) * _SHARE_TO_FIT)
+
+    def probe(points: Array, steps: Array, places: Array) -> Probe:
+        directions = np.zeros(points.shape)
+        directions[:, own] = steps
+        return _one_line_each(straight(density, points, directions, places), name, kind, tilted)
+
+    yield probe(x, spread, scores.mean(1))
+    if kind == "prior":
+        rows, known = np.arange(first, len(x)), scores[:first] - scores[:first].mean(0)
+        leaders = np.linspace(0, len(spread) - 1, min(len(spread), _MOST_LEADERS)).astype(int)
+        slopes = known[:, leaders].T @ known / (known[:, leaders] ** 2).sum(0)[:, None]
+        turns = rows % len(leaders)
+        yield probe(x[rows], slopes[turns] * spread, scores[rows, leaders[turns]])
+
+
+def _one_line_each(lines: Lines, name: str, kind: Kind, tilted: bool) -> Probe:
+    cells, zeros = find_cells(lines, LATTICE), np.zeros(lines.places.shape, int)
+    tilts = standardised(cells.places, lines.places, zeros[:, 0]) if tilted else None
+    return Probe(
+        name, kind, cells, zeros, zeros == 0, False, [], tilts=tilts, moves_every_entry=True
+    )
 
 
 def _regress(values: Array, predictors: Array, weights: Array | float = 1.0) -> Array:

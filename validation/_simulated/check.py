@@ -67,8 +67,9 @@ class _Run:
     def read(self, attempt: int, level: float) -> Reading:
         most = self._most_sets()
         count = min(most, _SETS[attempt] * self.effort)
+        rng, has_another = np.random.default_rng([self.seed, attempt]), attempt + 1 < len(_SETS)
         try:
-            reading = self._read(count, np.random.default_rng([self.seed, attempt]), level)
+            reading = self._read(count, rng, level, has_another and count < most)
         except NotApplicable as reason:
             nothing = f"There is nothing to hold it against: {reason}."
             return Reading(shortfall=nothing, is_last=True)
@@ -87,7 +88,9 @@ class _Run:
             )
         return _MOST_NUMBERS // max(1, size)
 
-    def _read(self, count: int, rng: np.random.Generator, level: float) -> Reading:
+    def _read(
+        self, count: int, rng: np.random.Generator, level: float, has_another: bool
+    ) -> Reading:
         along_the_data = not self.accept_constant
         if not self.simulator:
             joint = self.model.simulate(count, rng)
@@ -96,7 +99,7 @@ class _Run:
         sets, self.spare, remarks = self.simulator.run(count, rng)
         joint = self.simulator.model.join(sets)
         derived = {name: sets[name] for name in self.model.derived if name in sets}
-        reading = SetsCheck(joint, False, along_the_data, rng).read(level, derived)
+        reading = SetsCheck(joint, False, along_the_data, rng, has_another).read(level, derived)
         unasked = [name for name in self.model.derived if name not in sets]
         remarks = after_allowing([*remarks, *joint.remarks], self.allow)
         return _with_remarks(_asking_for(unasked, reading), remarks, level)

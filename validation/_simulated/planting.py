@@ -14,7 +14,7 @@ from validation._core.arrays import Array
 from validation._numerics.lattice.cells import ORDERS, Cells
 from validation._numerics.lattice.lines import middle_and_spread
 from validation._simulated.probe import Probe, Pull
-from validation._simulated.tallies import FOR_A_PULL, FOR_THE_WHOLE, least_telling
+from validation._simulated.tallies import FOR_A_PULL, FOR_THE_WHOLE, least_telling, pulled_apart
 
 _SURE = 1.645  # A normal stays below this 95% of the time.
 _FAR = 4  # A value is clipped this many sds out, so that heavy tails have an sd too.
@@ -71,15 +71,19 @@ def would_catch(probe: Probe, lost: float, level: float) -> float:
     return shift if shift < _LARGEST_SHIFT else np.inf
 
 
-def would_catch_a_reversal(probe: Probe, lost: float, level: float) -> bool:
-    """Whether it would fail at `level`, 95% of the time, if the variable's effect were reversed."""
-    cells = replace(probe.cells, weights=probe.cells.weights[probe.counted])
-    for pull in probe.pulls if probe.counted.any() else ():
-        truth, weights = _tilted(cells, pull.reversal[probe.counted]), pull.weights[probe.counted]
-        if (
-            _shortfall(cells, truth, weights, pull.order, len(weights), lost, level * FOR_A_PULL)
-            < 1
-        ):
+def would_catch_a_reversal(probe: Probe, lost: float, level: float, entry: int | None) -> bool:
+    """Whether it would fail at `level`, 95% of the time, if the effect of one entry were reversed.
+
+    With None, it is that of the whole variable.
+    """
+    lines = probe.counted & (entry is None or probe.entries == entry)
+    if not lines.any():
+        return False
+    cells = replace(probe.cells, weights=probe.cells.weights[lines])
+    level *= FOR_A_PULL / (1 if entry is None else len(pulled_apart(probe)))
+    for pull in probe.pulls:
+        truth, weights = _tilted(cells, pull.reversal[lines]), pull.weights[lines]
+        if _shortfall(cells, truth, weights, pull.order, len(weights), lost, level) < 1:
             return True
     return False
 

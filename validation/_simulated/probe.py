@@ -40,3 +40,4 @@ class Probe:
     # the lattices hold the variable's own distribution and no more.
     tilts: Array | None = None
     pulls: tuple[Pull, ...] = ()
+    moves_every_entry: bool = False

@@ -11,7 +11,7 @@ from validation._core.arrays import Array, Named, take
 from validation._core.contracts import Joint
 from validation._numerics.lattice.cells import find_cells, reweigh
 from validation._numerics.lattice.lines import Density, along_columns
-from validation._simulated.carried import carried_probes
+from validation._simulated.carried import carried_probes, joint_moves
 from validation._simulated.entries import Entries, entry_labels, terms_at
 from validation._simulated.planting import find_pulls, standardised
 from validation._simulated.probe import LATTICE, Kind, Probe
@@ -51,7 +51,7 @@ class Prober:
         model, structure = self.joint.model, self.structure
         if not structure.has_its_own_term(name):
             own = partial(model.log_conditional, name=name)
-            return self._by_columns(name, "prior", own, 1, structure.upstream(name), tilted=True)
+            return self._as_a_whole(name, "prior", own, structure.upstream(name), True, passes=1)
         after = structure.downstream(name)
         if not (free := structure.free_terms_with(*after) - self._terms_with_data):
             return self._in_its_own_term(name, "prior")
@@ -65,12 +65,13 @@ class Prober:
             return np.asarray(sum(terms) + sum(model.log_conditional(x, each) for each in held))
 
         given = structure.upstream(name) | np.isin(model.owners, held)
-        return self._by_columns(name, "prior", density, _MOST_PASSES, given, tilted=True)
+        return self._as_a_whole(name, "prior", density, given, tilted=held != [name])
 
     def of_a_posterior(self, name: str, has_its_prior_probed: bool) -> Iterator[Probe]:
-        passes = 1 if has_its_prior_probed else _MOST_PASSES
         density = self.joint.model.log_density
-        return self._by_columns(name, "posterior", density, passes, tilted=True)
+        if has_its_prior_probed:
+            return self._by_columns(name, "posterior", density, 1, tilted=True)
+        return self._as_a_whole(name, "posterior", density, None, tilted=True)
 
     def with_the_others(self, name: str) -> Iterator[Probe]:
         model, x = self.joint.model, self.sets.x
@@ -83,7 +84,7 @@ class Prober:
         # An input may be a copy of the observations.
         model = self.joint.model
         given = ~np.isin(model.owners, list(self.joint.inputs))
-        return self._by_columns(name, "likelihood", model.log_density, _MOST_PASSES, given)
+        return self._as_a_whole(name, "likelihood", model.log_density, given)
 
     def of_a_prediction(self, name: str) -> Iterator[Probe]:
         """No free-standing term has a part in drawing it."""
@@ -112,7 +113,22 @@ class Prober:
             given = upstream & (self.joint.model.owners != name)
             return (replace(probe, given=given) for probe in probes)
         own = partial(self.joint.model.log_conditional, name=name)
-        return self._by_columns(name, kind, own, _MOST_PASSES, upstream)
+        return self._as_a_whole(name, kind, own, upstream)
+
+    def _as_a_whole(
+        self,
+        name: str,
+        kind: Kind,
+        density: Density,
+        given: Array | None,
+        tilted: bool = False,
+        passes: int = _MOST_PASSES,
+    ) -> Iterator[Probe]:
+        """Its entries may go together, so they move together too."""
+        yield from self._by_columns(name, kind, density, passes, given, tilted)
+        x, own = self.sets.x, self.joint.model.owners == name
+        if own.sum() > 1 and not (are_whole(x[:, own]) or find_point_masses(x[:, own]).any()):
+            yield from joint_moves(density, x, own, name, kind, tilted)
 
     def _by_columns(
         self,

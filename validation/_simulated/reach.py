@@ -12,7 +12,7 @@ from validation._draws.posterior import TOLERANCE
 from validation._simulated.planting import would_catch, would_catch_a_reversal
 from validation._simulated.probe import Probe
 from validation._simulated.probes import Prober
-from validation._simulated.tallies import Tally, plainest, tally
+from validation._simulated.tallies import Tally, plainest, pulled_apart, tally
 
 
 @dataclass
@@ -21,6 +21,9 @@ class Reach:
     level: float  # This is each probe's share of the false-alarm rate.
     shifts: dict[str, float] = field(default_factory=dict)  # The least that would be caught.
     unlinked: list[str] = field(default_factory=list)  # A reversed effect of these would not be.
+    # Nor would that of these entries, though others of their variable show. The last weights of a
+    # basis hardly have an effect, however many sets there are.
+    faint: dict[str, list[str]] = field(default_factory=dict)
     rivals: dict[str, list[str]] = field(default_factory=dict)
     doubts: dict[str, Tally] = field(default_factory=dict)
     rests_on_a_guess: bool = False  # Some shift would have withheld the pass, but not failed.
@@ -42,11 +45,18 @@ class Reach:
     def plant_reversals(self, probes: list[Probe]) -> None:
         structure, lost = self.prober.structure, self.prober.sets.lost
         for name in dict.fromkeys(probe.variable for probe in probes if probe.pulls):
-            own = (probe for probe in probes if probe.variable == name)
-            if any(would_catch_a_reversal(probe, lost, self.level) for probe in own):
-                continue
-            if structure.children(name) and structure.is_joined_to_others(name):
+            own = [probe for probe in probes if probe.variable == name and probe.pulls]
+            apart = sorted({entry for probe in own for entry in pulled_apart(probe)})
+            missed = [
+                entry
+                for entry in apart or [None]
+                if not any(would_catch_a_reversal(p, lost, self.level, entry) for p in own)
+            ]
+            real = [entry for entry in missed if structure.has_an_effect(name, entry)]
+            if real and len(missed) >= len(apart):
                 self.unlinked.append(name)
+            elif real:
+                self.faint[name] = [own[0].labels[entry] for entry in real if entry is not None]
 
     def try_the_likely_prior(self, name: str) -> None:
         """Another term may make up for it, so it can vouch for a prior and cannot fail one."""
@@ -64,11 +74,12 @@ class Reach:
     def remarks(self, values: str) -> list[Finding]:
         """Why each of the `untested` is so. `values` says what the sets are."""
         found = [self._of_a_shift(name, values) for name in self.blunt]
-        for name in self.unlinked:
+        for name in [*self.unlinked, *self.faint]:
+            entries = listed(self.faint.get(name, [name]), "or")
             children = listed(self.prober.structure.children(name), "or")
             text = (
-                f"The sets say too little of how {children} depends on {name}: even a wrong sign "
-                "might pass. Raise effort (--effort), or give it more data or commoner events."
+                f"The sets say too little of how {children} depends on {entries}: even a wrong "
+                "sign might pass. Raise effort (--effort), or give it more data or commoner events."
             )
             found.append(_note("effect-not-tested", name, text))
         return found

@@ -5,6 +5,7 @@ this does the work of simulation-based calibration, with no fitting.
 """
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -27,7 +28,7 @@ _OFTEN = 0.01  # Fewer sets than this may be ruled out by a library's rounding a
 _MOST_NAMED = 3
 _NARROW_THE_PRIORS = "Narrow the priors for this check, in the model and in any simulator."
 _NOT_THE_POSTERIOR = (
-    "So would a parameter's effect with the wrong sign. That size is no bound on your posterior: "
+    "So would a variable's effect with the wrong sign. That size is no bound on your posterior: "
     "an error in a formula that matters in few sets can move it further. To rule that out, make "
     "the formula's result a derived variable, and have the simulator return it."
 )
@@ -39,6 +40,7 @@ class SetsCheck:
     is_forward: bool  # The model drew the sets itself.
     along_the_data: bool
     rng: np.random.Generator
+    has_another_round: bool = False
 
     @np.errstate(all="ignore")
     def read(self, level: float, derived: Named) -> Reading:
@@ -172,13 +174,15 @@ class SetsCheck:
                 reach.try_the_likely_prior(name)
             reach.plant_reversals([] if self.is_forward else probes)
         largest = max(reach.shifts.values())
+        is_hopeless = bool(sets.ruled_out) or sets.lost > TOLERANCE / 4
+        can_draw_more = self.has_another_round and not is_hopeless
         reading = Reading(
             p_value=p_value,
-            sharp=not (reach.untested or sets.ruled_out),
+            sharp=not (reach.untested or sets.ruled_out or (reach.faint and can_draw_more)),
             assurance=self._assurance(reach),
             would_catch=largest if np.isfinite(largest) else None,
             fault="model",
-            is_last=bool(sets.ruled_out) or sets.lost > TOLERANCE / 4,
+            is_last=is_hopeless,
         )
         if p_value >= level:
             remarks = reach.remarks(self._values)
@@ -186,7 +190,7 @@ class SetsCheck:
                 reading,
                 shortfall=self._shortfall(sets, reach.untested, remarks),
                 remarks=tuple(remarks),
-                unchecked=tuple(reach.untested),
+                unchecked=(*reach.untested, *chain(*reach.faint.values())),
             )
             if overdue := next((each for each in tallies if each.is_overdue), None):
                 text = f"{overdue.say(self._values)} Raise effort (--effort) to settle that."
@@ -208,6 +212,11 @@ class SetsCheck:
     ) -> Reading:
         """An error in one term upsets its neighbours' posteriors too, so own terms come first."""
         own = [each for each in found if each.probe.kind != "posterior"]
+        # A faint sign in the data as a whole says less than the parameter that shows it plainly.
+        if found[0].probe.kind == "posterior" and all(
+            each.probe.kind == "likelihood" and each.probe.moves_every_entry for each in own
+        ):
+            own = []
         names = [*dict.fromkeys(each.probe.variable for each in own or found)]
         named = [
             plainest([each for each in own or found if each.probe.variable == name])

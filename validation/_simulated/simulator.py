@@ -84,9 +84,11 @@ class Simulator:
         used |= {f"{name}_{part}" for name in self.model.matrices for part in ("corr", "stds")}
         spare = [str(name) for name in returned if name not in {*names, *used}]
         if missing := self.model.lacks(names):
+            is_renamed = spare and missing[0] in self.model.observed
+            example = spare[0] if is_renamed else "(a - mu) / tau"
             advice = " ".join(filter(None, map(self.model.explain, missing))) or (
                 "Return every variable by the model's name, or say what it is with params "
-                f'(--param), as in params={{"{missing[0]}": "(a - mu) / tau"}}'
+                f'(--param), as in params={{"{missing[0]}": "{example}"}}'
             )
             has = listed(list(returned)) or "nothing"
             problem = f"does not return {listed(missing)}; it returns {has}."

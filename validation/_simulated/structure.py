@@ -72,10 +72,19 @@ class Structure:
             self._free_dependents[name] = seen | self._changed_further_out(name)
         return {term for name in names for term in self._free_dependents.get(name, ())}
 
-    def is_joined_to_others(self, name: str) -> bool:
-        """Whether the shape of the density along this variable changes from set to set."""
+    def has_an_effect(self, name: str, entry: int | None) -> bool:
+        """Whether the variable, or this entry of it, bears on any other."""
         model, x = self.joint.model, self.sets.x
         is_own, others = model.owners == name, np.roll(x, 1, 0)
+        if entry is not None:
+            is_own = np.arange(model.size) == np.flatnonzero(is_own)[entry]
+        moved = model.log_terms(np.where(is_own, others, x))
+        if all(
+            term.variable == name or np.allclose(term.values, was.values, 1e-12, 0)
+            for term, was in zip(moved, model.log_terms(x), strict=True)
+        ):
+            return False
+        # A term that is no variable's own may hold its prior, and no more.
         straight = model.log_density(x)
         straight = straight + np.roll(straight, 1)
         crossed = sum(model.log_density(np.where(m, x, others)) for m in (is_own, ~is_own))
@@ -94,10 +103,7 @@ class Structure:
             moved[:, own] += signs * step
             try:
                 terms = [term for term in model.log_terms(moved) if term.kind == "either"]
-            except (
-                IndexError,
-                UserCodeError,
-            ):  # It is an index, and any term may use it.
+            except (IndexError, UserCodeError):  # It is an index, and any term may use it.
                 return {*self.free_standing}
             before = self.free_standing
             changed |= {

@@ -17,7 +17,8 @@ from validation._simulated.sets import Sets
 
 # A probe's false-alarm rate is shared so.
 FOR_THE_WHOLE, _FOR_SINGLE_ENTRIES, _FOR_FORECASTS, _FOR_VALUES = 0.5, 0.15, 0.15, 0.1
-FOR_A_PULL = 0.05  # There are two.
+FOR_A_PULL = 0.025  # There are two, and each is tallied for the whole and for single entries.
+_MOST_PULLED = 12  # A variable with more entries has its pulls tallied for the whole alone.
 _MOST_VALUES = 1000  # So many whole numbers, about the middle one, are counted one by one.
 _FEWEST_DUE = 5
 _OVERDUE = 10  # A value that is due so often stays away by chance once in 20,000 times.
@@ -81,7 +82,7 @@ class Tally:
             return f"The model gives too {chance} a chance to {self.label} = {self.value}"
         if self.forecast and not self.source:
             how = "too little" if self.is_high else "too far, or the wrong way"
-            return f"In the model, the rest of a set moves {self.probe.variable} {how}"
+            return f"In the model, the rest of a set moves {self.label} {how}"
         if self.source == self.probe.variable:
             return f"The model misses how the entries of {self.probe.variable} go together"
         if self.forecast:
@@ -148,13 +149,14 @@ def tally(probe: Probe, sets: Sets, owners: Array) -> Iterator[Tally]:
         share = _FOR_FORECASTS / len(each_forecast)
         yield Tally(probe, 1, None, True, float(log_p - np.log(share)), forecast)
     for pull in probe.pulls:
-        weights = pull.weights * probe.counted
         means, variances = probe.cells.legendre(pull.order)
-        total, variance = (weights * means).sum(), (weights**2 * variances).sum()
-        log_p = _log_p(total, variance, lost * np.abs(weights).sum(), pull.order) - np.log(
-            FOR_A_PULL
-        )
-        yield Tally(probe, pull.order, None, bool(total > 0), float(log_p), Forecast(weights, ""))
+        for entry in [None, *(apart := pulled_apart(probe))]:
+            weights = pull.weights * probe.counted * (entry is None or probe.entries == entry)
+            total, variance = (weights * means).sum(), (weights**2 * variances).sum()
+            log_p = _log_p(total, variance, lost * np.abs(weights).sum(), pull.order)
+            log_p = log_p - np.log(FOR_A_PULL / (1 if entry is None else len(apart)))
+            forecast = Forecast(weights, "")
+            yield Tally(probe, pull.order, entry, bool(total > 0), float(log_p), forecast)
     if probe.is_whole and probe.counted.any():
         yield from _of_single_values(probe, lost)
     entries = probe.entries[probe.counted]
@@ -173,6 +175,11 @@ def tally(probe: Probe, sets: Sets, owners: Array) -> Iterator[Tally]:
             yield Tally(
                 probe, order, worst, bool(sums[worst] > 0), float(each[worst] - np.log(share))
             )
+
+
+def pulled_apart(probe: Probe) -> list[int]:
+    """The entries whose pulls are tallied one by one."""
+    return np.unique(probe.entries).tolist() if 1 < len(probe.labels) <= _MOST_PULLED else []
 
 
 def _of_single_values(probe: Probe, lost: float) -> Iterator[Tally]:

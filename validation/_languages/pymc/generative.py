@@ -75,11 +75,14 @@ class GenerativePyMC(Generative):
     def simulate(self, count: int, rng: np.random.Generator) -> Joint:
         """It goes one set at a time, so that the draws are those that PyMC itself makes."""
         held: dict[Variable, Variable] = {}
+        constrained: list[Variable] = []
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             for rv in self._model.free_RVs:
                 if self._is_drawn_outside_its_transform(rv, held, count, rng):
-                    held[rv] = pt.constant(self._some_value(rv, rng).astype(rv.dtype))
-            constrained = [self._names[rv] for rv in held]
+                    constrained.append(rv)
+                    # What follows from it may have no distribution outside the constraint.
+                    if rv in ancestors([other for other in self._random if other is not rv]):
+                        held[rv] = pt.constant(self._some_value(rv, rng).astype(rv.dtype))
             if (draw := self._drawing(self._random, held, rng)) is None:
                 for rv in self._random:
                     if self._drawing([rv], held, rng) is None:
@@ -92,10 +95,11 @@ class GenerativePyMC(Generative):
                     for array, value in zip(sets, draw(), strict=True):  # type: ignore[misc]
                         array[row] = value
         named = {self._names[rv]: array for rv, array in zip(self._random, sets, strict=True)}
-        joint = self._join(named, list(held), self._model.potentials)
+        joint = self._join(named, list(held), [*self._model.potentials, *constrained])
         # A prior predictive is right to ignore a likelihood.
         terms = [self._names[v] for v in self._model.potentials if not self._holds_data(v)]
-        return joint._replace(remarks=ignored_in_forward_sampling(constrained, terms))
+        names = [self._names[rv] for rv in constrained]
+        return joint._replace(remarks=ignored_in_forward_sampling(names, terms))
 
     def _is_drawn_outside_its_transform(
         self, rv: Variable, held: dict[Variable, Variable], count: int, rng: np.random.Generator
@@ -190,19 +194,23 @@ class GenerativePyMC(Generative):
         if (key := (*sets, *held, *ignored)) not in self._joined:
             self._joined[key] = NamedPyMC(self._copy(sets, held, ignored), sets)
         model, absent = self._joined[key], [v for v in self._random if self._names[v] not in sets]
+        terms = [v for v in ignored if v not in self._random]
         return Joint(
             model,
             {name: sets[name].reshape(count(sets), *s) for name, s in model.shapes.items()},
             [name for name in self.observed if self._variables[name] not in held],
             [self._names[v] for v in self._model.data_vars if self._names[v] in sets],
-            [self._names[v] for v in [*held, *ignored, *absent]],
+            [self._names[v] for v in [*held, *terms, *absent]],
             [self._names[v] for rv in self._model.observed_RVs for v in self._containers(rv)],
             len({rv.owner for rv in self._random}) == len(self._random),
             any("Custom" in type(rv.owner.op).__name__ for rv in self._random),
         )
 
     def _copy(self, sets: Named, held: list[Variable], ignored: list[Variable]) -> pm.Model:
-        """In the copy nothing is observed, and whatever is given or held is a flat variable."""
+        """In the copy nothing is observed, and whatever is given or held is a flat variable.
+
+        An `ignored` term is left out, and an `ignored` variable gets its usual transform.
+        """
         old, known = self._model, {}
         new = pm.Model(model=None, check_bounds=old.check_bounds)
         for variable, name in self._names.items():
@@ -214,7 +222,7 @@ class GenerativePyMC(Generative):
                 options: dict[str, Any] = {"default_transform": old.rvs_to_transforms[variable]}
                 if is_an_angle(old, variable):
                     options = {"default_transform": None}  # Its density then ends at ±π.
-                elif name in self.observed and _is_multivariate(variable):
+                elif variable in ignored or (name in self.observed and _is_multivariate(variable)):
                     options = {}  # Its usual transform keeps shares on their simplex.
                 new.register_rv(rebuild([variable], known, False)[0], name, **options)
             elif name in sets:
