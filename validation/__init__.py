@@ -4,12 +4,14 @@ from analytic import InputError
 from validation._api.choice import choose_model
 from validation._api.draws import check_draws
 from validation._api.evidence import check_evidence
+from validation._api.fit import check_fit
 from validation._api.languages import from_function, from_numpyro, from_stan
 from validation._api.model import check_model
 from validation._api.sampler import check_sampler
 from validation._api.testing import (
     assert_draws,
     assert_evidence,
+    assert_fit,
     assert_model,
     assert_sampler,
     cases,
@@ -49,11 +51,13 @@ __all__ = [
     "Verdict",
     "assert_draws",
     "assert_evidence",
+    "assert_fit",
     "assert_model",
     "assert_sampler",
     "cases",
     "check_draws",
     "check_evidence",
+    "check_fit",
     "check_model",
     "check_sampler",
     "choose_model",

@@ -49,7 +49,7 @@ def test_a_model_pairs_each_prediction_with_its_own_draw():
 @pytest.mark.parametrize("truth", [CASE, MODEL], ids=type)
 def test_predictions_of_other_data_are_said_to_be_unchecked(truth):
     found = check_draws(result("prior", observed=Y[:3]), truth)
-    assert (found.verdict, "predictions of y are unchecked" in found.message) == ("pass", True)
+    assert (found.verdict, found.unchecked) == ("pass", ["posterior_predictive.y"])
 
 
 def test_predictions_that_are_nan_fail():

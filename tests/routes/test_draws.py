@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 from scipy import special
 
-from analytic import DirichletMultinomial
+from analytic import DirichletMultinomial, NormalNormal
 from benchmarks.posteriors import normal_chains
 from tests.routes import means
 from tests.routes.means import built, slow
@@ -224,6 +224,13 @@ def test_labels_beat_positions(size):
         assert check_draws(change(draws), model).verdict == verdict, name
     with pytest.raises(InputError, match="has the labels treated and placebo along arm"):
         check_draws(draws.assign_coords(arm=["treated", "placebo"]), model)
+
+
+def test_a_cases_groups_are_matched_by_their_labels():
+    case = Case(NormalNormal(0, 2), means.Y, sigma=1, groups=list("abcd"))
+    draws = xr.Dataset({"mu": (("chain", "draw", "g"), means.exact_draws(4))}, {"g": list("abcd")})
+    assert check_draws(draws.sortby("g", ascending=False), case)
+    assert check_draws(draws.assign_coords(g=list("dcba")), case).verdict == "fail"
 
 
 def test_labels_in_files_expressions_and_columns(tmp_path):

@@ -37,7 +37,8 @@ def check_draws(
     beyond that the draws are held against its density where they are. Of a small model, or of
     a case with a `JointPosterior`, `params={"name": None}` leaves a parameter unchecked.
 
-    Posterior predictive draws in an ArviZ object or its file are checked too.
+    Against a model, the derived variables, the log likelihood and the predictions that are stored
+    beside the draws are checked too, on the data that were stored with them.
     """
     inputs.require_settings(seed, false_alarm=false_alarm)
     inputs.positive("tolerance", tolerance)

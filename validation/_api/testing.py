@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from analytic import InputError
 from validation._api.draws import check_draws
 from validation._api.evidence import check_evidence
+from validation._api.fit import check_fit
 from validation._api.given import read_open
 from validation._api.model import check_model
 from validation._api.sampler import check_sampler
@@ -127,6 +128,12 @@ def assert_draws(draws: Any, case: Any, *, save_to: Folder = _FAILURES, **option
     """`check_draws` must pass. A case that does not is saved in the folder `save_to`."""
     __tracebackhide__ = True
     _require(check_draws(draws, case, **options), case, save_to)
+
+
+def assert_fit(fit: Any, model: Any, **options: Any) -> None:
+    """`check_fit` must pass."""
+    __tracebackhide__ = True
+    _require(check_fit(fit, model, **options), model, None)
 
 
 def assert_evidence(

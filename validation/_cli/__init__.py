@@ -14,6 +14,7 @@ from validation._cli.compare import compare
 from validation._cli.draws import draws
 from validation._cli.evidence import SETTINGS, evidence
 from validation._cli.exact import exact
+from validation._cli.fit import fit
 from validation._cli.listing import list_choices
 from validation._cli.logo import logo
 from validation._cli.model import model
@@ -32,6 +33,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command()(fit)
 app.command()(model)
 app.command()(draws)
 app.command(context_settings=SETTINGS)(evidence)

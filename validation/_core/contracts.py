@@ -232,6 +232,11 @@ class Axis(NamedTuple):
     labels: Sequence[object] | None = None
 
 
+class Datum(NamedTuple):
+    values: Array
+    axes: Sequence[Axis] = ()
+
+
 class NamedModel(Model):
     """A model that lists its variables. Each modelling language implements this."""
 
@@ -307,6 +312,16 @@ class NamedModel(Model):
     def wiring(self) -> Wiring:
         """What its language can tell of how it is put together."""
         return Wiring(self)
+
+    def named_data(self) -> Mapping[str, Datum]:
+        """Its observed values and its other data, as far as they have names."""
+        return {}
+
+    def on_other_data(
+        self, changed: Named, coords: Mapping[str, Sequence[object]]
+    ) -> "NamedModel | None":
+        """A copy with other `named_data`, and other labels for some axes, if it can make one."""
+        return None
 
     def landmarks(self) -> list[object]:
         """Numbers near which a narrow mode may lie, in any containers: above all, the data."""

@@ -34,6 +34,11 @@ def in_the_models_order(name: str, given: Any, axes: Sequence[Axis]) -> Any:
     return given.transpose(..., *own)
 
 
+def are_the_same(own: Sequence[object], wanted: Sequence[object]) -> bool:
+    """Whether these are the same labels, in any order."""
+    return len(own) == len(wanted) and bool((_places(own, wanted) >= 0).all())
+
+
 def _paired(own: list[Any], labels: dict[Any, Any], axes: Sequence[Axis]) -> list[Any]:
     """The array's dimension for each axis: that of its name, or else the one with its labels."""
     found = {k: axis.name for k, axis in enumerate(axes) if axis.name in own}

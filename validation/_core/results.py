@@ -13,7 +13,20 @@ from validation._core.wording import listed, printable, printable_lines
 FORMAT_VERSION = 1
 MOST_ERRORS = 4  # An estimate that lies further from the exact value than this disagrees with it.
 
-CheckName = Literal["wiring", "density", "posterior", "evidence"]
+CheckName = Literal[
+    "wiring",
+    "density",
+    "posterior",
+    "evidence",
+    # These are the other parts of a fit.
+    "data",
+    "sampler",
+    "derived",
+    "log_likelihood",
+    "posterior_predictive",
+    "predictions",
+    "prior",
+]
 CHECKS_OF_A_CASE: tuple[CheckName, ...] = "density", "posterior", "evidence"
 Basis = Literal["exact", "quadrature", "model", "simulator", "own density"]
 Fault = Literal["model", "inference", "reference"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from validation._core.arrays import Array, describe_point, differenced
 from validation._core.contracts import NamedModel
@@ -13,15 +14,20 @@ from validation._draws.chains import Chains, read_chains
 from validation._draws.differences import SHAPES
 from validation._draws.missed_modes import find_missed_mode
 from validation._draws.placed import PlacedDraws
+from validation._draws.power import response, spend
 from validation._draws.routes import PLACES, Route, Routes
-from validation._draws.scores import DRAWS_PER_FREEDOM, LEAST_VARIANCE, Score, Scorer
+from validation._draws.scores import DRAWS_PER_FREEDOM, LEAST_VARIANCE, POWER, SLOPE, Scorer
 from validation._numerics.lattice.cells import ORDERS, Cells, find_cells
 from validation._numerics.lattice.ranks import histogram, quote_ranks
 
 _LATTICE = 8
 _MOST_SUSPECTS = 10
 _ENOUGH_DRAWS = 2000  # A line that does not need every draw takes about this many.
-_MARGIN = 1.25  # A lattice has less power than the scores by which its power is reckoned.
+# Where the scores stand in for a lattice, their error is raised by this factor. A lattice's
+# measured error was 0.7 to 1.06 times theirs, over 39 columns of four everyday models.
+_MARGIN = 1.1
+_MOST_MEASURED = 8
+_HOPELESS = 100.0  # No standard error is taken to be more sds than this.
 _MOST_UNVISITED = 0.01
 _HIDDEN = 10  # Where resampling has shuffled the draws, a failure must hold with so many fewer.
 _SHOWN_VARIABLES = 3
@@ -37,14 +43,19 @@ class _Tried:
     cells: Cells
     layout: tuple[int, ...]
 
+    def series(self, order: int) -> Array | None:
+        """It has mean 0 and variance 1 in right draws. There is none if it can hardly vary."""
+        means, variances = self.cells.legendre(order)
+        if max(variances.mean(), means.var()) <= LEAST_VARIANCE:
+            return None
+        return np.asarray(means.reshape(self.layout) / max(variances.mean(), LEAST_VARIANCE) ** 0.5)
+
     def p_values(self, size: float) -> Array:
         """One for each order, which allows for every line that might have been tried."""
         scorer, found = Scorer(size, False, ""), np.ones(ORDERS)
-        for order in range(ORDERS):
-            means, variances = self.cells.legendre(order + 1)
-            if variances.mean() > LEAST_VARIANCE or means.var() > LEAST_VARIANCE:
-                series = means.reshape(self.layout) / max(variances.mean(), LEAST_VARIANCE) ** 0.5
-                found[order] = scorer.centred(series, "").p_value / self.route.shares[order]
+        for order, share in enumerate(self.route.shares):
+            if (series := self.series(order + 1)) is not None:
+                found[order] = scorer.centred(series, "").p_value / share
         return found
 
     def say(self, order: int) -> str:
@@ -90,13 +101,15 @@ class _OwnDensity:
         self._size = min(chains.slowest, chains.size_after_resampling / 2)
 
     def read(self) -> Reading:
-        tried, suspects = [*map(self._try, self._routes.standing())], self._routes.suspected()
+        would_catch, places, measured = self._plan()
+        tried = [*map(self._try, self._routes.standing()), *measured.values()]
+        suspects = self._routes.suspected(places, measured)
         for route in suspects[:_MOST_SUSPECTS]:
             tried.append(self._try(route))
             if tried[-1].p_values(self._size).min() < self._level:
                 break
         p_values = np.array([each.p_values(self._size) for each in tried])
-        would_catch, (count, length) = self._would_catch(), self._chains.logs.shape
+        count, length = self._chains.logs.shape
         effort = f"{count:,} × {length:,} draws, effective size {self._size:,.0f}"
         reading = Reading(
             p_value=float(np.minimum(1, p_values.min())),
@@ -117,9 +130,14 @@ class _OwnDensity:
             )
             or self._missed_mode()
         )
+        anywhere = f"in any {'continuous ' * bool(self._chains.model.discrete)}parameter"
+        if shortfall and would_catch < 1 and not self._chains.blur:
+            shown = apart(would_catch, self._tolerance, 2)[0]
+            ruled_out = f"Where the draws lie, a shift of {shown} sd {anywhere} is ruled out"
+            shortfall = f"{ruled_out} ({effort}). {shortfall}"
         assurance = (
             f"The draws follow the model's own density ({effort}). A shift of {would_catch:.2g} sd "
-            f"in any parameter would have failed. {_ONLY_THERE}"
+            f"{anywhere} would have failed. {_ONLY_THERE}"
         )
         return replace(reading, sharp=not shortfall, shortfall=shortfall, assurance=assurance)
 
@@ -166,12 +184,46 @@ class _OwnDensity:
             reading, finding=" ".join(texts), variables=variables, excuse=excuse, details=details
         )
 
-    def _would_catch(self) -> float:
+    def _plan(self) -> tuple[float, dict[int, float], dict[int, _Tried]]:
+        """The shift that would fail, and each column's share of the rate for its place.
+
+        The scores reckon each column's error cheaply, but with caution. While that is not enough
+        for a pass, the worst column's own lattice is measured. Those lines come last.
+        """
+        columns = np.flatnonzero(self._chains.is_continuous).tolist()
         errors, sizes = self._routes.precision()
         if self._size < self._chains.slowest:
             errors = np.maximum(errors, (2 * self._size) ** -0.5)
-        precision = tuple(zip(errors, np.maximum(1, sizes / DRAWS_PER_FREEDOM), strict=True))
-        return _MARGIN * Score(1, "", precision).would_catch(self._level * PLACES / len(errors))
+        errors = np.nan_to_num(_MARGIN * errors, nan=_HOPELESS).clip(max=_HOPELESS)
+        freedoms, is_measured = np.maximum(1, sizes / DRAWS_PER_FREEDOM), np.zeros(len(sizes), bool)
+        measured: dict[int, _Tried] = {}
+        while True:
+            levels, shifts = spend(errors, freedoms, self._level * PLACES)
+            # Any other line is tried only if its scores are far enough off.
+            gated = errors * (self._routes.bar + ndtri(POWER)) * ~is_measured
+            would_catch = float(np.maximum(shifts, gated).max())
+            worst = int(np.argmax(errors * ~is_measured))
+            is_settled = errors[worst] < 0.8 * errors.max() and would_catch > 1.1 * self._tolerance
+            if would_catch <= self._tolerance or is_settled:
+                break
+            if len(measured) == min(_MOST_MEASURED, len(columns)):
+                break
+            column = columns[worst]
+            measured[column] = own = self._try(self._routes.of_a_column(column, PLACES))
+            errors[worst], freedoms[worst] = self._measured_error(own, column)
+            is_measured[worst] = True
+        places = dict(zip(columns, levels / self._level, strict=True))
+        for column, own in measured.items():
+            measured[column] = replace(own, route=self._routes.of_a_column(column, places[column]))
+        return would_catch, places, measured
+
+    def _measured_error(self, tried: _Tried, column: int) -> tuple[float, float]:
+        """The standard error of the column's place in sds, and its degrees of freedom."""
+        if (series := tried.series(1)) is None:
+            return _HOPELESS, 1.0
+        ((error, freedom),) = Scorer(self._size, False, "").centred(series, "").precision
+        slope = response(series.ravel(), self._chains.points[:, column], min(self._tolerance, 0.5))
+        return min(error * SLOPE / slope, _HOPELESS), freedom
 
     def _too_few(self, would_catch: float, effort: str) -> str:
         if would_catch <= self._tolerance:
@@ -186,11 +238,8 @@ class _OwnDensity:
             )
         if not would_catch < 1:
             return f"Too few independent draws to judge ({effort}). Aim for about 1,500."
-        shown, wanted = apart(would_catch, self._tolerance, 2)
-        return (
-            f"These draws ({effort}) could show a shift of {shown} sd, but not one of {wanted}. "
-            f"Draw about {np.ceil(1.2 * (would_catch / self._tolerance) ** 2):.0f} times as many."
-        )
+        factor = np.ceil(1.2 * (would_catch / self._tolerance) ** 2)
+        return f"One of {self._tolerance:g} is not. Draw about {factor:.0f} times as many."
 
     def _unvisited(self, tried: list[_Tried]) -> str:
         worst = max(tried, key=_Tried.unvisited)

@@ -55,11 +55,14 @@ class Rounded:
         return found
 
     def shaken(self, rows: Array | slice = slice(None), turn: int = 1) -> Named:
-        """Each value moves within its cell. Equal ones move alike, as in a symmetric matrix."""
+        """Each value moves within its cell, in another way for each `turn`."""
         found = {name: values[rows] for name, values in self.points.items()}
+        rng = np.random.default_rng(turn)
         for name, cells in self.cells.items():
-            phases = found[name] / (cells[rows] + 1e-300)
-            found[name] = found[name] + cells[rows] * np.sin(12.9898 * turn * phases + turn)
+            own, moves = found[name], rng.uniform(-1, 1, found[name].shape)
+            if own.ndim > 2 and own.shape[-1] == own.shape[-2] and np.allclose(own, own.mT):
+                moves = np.triu(moves) + np.triu(moves, 1).mT  # A symmetric matrix stays one.
+            found[name] = own + cells[rows] * moves
         return found | {name: tie(found[name])[1] for name, tie in self._ties.items()}
 
 

@@ -246,8 +246,8 @@ class _PosteriorCheck:
             factor = np.ceil(1.2 * (would_catch / self.tolerance) ** 2)
             shown, wanted = apart(would_catch, self.tolerance, 2)
             return (
-                f"These draws ({effort}) could show a shift of {shown} sd, but not one of "
-                f"{wanted}. Draw about {factor:.0f} times as many."
+                f"A shift of {shown} sd is ruled out ({effort}), but not one of {wanted}. "
+                f"Draw about {factor:.0f} times as many."
             )
         for label, values in statistics.sampled.coordinates.items():
             means = values.mean(1)

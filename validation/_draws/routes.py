@@ -4,7 +4,7 @@ Scores, which are the density's slopes at the draws, show cheaply where the draw
 they mislead at a jump or a bound, so they only choose the lines, and the lattice judges.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -61,11 +61,18 @@ class Routes:
             subject = partial(self.chains.label, column)
             yield Route(through, subject, shares, False, variables=self._owner(column))
 
-    def suspected(self) -> list[Route]:
-        """The lines on which the scores are off, the worst first."""
-        folds, count = self._folds, len(self._continuous)
+    @property
+    def bar(self) -> float:
+        """A column's line is tried if its scores are off by this many errors."""
+        return float(-ndtri(_FALSE_SUSPICION / len(self._continuous)))
+
+    def suspected(self, shares: Mapping[int, float], tried: Collection[int]) -> list[Route]:
+        """The lines on which the scores are off, the worst first.
+
+        Each column's place has a share of the rate in `shares`. Some have been `tried` already.
+        """
+        folds, bar = self._folds, self.bar
         found: list[tuple[float, Route]] = []
-        bar = -ndtri(_FALSE_SUSPICION / count)
         alone = self.scores * folds.narrow_sds, folds.pulls * folds.narrow_sds
         following = self._following, folds.offsets / folds.sds
         for is_alone, (slopes, places) in enumerate([following, alone]):
@@ -73,7 +80,8 @@ class Routes:
             for column in self._continuous[errors[self._continuous] > bar]:
                 # Of two lines that are both far off, the one that the others follow says more.
                 rank = errors[column] + _FAR_OFF * (not is_alone and errors[column] > 1.5 * bar)
-                found.append((rank, self._of_a_column(column, bool(is_alone))))
+                if is_alone or column not in tried:
+                    found.append((rank, self.of_a_column(column, shares[column], bool(is_alone))))
         for which in (0, 1) if folds.are_full else ():
             directions, places = folds.misfit(which)
             series = 1 + places * (directions * self.scores).sum(1)
@@ -142,14 +150,14 @@ class Routes:
         lowest = [k for k in np.argsort(room)[:2] if room[k] < _FLAT_TOPPED]
         return {*self._continuous[lowest + [k for k in [skews.argmax()] if skews[k] > _SKEWED]]}
 
-    def _of_a_column(self, column: int, is_alone: bool) -> Route:
+    def of_a_column(self, column: int, place: float, is_alone: bool = False) -> Route:
         folds, count = self._folds, len(self._continuous)
-        shares = (_ALONE / 4,) * 4 if is_alone else (PLACES, *[_FOLLOWING / 3] * 3)
+        shares = (_ALONE / 4 / count,) * 4 if is_alone else (place, *[_FOLLOWING / 3 / count] * 3)
         beside = " given the other parameters" if is_alone else ""
         return Route(
             partial(self._straight, folds.alone if is_alone else folds.with_the_others, column),
             lambda: f"{self.chains.label(column)}{beside}",
-            tuple(share / count for share in shares),
+            shares,
             needs_every_draw=True,
             variables=self._owner(column),
         )

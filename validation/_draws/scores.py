@@ -16,9 +16,9 @@ from validation._core.arrays import Array
 from validation._core.verdicts import least_of
 from validation._draws.effective import are_short, effective_size
 
-_POWER = 0.95
+POWER = 0.95
 # How far the mean of the first Legendre polynomial moves when a normal shifts by one sd.
-_SLOPE = np.sqrt(3 / np.pi)
+SLOPE = np.sqrt(3 / np.pi)
 # An ESS is itself an estimate, about as certain as a variance from a sixth as many points.
 DRAWS_PER_FREEDOM = 6
 # With less, nearly every cell of a lattice is the whole line, and rare ones decide.
@@ -44,7 +44,7 @@ class Score:
 
     def would_catch(self, level: float) -> float:
         """The shift, in posterior sds, that this statistic would have flagged at `level`."""
-        margins = (se * (stdtrit(df, _POWER) - stdtrit(df, level / 2)) for se, df in self.precision)
+        margins = (se * (stdtrit(df, POWER) - stdtrit(df, level / 2)) for se, df in self.precision)
         return float(max(margins, default=0.0))
 
 
@@ -102,7 +102,7 @@ class Scorer:
         errors = [(np.sqrt(var + 1 / reference_size), df) for var, df in estimates]
         p_value = np.max([two_sided(float(series.mean()), se, df) for se, df in errors])
         return Score(
-            float(p_value), finding, () if rare else tuple((se / _SLOPE, df) for se, df in errors)
+            float(p_value), finding, () if rare else tuple((se / SLOPE, df) for se, df in errors)
         )
 
     def share(

@@ -3,7 +3,7 @@
 import os
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -70,11 +70,16 @@ def read_netcdf(path: Path, wanted: Collection[str]) -> dict[str, Any]:
         return _variables(path, tree.children.get("posterior", tree), wanted)
 
 
-def read_netcdf_groups(path: Path, names: Sequence[str]) -> dict[str, Any]:
-    """It gives none unless the file has the first."""
+def read_netcdf_groups(path: Path) -> dict[str, Any]:
+    """It gives none unless the file has a posterior, and something beside it."""
     with _opened_netcdf(path) as tree:
-        present = [name for name in names if {name, names[0]} <= set(tree.children)]
-        return {name: _small_ones(tree[name].to_dataset()) for name in present}
+        return {name: _small_ones(tree[name].to_dataset()) for name in _of_a_fit(tree.children)}
+
+
+def _of_a_fit(groups: Collection[str]) -> list[str]:
+    """PyMC keeps pickles in the groups that start with an underscore."""
+    own = [name for name in groups if not name.startswith(("_", "warmup"))]
+    return own if "posterior" in own and own[1:] else []
 
 
 @contextmanager
@@ -89,18 +94,20 @@ def _opened_netcdf(path: Path) -> Iterator[Any]:
         yield tree
 
 
-def read_zarr_groups(path: Path, names: Sequence[str]) -> dict[str, Any]:
+def read_zarr_groups(path: Path) -> dict[str, Any]:
     import xarray
 
     require_library("zarr", str(path))
     with _reading(path, "zarr"), warnings.catch_warnings(action="ignore"):
-        present = [name for name in names if {name, names[0]} <= set(os.listdir(path))]
+        present = _of_a_fit(sorted(each.name for each in path.iterdir() if each.is_dir()))
         opened = (xarray.open_zarr(path, group=n, chunks=None, consolidated=False) for n in present)
         return dict(zip(present, map(_small_ones, opened), strict=True))
 
 
 def _small_ones(dataset: Any) -> Any:
-    return dataset[[n for n, v in dataset.data_vars.items() if v.size <= MOST_NUMBERS]].load()
+    each = dataset.data_vars.items()
+    unread = [n for n, v in each if v.size > MOST_NUMBERS or v.dtype.kind not in "biuf"]
+    return dataset.drop_vars(unread).load().assign_attrs(unread=unread)
 
 
 def is_zarr(path: Path) -> bool:

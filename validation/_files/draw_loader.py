@@ -38,17 +38,31 @@ class Loader:
         present = self.names(model, params) if names else []
         return [name for name in names if name in given or find_name(name, present)]
 
-    def of_a_model(self, model: NamedModel, params: Any, without: Collection[str] = ()) -> Draws:
-        """Every free variable of it, but for those that are to be left out."""
+    def of_a_model(
+        self,
+        model: NamedModel,
+        params: Any,
+        without: Collection[str] = (),
+        beside: dict[str, Shape] | None = None,
+        axes: Mapping[str, Sequence[Axis]] | None = None,
+    ) -> Draws:
+        """Every free variable of it, but for those to be left out, and any others `beside` them."""
         shapes = {name: shape for name, shape in model.shapes.items() if name not in without}
+        others, axes = beside or {}, {**model.axes, **(axes or {})}
         try:
-            return self.load(shapes, params, model.axes)
+            return self.load(shapes | others, params, axes)
         except InputError:
-            if without or (solved := self._from_derived_variables(model, params)) is None:
+            if without or not (solved := self._from_derived(model, params, others, axes)):
                 raise
             return solved
 
-    def _from_derived_variables(self, model: NamedModel, params: Any) -> Draws | None:
+    def _from_derived(
+        self,
+        model: NamedModel,
+        params: Any,
+        others: dict[str, Shape],
+        axes: Mapping[str, Sequence[Axis]],
+    ) -> Draws | None:
         """Draws often hold `theta`, and not the standard normals from which it is made."""
         held = self.holds(model.variables, model, read_params(params, model.variables))
         missing = [name for name in model.shapes if name not in held]
@@ -57,14 +71,15 @@ class Loader:
         if not used:
             return None
         wanted = [*(name for name in model.shapes if name in held), *used]
-        loaded = self.load({name: model.variables[name] for name in wanted}, params, model.axes)
-        known = {name: v.reshape(-1, *v.shape[2:]) for name, v in loaded.arrays.items()}
+        loaded = self.load({name: model.variables[name] for name in wanted} | others, params, axes)
+        known = {name: loaded.arrays[name].reshape(-1, *model.variables[name]) for name in wanted}
         if (free := solve_free(model, known)) is None:
             return None
         layout = loaded.arrays[used[0]].shape[:2]
         return replace(
             loaded,
-            arrays={name: free[name].reshape(*layout, *s) for name, s in model.shapes.items()},
+            arrays={name: free[name].reshape(*layout, *s) for name, s in model.shapes.items()}
+            | {name: loaded.arrays[name] for name in others},
             notes=(*loaded.notes, f"Worked {listed(missing)} out from {listed(used)}."),
         )
 

@@ -26,7 +26,7 @@ LOG_WEIGHTS = "log_weight", "log_weights", ".log_weight"
 _FORMATS = (
     "Draws are read from text tables and from .nc, .zarr, .h5, .parquet, .json, .npz and .npy files"
 )
-_NETCDF = ".nc", ".nc4", ".netcdf", ".cdf"
+NETCDF = ".nc", ".nc4", ".netcdf", ".cdf"
 _UNREAD = ".zip", ".xlsx", ".rds", ".pkl"
 
 
@@ -55,7 +55,7 @@ def read_draws_file(path: Path, names: Collection[str]) -> list[Block]:
         return [Block(found, WEIGHTS + LOG_WEIGHTS)]
     if suffix in (".h5", ".hdf5", ".hdf") and (walkers := array_files.read_emcee(path)) is not None:
         return [Block({"x": walkers}, unnamed=True)]
-    if suffix in (*_NETCDF, ".h5", ".hdf5", ".hdf"):
+    if suffix in (*NETCDF, ".h5", ".hdf5", ".hdf"):
         return [Block(array_files.read_netcdf(path, {*names, *LOG_WEIGHTS}))]
     if array_files.is_zarr(path):
         return [Block(array_files.read_zarr(path, {*names, *LOG_WEIGHTS}))]
@@ -65,13 +65,6 @@ def read_draws_file(path: Path, names: Collection[str]) -> list[Block]:
         return read_frame(read_parquet(path), str(path), names)
     with _reading(str(path)):
         return _read_text(path, read_text(path, MOST_BYTES, _FORMATS), names)
-
-
-def read_groups(path: Path, names: Sequence[str]) -> dict[str, Any]:
-    """These groups of a file of ArviZ's, as datasets. There are none unless it has the first."""
-    if path.suffix.lower() in _NETCDF:
-        return array_files.read_netcdf_groups(path, names)
-    return array_files.read_zarr_groups(path, names) if array_files.is_zarr(path) else {}
 
 
 def read_frame(frame: Frame, source: str, names: Collection[str]) -> list[Block]:
@@ -109,8 +102,8 @@ def _from_json(path: Path, names: Collection[str]) -> list[Block]:
         if any(row.keys() != document[0].keys() for row in document):
             raise InputError(str(path), "has draws that do not all hold the same names")
         document = {name: [row[name] for row in document] for name in document[0]}
-    if isinstance(document, dict) and isinstance(document.get("posterior"), dict):
-        return [Block(json_draws.read_group(path, document, "posterior"))]
+    if groups := json_draws.read_groups(path, document):
+        return [Block(groups["posterior"])]
     if not isinstance(document, dict) or not any(isinstance(v, list) for v in document.values()):
         forms = "arrays by name, a list with an object for each draw, or ArviZ's to_json()"
         raise InputError(str(path), f"is JSON, but holds no draws. Give {forms}")

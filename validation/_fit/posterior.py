@@ -5,15 +5,25 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from analytic import InputError
-from validation._core.contracts import NamedModel, Reference
+from validation._core.contracts import Axis, NamedModel, Reference
 from validation._core.errors import UserCodeError
 from validation._core.results import Basis
 from validation._core.verdicts import Reading
 from validation._draws import hygiene
 from validation._draws.check import MOST_DIMENSIONS_AT_ALL, DrawsCheck
 from validation._files.draw_loader import Loader
-from validation._fit.predictions import Predictions
+from validation._fit.predictions import of_the_last_observation
+from validation._fit.stored import Part, Stored
 from validation._references.truth import without
+
+
+def _axes_of(reference: Reference) -> dict[str, list[Axis]]:
+    """A case's groups may have labels."""
+    return {
+        name: [Axis(None, labels), *[Axis()] * (len(parameter.shape) - 1)]
+        for name, parameter in reference.parameters.items()
+        if len(labels := reference.entry_labels(name))
+    }
 
 
 @dataclass(frozen=True)
@@ -24,22 +34,20 @@ class Posterior:
     seed: int
 
     def against_a_case(
-        self, reference: Reference, level: float, predictions: Predictions
+        self, reference: Reference, level: float, stored: Stored, predictions: Part
     ) -> Reading:
         dropped, params = self.parted(reference.parameters)
         reference = without(reference, dropped)
         loaded = self.loader.load(
             {name: parameter.shape for name, parameter in reference.parameters.items()},
             params,
+            _axes_of(reference),
             in_support=lambda each: not hygiene.find_impossible(each, reference.posteriors[0]),
         )
-        check, predicted, aside = DrawsCheck(loaded, level, self.tolerance, self.seed), None, None
-        if predictions:
-            layout = next(iter(check.arrays.values())).shape[:2]
-            predicted, aside = predictions.of_the_last_observation(reference, layout)
-        reading, aside = check.against_a_case(reference, predicted), aside or Reading()
-        unchecked = *dropped, *aside.unchecked
-        return replace(reading, notes=reading.notes + aside.notes, unchecked=unchecked)
+        check = DrawsCheck(loaded, level, self.tolerance, self.seed)
+        layout = next(iter(check.arrays.values())).shape[:2]
+        predicted = of_the_last_observation(stored, reference, layout, predictions)
+        return replace(check.against_a_case(reference, predicted), unchecked=tuple(dropped))
 
     def with_what_is_held(self, model: NamedModel) -> NamedModel:
         """Predictions and imputed values are variables like any other, if the draws hold them."""

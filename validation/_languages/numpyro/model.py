@@ -1,6 +1,6 @@
 """A NumPyro model, evaluated by JAX in 64 bits whatever the user's own setting."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, partial
 from math import prod
@@ -15,7 +15,7 @@ from numpyro.infer import init_to_uniform, util
 
 from analytic import InputError
 from validation._core.arrays import Array, Named, count, unflatten
-from validation._core.contracts import Generative, NamedModel, Term
+from validation._core.contracts import Datum, Generative, NamedModel, Term
 from validation._core.errors import UserCodeError, users_code
 from validation._core.wiring import Wiring
 from validation._languages.numpyro import internals
@@ -55,6 +55,8 @@ class NumPyroModel(NamedModel):
         }
         self.widths = {name: prod(shape) for name, shape in self._layout.items()}
         self.kinds = {name: _kind(site) for name, site in of_type("sample").items()}
+        observed = (name for name, kind in self.kinds.items() if kind == "likelihood")
+        self._observed = {name: np.asarray(sites[name]["value"]) for name in observed}
         kinds = {name: set(map(type, _layers(site["fn"]))) for name, site in free.items()}
         self.improper = [name for name in free if distributions.ImproperUniform in kinds[name]]
         self.masked = [name for name in free if distributions.MaskedDistribution in kinds[name]]
@@ -141,6 +143,18 @@ class NumPyroModel(NamedModel):
         with _tracing():
             traced = trace(self)
         return NumPyroWiring(self, *traced)
+
+    def named_data(self) -> Mapping[str, Datum]:
+        return {name: Datum(values) for name, values in self._observed.items()}
+
+    def on_other_data(self, changed: Named, coords: object) -> NamedModel | None:
+        """Only what is observed has a name, so its arguments stay as they are."""
+        if any(values.shape != self._observed[name].shape for name, values in changed.items()):
+            return None
+        data = {name: v.astype(self._observed[name].dtype) for name, v in changed.items()}
+        other = NumPyroModel(handlers.condition(self.program, data), (), {})
+        other.name = self.name
+        return other
 
     def landmarks(self) -> list[object]:
         return [self.program.args, self.program.keywords]

@@ -1,7 +1,7 @@
 """A PyMC model as a `NamedModel`."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from math import prod
@@ -12,13 +12,14 @@ import pymc as pm
 from pytensor.graph import Variable
 
 from validation._core.arrays import Array, Named
-from validation._core.contracts import AsSampled, Axis, Generative, NamedModel, Term
+from validation._core.contracts import AsSampled, Axis, Datum, Generative, NamedModel, Term
 from validation._languages.pymc.blocks import VALIDITY, has_own_random, is_an_angle, values_of
 from validation._languages.pymc.cut import Cut
 from validation._languages.pymc.for_samplers import as_sampled
 from validation._languages.pymc.graphs import value_of
 from validation._languages.pymc.kept import LARGE, kept, state_of
 from validation._languages.pymc.model import PyMCModel
+from validation._languages.pymc.other_data import data_of, on_other_data
 from validation._languages.pymc.templates import filled_template
 from validation._languages.pymc.widening import holds_rounded_numbers
 from validation._languages.pymc.wiring import PyMCWiring
@@ -157,6 +158,12 @@ class NamedPyMC(NamedModel):
         from validation._languages.pymc.generative import generative_of
 
         return generative_of(self._model)
+
+    def named_data(self) -> Mapping[str, Datum]:
+        return data_of(self._model)
+
+    def on_other_data(self, changed: Named, coords: Mapping[str, Sequence[object]]) -> NamedModel:
+        return NamedPyMC(on_other_data(self._model, changed, coords), ()).keeping(self.shapes)
 
     def landmarks(self) -> list[object]:
         return [*self._whole.observations(), self._whole.data()]

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from copy import copy
 from math import prod
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 
 from analytic import InputError
 from validation._core.arrays import Array, Named, Shape, count
-from validation._core.contracts import Generative, NamedModel, Term
+from validation._core.contracts import Datum, Generative, NamedModel, Term
 from validation._core.wiring import Wiring
 from validation._languages.stan.compiler import build, translate
 from validation._languages.stan.density import Density
@@ -103,7 +103,17 @@ class StanModel(NamedModel):
     def wiring(self) -> Wiring:
         from validation._languages.stan.wiring import StanWiring
 
-        return StanWiring(self, self._lines)
+        return StanWiring(self, self._source.lines)
+
+    def named_data(self) -> Mapping[str, Datum]:
+        return {name: Datum(values) for name, values in self.data.items()}
+
+    def on_other_data(self, changed: Named, coords: object) -> NamedModel | None:
+        if any(values.shape != self.data[name].shape for name, values in changed.items()):
+            return None
+        other = self.with_data(changed)
+        other.data = read_data(self.data | changed, self._inputs)
+        return other if other._stan.entries(_GENERATED) == self._entries[_GENERATED] else None
 
     def landmarks(self) -> list[object]:
         return [self.data]

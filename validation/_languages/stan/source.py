@@ -17,6 +17,7 @@ _BOUNDS = {"lower", "upper", "offset", "multiplier"}
 class Source:
     def __init__(self, file: Path, text: str) -> None:
         self._text, self.translation = text, translate(file)
+        self.lines = text.splitlines()
         self._locations = [("",) * 5, *re.findall(_LOCATION, self.translation)]
         # This puts the included files in, and gives each block its braces and a line of its own.
         options = "--canonicalize=includes,braces,strip-comments", "--max-line-length=1000000"
