@@ -25,7 +25,7 @@ def result(predicted_from, observed=Y, step=1):
         {
             "posterior": xr.Dataset({"lam": (axes, lam)}, coords),
             "posterior_predictive": predicted,
-            "observed_data": xr.Dataset({"y": ("row", observed)}),
+            "observed_data": xr.Dataset({"y": ("row", Y)}),
         }
     )
 

@@ -175,7 +175,7 @@ def test_predictions_of_one_outcome_of_two(follows):
     """The first was drawn afresh and not stored, so a second that follows it cannot be judged."""
     with pm.Model() as model:
         first = pm.Normal("first", pm.Normal("mu", shape=4), 1e3, observed=np.zeros(4))
-        pm.Normal("second", follows * first, 1, observed=np.zeros(4))
+        pm.Normal("second", first if follows else 0, 1, observed=np.zeros(4))
     mu, noise = np.random.default_rng(0).normal(size=(2, 4, 500, 4))
     fit = fit_with(
         posterior=dataset(mu=(("k",), mu)), posterior_predictive=dataset(second=(("k",), noise + 1))

@@ -29,7 +29,9 @@ def in_the_models_order(name: str, given: Any, axes: Sequence[Axis]) -> Any:
     if len(axes) == len(own):
         own = _paired(own, labels, axes)
         for dim, axis in zip(own, axes, strict=True):
-            if dim in labels and axis.labels is not None:
+            # Under another name than the model's, a plain count may just be the positions.
+            is_labelled = dim in labels and (dim == axis.name or not _is_a_count(labels[dim]))
+            if is_labelled and axis.labels is not None:
                 given = _by_label(name, given, dim, axis.labels)
     return given.transpose(..., *own)
 

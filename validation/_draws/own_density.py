@@ -1,5 +1,6 @@
 """The posterior check with no reference: do these draws follow the model's own density?"""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import ndtri
 
 from validation._core.arrays import Array, describe_point, differenced
 from validation._core.contracts import NamedModel
+from validation._core.errors import UserCodeError
 from validation._core.verdicts import DOUBT, Reading
 from validation._core.wording import apart
 from validation._density.gradient import POINTS, read_gradient
@@ -96,7 +98,9 @@ class _OwnDensity:
     ) -> None:
         self._chains, self._level, self._rng, self._tolerance = chains, level, rng, tolerance
         x = chains.points
-        self._gradient = read_gradient(chains.model, x[:: 1 + len(x) // POINTS], rng)
+        self._gradient = None
+        with suppress(NotImplementedError, UserCodeError):  # Differences then give the scores.
+            self._gradient = read_gradient(chains.model, x[:: 1 + len(x) // POINTS], rng)
         self._routes = Routes(chains, self._scores())
         self._size = min(chains.slowest, chains.size_after_resampling / 2)
 
