@@ -470,3 +470,10 @@ def test_the_command(tmp_path):
     )
     assert (asked.exit_code, allowed.exit_code) == (3, 0)
     assert "[unused-variable]" in asked.output
+
+
+def test_a_nan_that_pytensor_mends_is_not_reported():
+    model = built(lambda: fit(pt.where(X > 0, (X * pm.HalfNormal("b")) ** 1.5, 0)))
+    own = model.compile_dlogp(mode=pytensor.compile.Mode("py", "fast_run").excluding("fusion"))
+    assert np.isfinite(own({"b_log__": np.array(0.3)})).all()
+    assert not check_wiring(as_named(model, ())).findings

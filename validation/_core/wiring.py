@@ -44,7 +44,6 @@ class Wiring:
     ordered: Sequence[str] = ()  # Forward sampling ignores the order of these variables.
     unstarted: Sequence[str] = ()  # These are ordered, and have been given no starting values.
     draws_forwards = False  # The library offers a prior predictive.
-    gradient_may_break = True
 
     def __init__(self, model: "NamedModel") -> None:
         self.model = model  # The check evaluates this, at a few dozen points.
@@ -60,6 +59,10 @@ class Wiring:
     def start(self) -> Array | None:
         """The point `x` at which samplers start, unless they draw one between −2 and 2."""
         return None
+
+    def has_a_sound_gradient(self, x: Array) -> bool:
+        """Whether a quick look at this point makes the sampler's own gradient needless."""
+        return False
 
     def misshapen(self) -> Iterable[tuple[str, Shape, Shape]]:
         """If the density cannot be worked out: data, with their shape and their distribution's."""

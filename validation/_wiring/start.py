@@ -56,7 +56,7 @@ def density_at_the_start(survey: Survey) -> Iterator[Finding]:
 def gradient_at_the_start(survey: Survey, unchecked: list[str]) -> Iterator[Finding]:
     """Samplers jitter their start, so a kink at one point does no harm."""
     model, x = survey.model, survey.starts[survey.is_finite[: len(survey.starts)]][:_GRADIENTS]
-    if not (survey.wiring.gradient_may_break and len(x)) or model.discrete:
+    if not len(x) or model.discrete or survey.wiring.has_a_sound_gradient(x[0]):
         return
     try:
         is_broken = ~np.isfinite(model.automatic_gradient(x))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile import Mode, SharedVariable
@@ -158,6 +159,14 @@ class PyMCModel(Model):
         with users_code():
             found = function(*inputs)
         return np.concatenate(found, axis=None) if what == "gradient" else found
+
+    def unrewritten_gradient(self, x: Array) -> Array:
+        """At one point, from the graph as it is written. It is quick to build, and less stable."""
+        gradients = _derivatives(sum(self._term_graphs), self._values)
+        options = {"on_unused_input": "ignore", "allow_input_downcast": True}
+        with users_graph():
+            function = pytensor.function(self._values, gradients, Mode("py", None), **options)
+            return np.concatenate(function(*(v[0] for v in self._inputs(x[None]))), axis=None)
 
     def rewritten_gradient(self, x: Array) -> Array:
         """At one point, after all the rewrites that a compiled function gets."""

@@ -60,7 +60,9 @@ class PyMCWiring(Wiring):
         ordered = [rv for rv in model.free_RVs if is_ordered(model, rv)]
         self.ordered = [self._name(rv) for rv in ordered]
         self.unstarted = [self._name(v) for v in ordered if model.rvs_to_initial_values[v] is None]
-        self.gradient_may_break = may_mislead_its_gradient(model) or any(map(self._is_steep, nodes))
+        self._gradient_may_break = may_mislead_its_gradient(model) or any(
+            map(self._is_steep, nodes)
+        )
 
     def part(self, term: Term) -> Part | None:
         if (variable := self._terms.get(term.variable)) is None:
@@ -88,6 +90,13 @@ class PyMCWiring(Wiring):
             point = self._model.initial_point(random_seed=0)
         values = (self._model.rvs_to_values[self._terms[name]] for name in self.model.shapes)
         return np.concatenate([point[value.name] for value in values], axis=None).astype(float)
+
+    def has_a_sound_gradient(self, x: Array) -> bool:
+        if not self._gradient_may_break:
+            return True
+        with suppress(UserCodeError, NotImplementedError):
+            return bool(np.isfinite(self._graphs.unrewritten_gradient(x)).all())
+        return False
 
     def misshapen(self) -> Iterable[tuple[str, Shape, Shape]]:
         for rv in self._model.observed_RVs:
