@@ -1,7 +1,7 @@
 """Hold two spellings of each censored and truncated family against each other.
 
 One is `pm.Censored` or `pm.Truncated`. The other is a plain function of SciPy's densities and
-tails. Each pair must pass, and must fail once a bound is moved.
+tails, or a Stan program. Each pair must pass, and must fail once a bound is moved.
 
 python -m benchmarks.censoring [SEED] [FAMILY ...]
 """
@@ -9,6 +9,8 @@ python -m benchmarks.censoring [SEED] [FAMILY ...]
 import sys
 from collections import Counter
 from collections.abc import Callable
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ import pymc as pm
 from scipy import stats
 from scipy.special import expit
 
-from validation import Assessment, check_model, from_function
+from validation import Assessment, check_model, from_function, from_stan
 
 Spellings = tuple[Callable[..., Any], Any, Callable[..., tuple[Any, ...]]]
 # Each takes a real m and a positive s, and gives PyMC's distribution or SciPy's arguments.
@@ -75,11 +77,14 @@ FAMILIES: dict[str, Spellings] = {
         lambda m, s: (s, s / (s + 5 * np.exp(m))),
     ),
 }
+IN_STAN = ["Normal", "Weibull", "Gamma", "Poisson"]
 KINDS = "censored above", "censored at both ends", "truncated below", "truncated at both ends"
 
 
-def compare(family: str, kind: str, seed: int = 0, slip: bool = False) -> Assessment:
-    """With `slip`, the function has a bound in the wrong place."""
+def compare(
+    family: str, kind: str, seed: int = 0, slip: bool = False, in_stan: bool = False
+) -> Assessment:
+    """With `slip`, the second spelling has a bound in the wrong place."""
     in_pymc, scipys, arguments = FAMILIES[family]
     step = int(hasattr(scipys, "pmf"))  # A count at a bound lies within it.
     y = scipys.rvs(*arguments(0.3, 1.3), size=40, random_state=np.random.default_rng(seed))
@@ -96,6 +101,13 @@ def compare(family: str, kind: str, seed: int = 0, slip: bool = False) -> Assess
     seen = y[~is_low & ~is_high] if is_censored else y
     if slip:
         low, high = (low, high + (step or 0.01)) if low is None else (low + (step or 0.01), high)
+
+    if in_stan:
+        data = {"family": IN_STAN.index(family) + 1, "N": len(seen), "y": seen + 0.0}
+        data |= {"low": low or 0.0, "high": high or 0.0, "is_censored": int(is_censored)}
+        data |= {"has_low": int(low is not None), "has_high": int(high is not None)}
+        data |= {"below": is_low.sum(), "above": is_high.sum()}
+        return check_model(from_stan(Path(__file__).with_name("truncated.stan"), data), model)
 
     def by_hand(m: float, s: float) -> float:
         own = arguments(m, s)
@@ -115,11 +127,14 @@ def compare(family: str, kind: str, seed: int = 0, slip: bool = False) -> Assess
 def main(seed: str = "0", *families: str) -> None:
     counts: Counter[tuple[str, str]] = Counter()
     for family in families or FAMILIES:
-        for kind in KINDS:
-            found = compare(family, kind, int(seed))
+        for kind, in_stan in product(KINDS, [False, True] if family in IN_STAN else [False]):
+            found = compare(family, kind, int(seed), in_stan=in_stan)
             counts["right", found.verdict] += 1
             if not found:
-                print(f"{family}, {kind}: {found.message.splitlines()[0]}", flush=True)
+                print(
+                    f"{family}{' in Stan' * in_stan}, {kind}: {found.message.splitlines()[0]}",
+                    flush=True,
+                )
         counts["with a slip", compare(family, KINDS[len(family) % 4], int(seed), True).verdict] += 1
     for (what, verdict), count in sorted(counts.items()):
         print(f"{what}: {count} {verdict}")

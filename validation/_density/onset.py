@@ -19,7 +19,9 @@ _CLEAR = 30  # A difference is traced to where it is this many times what roundi
 _SECTIONINGS = 4
 # These are shares of the way to that place.
 _BEFORE, _AFTER = np.linspace(0.9, 0.995, 64), 1 + np.arange(16) / 3000
+_JUST_BEFORE = np.linspace(0.999, 0.99999, 64)
 _LOG_TINY = -709  # This is about the log of the smallest float that has all its digits.
+_LOG_LEAST = -745  # This is that of the smallest of all.
 _STAIR = 0.01
 _LAST_DIGIT = 15  # A point is far deeper than this before a probability has lost all its digits.
 _JITTER = 1e-4  # This is in posterior sds.
@@ -47,6 +49,12 @@ def is_real(survey: "Survey", index: int) -> bool:
     bulk = survey.bulks[origin]
     moves = _JITTER * (np.resize(bulk.draws, (len(_AFTER), len(start))) - bulk.centre)
     after, up, down = (at(2**high * _AFTER, sign * moves) for sign in (0, 1, -1))
+    # A truncated density is divided by a mass, which far out loses its digits and rounds to 0.
+    if survey.depth(last)[0] > _LAST_DIGIT and (
+        np.isposinf(after.heights).any()
+        or any(_is_noise(at(2**low * shares).heights) for shares in (_BEFORE, _JUST_BEFORE))
+    ):
+        return False
     gaps = (found.residual - survey.constant for found in (after, up, down))
     return bool(survey.is_suspect(after).any()) and not _is_jagged(*gaps)
 
@@ -64,12 +72,19 @@ def _has_lost_its_digits(survey: "Survey", found: Residuals) -> bool:
     return bool(is_a_staircase and survey.depth(found).max() > _LAST_DIGIT)
 
 
+def _is_noise(heights: Array) -> bool:
+    """The higher differences of a smooth density shrink, and those of noise grow."""
+    third, sixth = (np.median(np.abs(np.diff(heights, n, axis=0)), 0) for n in (3, 6))
+    return bool((sixth > np.maximum(_STAIR, 2 * third)).any())
+
+
 def _underflows(survey: "Survey", found: Residuals) -> bool:
-    """Whether a probability is about to leave the floats, where libraries put a guard."""
+    """Whether a probability is leaving the floats, where it loses digits or meets a guard."""
     for model, x in zip(survey.link.models, found.x.swapaxes(0, 1), strict=True):
-        lowest = min(np.min(term.values, initial=0) for term in model.log_terms(x))
+        terms = flatten({str(k): term.values for k, term in enumerate(model.log_terms(x))})
+        is_subnormal = (terms < _LOG_TINY + 2) & (terms > _LOG_LEAST - 2)
         logs = np.log(np.abs(flatten(model.constrain(x))))
-        if abs(lowest - _LOG_TINY) < 2 or (np.isfinite(logs) & (logs < _LOG_TINY + 10)).any():
+        if is_subnormal.any() or (np.isfinite(logs) & (logs < _LOG_TINY + 10)).any():
             return True
     return False
 

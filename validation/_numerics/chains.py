@@ -1,43 +1,54 @@
 """nutpie's NUTS on any `Model`, through Python functions. It imports no PyMC."""
 
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from validation._core.arrays import Array
+from validation._core.arrays import Array, differenced
 from validation._core.contracts import Model, NamedModel
 from validation._numerics.bulk import Bulk
 from validation._numerics.modes import gradient_of, heights_at
 
-_CHAINS, _TUNE, _DRAWS, _DEPTH = 4, 60, 36, 4
-_THINNING = 2
-_MIXED = 0.3  # Each chain must spread over this share of what they all do.
+_COPIES, _TUNE, _DRAWS, _DEPTH = 16, 60, 90, 4
+_THINNING = 15
+_MIXED = 0.3  # Each copy must spread over this share of what they all do.
 _MOST_WITHOUT_A_GRADIENT = 40
 
 
 def run_chains(
     model: Model, rng: np.random.Generator, starts: Array | None = None, **options: Any
 ) -> Array:
-    """Give chains × draws × the model's size. The `options` are those of `nutpie.sample`."""
+    """Give chains × draws × copies × the model's size. `options` are those of `nutpie.sample`.
+
+    A chain moves one copy of the model for each of the `starts`, since a batch of points costs
+    hardly more than one.
+    """
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    gradient = gradient_of(model, np.zeros(model.size) if starts is None else starts[0])[0]
-    turns = cycle(() if starts is None else starts)
+    first = np.zeros((1, model.size)) if starts is None else starts
+    gradient, has_one = gradient_of(model, first[0])
 
     @np.errstate(all="ignore")
-    def with_gradient(x: Array) -> tuple[float, Array]:
-        return float(model.log_density(x[None])[0]), np.array(gradient(x[None])[0])
+    def with_gradient(flat: Array) -> tuple[float, Array]:
+        x, heights = flat.reshape(first.shape), []
+
+        def with_the_points(beside: Array) -> Array:
+            heights.append(model.log_density(np.vstack([x, beside])))
+            return heights[-1][len(x) :]
+
+        slopes = gradient(x) if has_one else differenced(with_the_points, x)
+        own = heights[0][: len(x)] if heights else model.log_density(x)
+        return float(own.sum()), np.array(slopes).ravel()
 
     compiled = from_pyfunc(
-        model.size,
+        first.size,
         lambda: with_gradient,
-        lambda *_: lambda x: {"x": np.array(x)},
+        lambda *_: lambda flat: {"x": np.array(flat).reshape(first.shape)},
         [np.dtype(float)],
-        [(model.size,)],
+        [first.shape],
         ["x"],
-        make_initial_point_fn=None if starts is None else lambda _: np.array(next(turns)),
+        make_initial_point_fn=None if starts is None else lambda _: first.flatten(),
     )
     seed = int(rng.integers(2**62))
     trace = nutpie.sample(compiled, cores=1, seed=seed, progress_bar=False, **options)
@@ -49,22 +60,21 @@ def bulk_by_chains(
 ) -> tuple[Bulk, bool]:
     """Find the mass of a posterior that no normal describes, and say whether the chains mixed.
 
-    They start in `bulk` and at `others`, and only say which points are typical.
+    They start in `bulk` and at the highest of `others`, and only say which points are typical.
     """
     if not gradient_of(model, bulk.centre)[1] and model.size > _MOST_WITHOUT_A_GRADIENT:
         return bulk, False
     # A climb that went down a funnel would leave a chain stuck in its neck.
-    every = np.vstack([bulk.draws[: _CHAINS // 2 * bulk.is_sound], rng.permutation(others)])
-    if not len(starts := every[np.isfinite(heights_at(model, every))][:_CHAINS]):
+    own = bulk.draws[: _COPIES * 3 // 4 * bulk.is_sound]
+    every = np.vstack([own, others[np.argsort(-heights_at(model, others))]])
+    if not len(starts := every[np.isfinite(heights_at(model, every))][:_COPIES]):
         return bulk, False
     try:
-        x = run_chains(
-            model, rng, starts, chains=_CHAINS, tune=_TUNE, draws=_DRAWS, maxdepth=_DEPTH
-        )
-    except RuntimeError:  # nutpie found no start with a finite gradient.
+        (x,) = run_chains(model, rng, starts, chains=1, tune=_TUNE, draws=_DRAWS, maxdepth=_DEPTH)
+    except RuntimeError:  # nutpie found no finite gradient at the start.
         return bulk, False
-    shares = np.median(x.std(1), 0) / x.reshape(-1, model.size).std(0)
-    draws = rng.permutation(x[:, ::-_THINNING].reshape(-1, model.size))
+    shares = np.median(x.std(0), 0) / x.reshape(-1, model.size).std(0)
+    draws = rng.permutation(x[::-_THINNING].reshape(-1, model.size))
     # Heights differ widely in a funnel, so the lowest draw marks the edge of the bulk.
     found = Bulk(np.median(draws, 0), draws, draws[:0], heights_at(model, draws).min(), True)
     return found, bool(shares.min() > _MIXED)

@@ -7,6 +7,8 @@ from itertools import islice
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
+from pytensor.compile import view_op
 from pytensor.graph import Variable
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.elemwise import Elemwise
@@ -143,6 +145,6 @@ class Cut:
 
 def _original(variable: Variable) -> Variable:
     """A deterministic is a named copy, and the model may go on with what it is a copy of."""
-    while variable.owner and variable.owner.op == variable.copy().owner.op:
+    while variable.owner and variable.owner.op in (view_op, pt.identity):
         variable = variable.owner.inputs[0]
     return variable
