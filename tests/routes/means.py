@@ -65,5 +65,9 @@ def built(route, size):
     return route(size)
 
 
+def long(*values):
+    return pytest.param(*values, marks=[pytest.mark.slow, pytest.mark.long])
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)

@@ -13,7 +13,7 @@ from scipy import special
 from analytic import DirichletMultinomial, NormalNormal
 from benchmarks.posteriors import normal_chains
 from tests.routes import means
-from tests.routes.means import built, slow
+from tests.routes.means import built, long, slow
 from validation import Case, InputError, check_draws, from_function
 from validation._api.references import find_truth
 
@@ -45,9 +45,9 @@ SPOILT = {
         slow(means.pymc, 3, "quadrature"),
         slow(means.function, 1, "quadrature"),
         slow(means.function, 4, "own density"),
-        slow(means.numpyro, 1, "quadrature"),
+        long(means.numpyro, 1, "quadrature"),
         slow(means.numpyro, 4, "own density"),
-        slow(means.stan, 1, "quadrature"),
+        long(means.stan, 1, "quadrature"),
         slow(means.stan, 4, "own density"),
     ],
 )

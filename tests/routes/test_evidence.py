@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 from tests.routes import means
-from tests.routes.means import built, slow
+from tests.routes.means import built, long, slow
 from validation import InputError, check_evidence, from_function, from_numpyro
 from validation._api.references import find_truth
 
@@ -102,10 +102,10 @@ def outliers_in_numpyro():
     "route",
     [
         outliers_in_a_function,
-        outliers_that_a_function_hides,
+        slow(outliers_that_a_function_hides),
         slow(outliers_in_pymc),
         slow(outliers_with_labels),
-        slow(outliers_in_numpyro),
+        long(outliers_in_numpyro),
     ],
 )
 def test_narrow_modes_are_found_in_every_language(route):

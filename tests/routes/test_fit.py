@@ -320,6 +320,7 @@ def test_stans_own_quantities(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_numpyros_groups():
     mu = means.exact_draws(4)
     right = {
@@ -336,6 +337,7 @@ def test_numpyros_groups():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_what_pymc_itself_stores():
     with regression() as model:
         fit = pm.sample(nuts_sampler="nutpie", chains=4, cores=1, random_seed=0, progressbar=False)

@@ -43,7 +43,8 @@ def _joined(name: str, files: list[dict[str, Any]]) -> Any:
     """Each file adds its chains."""
     import xarray
 
-    first, *others = each = [groups.get(name) for groups in files]
+    each: list[Any] = [groups.get(name) for groups in files]
+    first, *others = each
     if not others:
         return first
     if any(group is None or set(group) != set(first) for group in others):

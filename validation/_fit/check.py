@@ -8,7 +8,7 @@ from analytic import InputError
 from validation._core.allowing import about_idle_entries
 from validation._core.contracts import NamedModel, Reference
 from validation._core.errors import UserCodeError
-from validation._core.results import Assessment, Basis, CheckName, Result
+from validation._core.results import Assessment, Basis, CheckName, Result, left_unchecked
 from validation._core.verdicts import DOUBT, Reading, assess, conclude, together, weigh
 from validation._files.fit_groups import groups_of
 from validation._fit import origin
@@ -57,7 +57,7 @@ def judge_fit(
         conclude("posterior", reading, false_alarm, basis=basis),
         *(_as_a_result(part, allow, false_alarm, basis) for part in shown),
     ]
-    unchecked = [name for each in [*checks, *parts] for name in each.unchecked]
+    unchecked = left_unchecked(checks) + [name for part in parts for name in part.unchecked]
     unchecked += _unread(stored, [*_READ, *_PRIOR])
     notes = [note for part in parts for note in part.notes]
     notes += about_idle_entries([f for check in checks for f in check.findings], allow)

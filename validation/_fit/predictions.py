@@ -99,7 +99,7 @@ def read_prior(stored: Stored, model: NamedModel, seed: int) -> Part:
     generative, wiring = (model := model.keeping(model.left_out)).generative(), model.wiring()
     shapes = {**model.variables, **(generative.shapes if generative else {})}
     axes = {name: own.axes for name, own in model.named_data().items()} | dict(model.axes)
-    source = {}
+    source: dict[str, object] = {}
     for group in groups:
         names = stored.names(group, shapes)
         source |= {n: stored.groups[group][theirs] for n, theirs in names.items() if n in shapes}
