@@ -68,10 +68,23 @@ def test_what_a_numpyro_model_raises_is_the_users():
         from_numpyro(branching).log_density(X)
 
 
-def test_numpyros_clamp_is_where_it_was():
-    assert np.isfinite(dist.Bernoulli(0.0).log_prob(1))
-    with internals.without_the_clamp():
-        assert dist.Bernoulli(0.0).log_prob(1) == -np.inf
+@pytest.mark.parametrize(
+    "impossible",
+    [
+        lambda: dist.Bernoulli(1.0).log_prob(0),
+        lambda: dist.Binomial(3, 1.0).log_prob(2),
+        lambda: jax.numpy.log(dist.util.clamp_probs(0.0)),
+        lambda: dist.RightCensoredDistribution(dist.Normal(), True).log_prob(50.0),
+    ],
+)
+def test_numpyros_guards_are_where_they_were(impossible):
+    with jax.enable_x64(False):
+        own = float(impossible())
+    with jax.enable_x64(True), internals.guarded_at(internals.Limits.of(np.float32)) as met:
+        assert float(impossible()) == pytest.approx(own)
+        assert met
+    with internals.guarded_at(internals.NO_LIMITS):
+        assert impossible() == -np.inf
 
 
 def test_numpyros_sites_are_marked_as_they_were():
@@ -88,8 +101,8 @@ def test_numpyros_sites_are_marked_as_they_were():
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_jax_shows_its_bits_as_it_did(dtype):
     with internals.in_64_bits(True):
-        found = internals.takes_a_step_in_32_bits(jax.numpy.sin, np.ones(2, dtype))
-    assert found == (dtype == "float32")
+        found = internals.steps_of(jax.numpy.sin, np.ones(2, dtype))
+    assert found == (dtype == "float32", False)
 
 
 @pytest.mark.skipif(not find_spec("httpstan"), reason="it needs Stan")

@@ -257,6 +257,8 @@ class NamedModel(Model):
     is_a_stand_in = False  # It is quicker than the user's model, and only a pass is taken from it.
     why_no_density = ""  # This says why even a right one could not be compared point by point.
     has_a_stock_gradient = False  # Its library alone made the gradient, so that needs no check.
+    guards = ""  # This says how its library bends the density to keep it finite, if it does.
+    runs_in_32_bits = False  # Its sampler takes every step of the arithmetic in those.
     left_out: Sequence[str] = ()  # The program has these too, and they are no part of the density.
     improper: Sequence[str] = ()  # These variables are known to have a flat prior.
     is_surely_proper = False  # Every prior is proper, and there is no free-standing term.
@@ -269,6 +271,16 @@ class NamedModel(Model):
     @abstractmethod
     def log_terms(self, x: Array) -> list[Term]:
         """With the Jacobian they add up to `log_density`."""
+
+    @property
+    def on_paper(self) -> "NamedModel":
+        """The same model without its `guards`."""
+        return self
+
+    @property
+    def guarded(self) -> "NamedModel":
+        """It undoes `on_paper`."""
+        return self
 
     def log_conditional(self, x: Array, name: str) -> Array:
         """The density of one variable given its parents, with the Jacobian of its transform."""

@@ -9,6 +9,8 @@ from validation._core.contracts import NamedModel
 from validation._numerics.lattice.placing import place, why_ruled_out
 
 _NOISE = 0.02  # A set is lost if its last digits move its log density by more.
+# JAX's libraries keep a drawn probability off 0 and 1 by these, which is rounding too.
+_CLIPPED_TO = [float(v) for f in map(np.finfo, (np.float32, float)) for v in (f.tiny, 1 - f.eps)]
 MOST_POINT_MASSES = 3
 HUGE = 1e12  # With a larger number in it, a set may be ruled out by an overflow alone.
 
@@ -57,7 +59,7 @@ def find_point_masses(values: Array) -> Array:
     An entry with many such values has only been rounded.
     """
     ordered = np.sort(values, axis=0)
-    is_thrice = ordered[2:] == ordered[:-2]
+    is_thrice = (ordered[2:] == ordered[:-2]) & ~np.isin(ordered[2:], _CLIPPED_TO)
     distinct = is_thrice[:1].sum(0) + (is_thrice[1:] & ~is_thrice[:-1]).sum(0)
     return np.isin(values, ordered[2:][is_thrice & (distinct.max(initial=0) <= MOST_POINT_MASSES)])
 

@@ -40,6 +40,14 @@ model {
     if (w > wall) fatal_error("past the wall");
   } else if (way == 9) {
     target += y[N + (w > wall)] * 0;
+  } else if (way == 10) {
+    y[1] ~ normal(w, 1) T[0, ];
+  } else if (way == 11) {
+    target += log(w - wall);
+  } else if (way == 12) {
+    {3, 4} ~ binomial({9, 14}, w);
+  } else if (way == 13) {
+    target += 0.5 * normal_lpdf(y[2:4] | w, 1);
   }
 }
 #include quantities.stan

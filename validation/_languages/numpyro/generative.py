@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from numpyro import distributions, handlers
-from numpyro.primitives import Messenger
 
 from validation._core.arrays import Named
 from validation._core.contracts import Generative, Joint
@@ -78,12 +77,14 @@ class GenerativeNumPyro(Generative):
         return whole
 
 
-class _Unobserve(Messenger):
+class _Unobserve(handlers.substitute):
+    """It substitutes nothing, but only a handler of this kind reaches into a `scan`."""
+
     def __init__(self, names: Collection[str]) -> None:
-        super().__init__()
+        super().__init__(substitute_fn=self._free)
         self._names = names
 
-    def process_message(self, site: dict[str, Any]) -> None:
+    def _free(self, site: dict[str, Any]) -> None:
         if site["type"] != "sample" or site["name"] not in self._names:
             return
         own: distributions.Distribution = site["fn"]

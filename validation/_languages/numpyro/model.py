@@ -1,7 +1,9 @@
-"""A NumPyro model, evaluated by JAX in 64 bits whatever the user's own setting."""
+"""A NumPyro model, evaluated by JAX in 64 bits, with the guards that the user's own bits give."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from functools import cached_property, partial
 from math import prod
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 from numpyro import distributions, handlers
 from numpyro.distributions import biject_to
 from numpyro.infer import init_to_uniform, util
@@ -19,6 +22,8 @@ from validation._core.contracts import Datum, Generative, NamedModel, Term
 from validation._core.errors import UserCodeError, users_code
 from validation._core.wiring import Wiring
 from validation._languages.numpyro import internals
+from validation._languages.numpyro.internals import NO_LIMITS, Limits
+from validation._languages.numpyro.sites import discrete_ranges, moving_sites
 
 # JAX compiles once for each size of batch, so points are padded to one of two sizes.
 _SMALL_BATCH, _LARGE_BATCH = 8, 1024
@@ -27,12 +32,15 @@ _SMALL_BATCH, _LARGE_BATCH = 8, 1024
 class NumPyroModel(NamedModel):
     has_gradient = True
     most_in_small_batches = 2 * _LARGE_BATCH
+    _guarded: "NumPyroModel | None" = None
 
     def __init__(self, function: Callable[..., Any], args: Any, kwargs: Any) -> None:
         self.name = getattr(function, "__name__", "model")
         self.program = partial(function, *args, **kwargs)
-        self._compiled: dict[tuple[str, int], Callable[..., Any]] = {}
-        with _tracing():
+        self._compiled: dict[Hashable, Callable[..., Any]] = {}
+        self.runs_in_32_bits = not jax.config.jax_enable_x64
+        self._limits = Limits.of(np.float32 if self.runs_in_32_bits else np.float64)
+        with self._tracing() as self._guards:
             started = handlers.substitute(handlers.seed(self.program, 0), substitute_fn=_start)
             sites = handlers.trace(started).get_trace()
         for name, site in sites.items():
@@ -46,17 +54,21 @@ class NumPyroModel(NamedModel):
         self.shapes = {name: jnp.shape(site["value"]) for name, site in free.items()}
         self.derived = {n: jnp.shape(site["value"]) for n, site in of_type("deterministic").items()}
         self.left_out = list(of_type("param"))
-        self.discrete = {n: _choices(s["fn"]) for n, s in free.items() if s["fn"].is_discrete}
-        self._layout = {
-            name: shape
-            if name in self.discrete
-            else biject_to(free[name]["fn"].support).inverse_shape(shape)
-            for name, shape in self.shapes.items()
-        }
+        with self._tracing():
+            self.discrete = discrete_ranges(self.program, free)
+            self._layout = {
+                name: shape
+                if name in self.discrete
+                else biject_to(free[name]["fn"].support).inverse_shape(shape)
+                for name, shape in self.shapes.items()
+            }
         self.widths = {name: prod(shape) for name, shape in self._layout.items()}
         self.kinds = {name: _kind(site) for name, site in of_type("sample").items()}
-        observed = (name for name, kind in self.kinds.items() if kind == "likelihood")
-        self._observed = {name: np.asarray(sites[name]["value"]) for name in observed}
+        observed = [name for name, kind in self.kinds.items() if kind == "likelihood"]
+        with self._tracing():  # What is "observed" to be a function of the parameters is no data.
+            self.kinds |= dict.fromkeys(moving_sites(self.program, free, observed), "either")
+        data = (name for name in observed if self.kinds[name] == "likelihood")
+        self._observed = {name: np.asarray(sites[name]["value"]) for name in data}
         kinds = {name: set(map(type, _layers(site["fn"]))) for name, site in free.items()}
         self.improper = [name for name in free if distributions.ImproperUniform in kinds[name]]
         self.masked = [name for name in free if distributions.MaskedDistribution in kinds[name]]
@@ -64,13 +76,36 @@ class NumPyroModel(NamedModel):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled": {}}
 
-    @cached_property
+    @property
     def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
-        with _tracing():
-            return internals.takes_a_step_in_32_bits(self._log_density, np.zeros(self.size))
+        return self._steps.are_narrow
 
     def log_density(self, x: Array) -> Array:
         return np.asarray(self._at_each("density", self._log_density, x))
+
+    def log_density_as_run(self, x: Array) -> Array | None:
+        if not self.runs_in_32_bits:
+            return None
+        return np.asarray(self._at_each("as run", self._log_density, x, as_run=True), float)
+
+    @property
+    def guards(self) -> str:  # type: ignore[override]
+        if not self._guards or self._limits == NO_LIMITS:
+            return ""
+        words = ", and ".join(sorted(self._guards)).format(**self._limits._asdict())
+        return f"In {32 if self.runs_in_32_bits else 64} bits, {words}"
+
+    @cached_property
+    def on_paper(self) -> "NumPyroModel":
+        if not self.guards:
+            return self
+        other = copy(self)
+        other._limits, other._compiled, other._guarded = NO_LIMITS, self._compiled, self
+        return other
+
+    @property
+    def guarded(self) -> "NumPyroModel":
+        return self._guarded or self
 
     def gradient(self, x: Array) -> Array:
         return np.asarray(self._at_each("gradient", jax.grad(self._log_density), x))
@@ -99,7 +134,7 @@ class NumPyroModel(NamedModel):
         def each_site(row: Any) -> Any:
             values = self._values(row)
             own = {name: values[name] for name in self.shapes}
-            return util.compute_log_probs(self.program, (), {}, own, sum_log_prob=False)[0]
+            return util.compute_log_probs(self._validated, (), {}, own, sum_log_prob=False)[0]
 
         found = self._at_each("terms", each_site, x)
         return [Term(name, kind, found[name]) for name, kind in self.kinds.items()]
@@ -128,6 +163,7 @@ class NumPyroModel(NamedModel):
 
         def draw(given: Any) -> Any:
             program = handlers.substitute(self.program, given[1])
+            program = handlers.substitute(program, substitute_fn=internals.give_a_key)
             sites = handlers.trace(handlers.seed(program, jax.random.key(given[0]))).get_trace()
             return {name: sites[name]["value"] for name in self.shapes}
 
@@ -140,7 +176,7 @@ class NumPyroModel(NamedModel):
     def wiring(self) -> Wiring:
         from validation._languages.numpyro.wiring import NumPyroWiring, trace
 
-        with _tracing():
+        with self._tracing():
             traced = trace(self)
         return NumPyroWiring(self, *traced)
 
@@ -164,10 +200,20 @@ class NumPyroModel(NamedModel):
 
         return GenerativeNumPyro(self)
 
+    @cached_property
+    def _steps(self) -> internals.Steps:
+        with self._tracing():
+            return internals.steps_of(self._log_density, np.zeros(self.size))
+
     def _given_the_discrete(self, point: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
         whole = {name: jnp.round(point[name]).astype(int) for name in self.discrete}
         rest = {name: values for name, values in point.items() if name not in whole}
-        return handlers.condition(self.program, data=whole), rest
+        return handlers.condition(self._validated, data=whole), rest
+
+    def _validated(self) -> None:
+        """A discrete variable's range may hold more than its support does at a given point."""
+        with numpyro.validation_enabled() if self.discrete else nullcontext():
+            self.program()
 
     def _log_density(self, row: Any) -> Any:
         program, continuous = self._given_the_discrete(unflatten(row, self._layout))
@@ -178,35 +224,60 @@ class NumPyroModel(NamedModel):
         whole = {name: jnp.round(own[name]).astype(int) for name in self.discrete}
         return whole | util.constrain_fn(program, (), {}, continuous, return_deterministic=True)
 
-    def _at_each(self, key: str, function: Callable[..., Any], points: Any) -> Any:
+    def _at_each(
+        self, key: str, function: Callable[..., Any], points: Any, as_run: bool = False
+    ) -> Any:
         total = len(jax.tree.leaves(points)[0])
         size = _LARGE_BATCH if total > self.most_in_small_batches else _SMALL_BATCH
         every = np.arange(-(-total // size) * size).clip(max=total - 1).reshape(-1, size)
         batches = [jax.tree.map(partial(np.take, indices=rows, axis=0), points) for rows in every]
-        if (key, size) not in self._compiled:
-            with _tracing():
-                self._compiled[key, size] = jax.jit(jax.vmap(function)).lower(batches[0]).compile()
-        with internals.in_64_bits(True), users_code():
-            parts = jax.block_until_ready([self._compiled[key, size](each) for each in batches])
+        if (kind := (key, size, as_run or self._limits)) not in self._compiled:
+            # Random numbers take far longer to optimise than to draw.
+            options = internals.QUICK_COMPILE if key.startswith("draws") else None
+            each = partial(jax.lax.map, function) if self._steps.leave_jax else jax.vmap(function)
+            with _in_32_bits() if as_run else self._tracing():
+                self._compiled[kind] = jax.jit(each).lower(batches[0]).compile(options)
+        with internals.in_64_bits(not as_run), users_code():
+            parts = jax.block_until_ready([self._compiled[kind](rows) for rows in batches])
         return jax.tree.map(lambda *each: np.concatenate(each)[:total], *parts)
+
+    @contextmanager
+    def _tracing(self) -> Iterator[set[str]]:
+        # JAX remembers the bits in which it has seen an array, and the code of a jitted function.
+        is_users_own = jax.config.jax_enable_x64 and self._limits == Limits.of(np.float64)
+        with (
+            nullcontext() if is_users_own else _forgetting(),
+            internals.in_64_bits(True),
+            internals.widened_control_flow(),
+            internals.guarded_at(self._limits) as met,
+            users_code(),
+        ):
+            yield met
 
 
 @contextmanager
-def _tracing() -> Iterator[None]:
-    # JAX remembers the bits in which it has seen an array, and would mix up ours and the user's.
-    forget = (lambda: None) if jax.config.jax_enable_x64 else jax.clear_caches
-    forget()
+def _in_32_bits() -> Iterator[None]:
+    with (
+        _forgetting() if jax.config.jax_enable_x64 else nullcontext(),
+        internals.in_64_bits(False),
+        warnings.catch_warnings(action="ignore"),  # JAX says when it narrows an array.
+        users_code(),
+    ):
+        yield
+
+
+@contextmanager
+def _forgetting() -> Iterator[None]:
+    jax.clear_caches()
     try:
-        # NumPyro keeps a probability from rounding to 0 or 1. That guard is no part of the model,
-        # and far out it would look like a difference from any other library.
-        with internals.in_64_bits(True), internals.without_the_clamp(), users_code():
-            yield
+        yield
     finally:
-        forget()
+        jax.clear_caches()
 
 
 def _start(site: dict[str, Any]) -> Any:
     """A value for a site that cannot be drawn from, such as an `ImproperUniform`."""
+    internals.give_a_key(site)
     is_continuous = site["type"] == "sample" and not site["fn"].is_discrete
     return init_to_uniform(site) if is_continuous and not site["is_observed"] else None
 
@@ -216,13 +287,6 @@ def _layers(distribution: Any) -> Iterator[Any]:
     while distribution is not None:
         yield distribution
         distribution = getattr(distribution, "base_dist", None)
-
-
-def _choices(distribution: Any) -> range | None:
-    if not distribution.has_enumerate_support:
-        return None
-    values = np.asarray(distribution.enumerate_support(expand=False))
-    return range(int(values.min()), int(values.max()) + 1)
 
 
 def _kind(site: dict[str, Any]) -> Any:

@@ -37,7 +37,7 @@ _EDITS = [
 def translate(file: Path, *options: str) -> str:
     """What stanc prints for the program: C++, unless the options ask for something else."""
     # No variable's name may end in two underscores, so none can clash with the class's.
-    names = "--name=program__", f"--filename-in-msg={MAIN_FILE}", f"--include-paths={file.parent}"
+    names = "--name=program__", f"--filename-in-msg={MAIN_FILE}", f"--include-paths={_folder(file)}"
     output = options or ("--print-cpp", f"--o={os.devnull}")
     done = _run([str(_stan() / "stanc"), *names, *output, str(file.absolute())])
     if done.returncode:
@@ -51,6 +51,7 @@ def translate(file: Path, *options: str) -> str:
 def build(file: Path, translation: str) -> Path:
     for pattern, replacement in _EDITS:
         translation = re.sub(pattern, replacement, translation)
+    translation = translation.replace(f"'{_folder(file)}/", "'")  # Nor must an included file's.
     stan, prelude = _stan(), _HERE / "prelude.hpp"
     source = f"{translation}\n{(_HERE / 'bridge.cpp').read_text()}"
     recipe = [source, prelude.read_text(), _FLAGS, version("httpstan"), str(stan)]
@@ -79,6 +80,10 @@ def build(file: Path, translation: str) -> Path:
             raise InputError(str(file), f"could not be compiled by {compiler[0]}: {errors[0]}")
         made.replace(library)  # Another process sees all of it, or nothing.
     return library
+
+
+def _folder(file: Path) -> Path:
+    return file.absolute().parent
 
 
 def _stan() -> Path:
