@@ -55,6 +55,7 @@ def test_a_half_flat_intercept_keeps_its_bound(prior, verdict):
     assert check_model(line("HalfFlat"), reference).verdict == verdict
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_priors_that_are_not_scaled():
     model = bambi.Model("y ~ x", TABLE, auto_scale=False)

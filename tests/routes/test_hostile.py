@@ -4,6 +4,7 @@ Each has one parameter, w ~ Beta(2, 2). Its log likelihood is worked out here by
 """
 
 import json
+import re
 import shutil
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -21,7 +22,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 from validation import InputError, check_model, from_function, from_numpyro, from_stan
-from validation._core.errors import UserCodeError
 from validation._languages.pymc.named import NamedPyMC
 from validation._languages.stan.source import Source
 
@@ -71,7 +71,7 @@ HOSTILE = {
         lambda w: -np.inf if w > WALL else 0,
         7,
         lambda w: pm.Potential("wall", pt.switch(w > WALL, -np.inf, 0)),
-        lambda w: seen(dist.Uniform(w - 1, 2), jnp.asarray(WALL - 1)),
+        lambda w: seen(dist.Uniform(w - 1, w), jnp.asarray(WALL - 1)),
     ),
     "a truncation whose mass moves": Spellings(
         lambda w: stats.truncnorm.logpdf(Y[0], -w, np.inf, w),
@@ -164,8 +164,9 @@ def test_a_stan_mixture_is_judged_as_it_is_sampled(way, verdict):
 @pytest.mark.slow
 @pytest.mark.parametrize(("way", "words"), [(8, "past the wall"), (9, "out of range")])
 def test_an_error_that_ends_a_stan_run_is_no_rejection(way, words):
-    with pytest.raises((InputError, UserCodeError), match=f"ends a run.*{words}"):
-        check_model(in_stan(way), in_stan(7))
+    found = check_model(in_stan(way), in_stan(7))
+    assert found.verdict == "error"
+    assert re.search(f"ends a run.*{words}", found.message)
     # A sampler never comes this far.
     assert check_model(*(in_stan(each, wall=1 - 1e-9) for each in (way, 7)))
 

@@ -60,6 +60,7 @@ def test_a_scan_that_starts_from_data_in_32_bits():
     assert_allclose(joint.model.log_density(np.c_[X, y]), expected)
 
 
+@pytest.mark.long
 def test_a_scan_draws_its_own_data():
     assert check_model(from_numpyro(autoregression, jnp.array(Y)))
 

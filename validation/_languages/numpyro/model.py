@@ -93,7 +93,7 @@ class NumPyroModel(NamedModel):
         if not self._guards or self._limits == NO_LIMITS:
             return ""
         words = ", and ".join(sorted(self._guards)).format(**self._limits._asdict())
-        return f"In {32 if self.runs_in_32_bits else 64} bits, {words}"
+        return f"in {32 if self.runs_in_32_bits else 64} bits, {words}"
 
     @cached_property
     def on_paper(self) -> "NumPyroModel":
