@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.scalar as ps
 import pytensor.tensor as pt
 import pytest
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose
 
 from validation import check_model
 from validation._core.arrays import unflatten
+from validation._core.errors import UserCodeError
 from validation._languages.pymc import array_forms
 from validation._languages.pymc.graphs import without_compiler
 from validation._languages.pymc.model import PyMCModel
@@ -110,3 +112,22 @@ def test_a_model_that_checks_no_bounds_is_another_model():
     unchecked, x = model_of(negative_rate, check_bounds=False), points(5)
     assert_allclose(PyMCModel(unchecked).log_density(x), as_pymc_gives_it(unchecked, x))
     assert check_model(unchecked, model_of(negative_rate)).verdict == "fail"
+
+
+def test_nor_are_its_bounds_checked_within_a_loop():
+    def loop(a, b, k):
+        times = [pt.arange(1.0, 4)]
+        return pytensor.scan(lambda t, a: negative_rate(a * t, b, k), times, non_sequences=[a])[0]
+
+    x = points(6)
+    looped = PyMCModel(model_of(loop, check_bounds=False)).log_density(x)
+    assert x[:, 0].min() < 0
+    assert_allclose(looped, as_pymc_gives_it(model_of(lambda a, b, k: -6 * a), x), 1e-6)
+
+
+def test_a_loop_that_captures_a_free_variable_is_refused_as_pymc_refuses_it():
+    model = model_of(lambda a, b, k: pytensor.scan(lambda t: a * t, [pt.arange(3.0)])[0])
+    with pytest.raises(ValueError, match="RNG"):
+        as_pymc_gives_it(model, points(1))
+    with pytest.raises(UserCodeError, match="RNG"):
+        PyMCModel(model).log_density(points(5))

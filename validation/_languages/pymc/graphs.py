@@ -6,7 +6,7 @@ once the few operations that PyTensor would run point by point have an array for
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import is_not
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
-from pymc.pytensorf import constant_fold
+from pymc.pytensorf import collect_default_updates, constant_fold
 from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter
@@ -73,7 +73,9 @@ def batch_like(variable: Variable) -> Variable:
 class BatchedFunction:
     """`outputs` as a function of `inputs`, where each has a new first axis of points."""
 
-    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]) -> None:
+    def __init__(
+        self, inputs: Sequence[Variable], outputs: Sequence[Variable], check_bounds: bool = True
+    ) -> None:
         self._inputs = [batch_like(variable) for variable in inputs]
         with users_graph():
             batched = vectorize_graph(outputs, dict(zip(inputs, self._inputs, strict=True)))
@@ -95,7 +97,7 @@ class BatchedFunction:
                 continue
             varying.update(node.outputs)
             spent = {v for v in node.inputs if last_use[v] is node and v not in self._outputs}
-            compute = loop_form(node, _batched_body) or array_form(node)
+            compute = loop_form(node, partial(_batched_body, check_bounds)) or array_form(node)
             self._on_points.append(_Step(node, compute, list(spent)))
         self._data: list[Array] | None = None
         self._fixed: dict[Variable, Array] = {}
@@ -152,7 +154,7 @@ class AnyFunction:
                     self._single = compiled(inputs, outputs, "NUMBA", check_bounds)
             else:
                 self._outputs = _simplified(outputs, check_bounds)
-                self._batched = BatchedFunction(inputs, self._outputs)
+                self._batched = BatchedFunction(inputs, self._outputs, check_bounds)
 
     def __call__(self, *points: Array) -> list[Array]:
         if found := self._in_one_batch(points):
@@ -226,8 +228,10 @@ def compiled(
         return pm.compile(list(inputs), list(outputs), mode=mode, **options)
 
 
-def _batched_body(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> BatchedFunction:
-    return BatchedFunction(inputs, _simplified(outputs, check_bounds=True))
+def _batched_body(
+    check_bounds: bool, inputs: Sequence[Variable], outputs: Sequence[Variable]
+) -> BatchedFunction:
+    return BatchedFunction(inputs, _simplified(outputs, check_bounds), check_bounds)
 
 
 def _has_a_loop(outputs: Sequence[Variable]) -> bool:
@@ -269,6 +273,8 @@ def _simplified(outputs: Sequence[Variable], check_bounds: bool) -> list[Variabl
     in2out(checks).rewrite(graph)
     rewrite_graph(graph, include=stable)
     inline(graph)
+    if _has_a_loop(graph.outputs):  # As PyMC would, this refuses a loop that draws afresh.
+        collect_default_updates(graph.outputs)
     for node in graph.toposort():
         if node.op in (pt.add, pt.mul) and node.inputs[_MOST_OPERANDS:]:
             graph.replace(node.outputs[0], reduce(node.op, node.inputs))
