@@ -102,7 +102,7 @@ def test_numpyros_sites_are_marked_as_they_were():
 def test_jax_shows_its_bits_as_it_did(dtype):
     with internals.in_64_bits(True):
         found = internals.steps_of(jax.numpy.sin, np.ones(2, dtype))
-    assert found == (dtype == "float32", False)
+    assert found.are_narrow == (dtype == "float32")
 
 
 @pytest.mark.skipif(not find_spec("httpstan"), reason="it needs Stan")

@@ -90,3 +90,11 @@ def test_draws_that_numpyro_keeps_off_a_boundary_are_no_point_mass():
     drawn = model.draw_values(200, np.random.default_rng(0), {})["p"]
     assert (drawn == drawn.max()).sum() > 20
     assert not find_point_masses(drawn)[drawn == drawn.max()].any()
+
+
+def test_a_model_is_read_even_if_most_starting_points_are_invalid():
+    model = from_numpyro(
+        lambda: numpyro.sample("y", dist.Normal(0, numpyro.sample("s", dist.Normal()) - 5), obs=Y)
+    )
+    expected = stats.norm.logpdf(7) + stats.norm.logpdf(Y, 0, 2).sum()
+    assert_allclose(model.log_density(np.array([[7.0], [0]])), [expected, np.nan])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from validation._core.verdicts import Reading
+from validation._density.guards import with_their_guards
 from validation._density.outcomes import failed
 from validation._density.survey import Survey
 from validation._numerics.rounding import RESOLUTION
@@ -17,10 +18,14 @@ def as_they_run(
     survey: Survey, resolution: float, tolerance: float
 ) -> tuple[Reading | None, float]:
     """A failure if a model's own bits spoil its density; and the resolution that they leave."""
+    if reading := with_their_guards(survey, tolerance):
+        return reading, resolution
     found = survey.found
     usable = found.is_sharp & (found.region == found.region[survey.anchor])
     for k, model in enumerate(survey.link.models):
-        if not usable.any() or (as_run := model.log_density_as_run(found.x[usable, k])) is None:
+        if model.runs_in_32_bits or not usable.any():
+            continue
+        if (as_run := model.log_density_as_run(found.x[usable, k])) is None:
             continue
         error = float(np.median(np.abs(as_run - found.heights[usable, k])))
         if not error <= max(RESOLUTION, resolution, tolerance):

@@ -26,8 +26,18 @@ _MOST_RIVALS = 24
 _MOST_WITH_RIVALS = 50
 
 
-@np.errstate(all="ignore")
 def compare(model: NamedModel, reference: NamedModel, options: Options) -> Attempt:
+    """A library's guards are left off at first, and are judged once the rest agrees."""
+    attempt = _compare(model.on_paper, reference.on_paper, options)
+    if not attempt.agrees and (model.guards or reference.guards):
+        with suppress(InputError):  # The other model may have the same guard, written out.
+            if (guarded := _compare(model, reference, options)).agrees:
+                return guarded
+    return attempt
+
+
+@np.errstate(all="ignore")
+def _compare(model: NamedModel, reference: NamedModel, options: Options) -> Attempt:
     forms = pairs(model, reference, options.params, options.given)
     tried: list[Attempt] = []
     for pair in _with_unnamed(forms, tried):

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -17,7 +18,33 @@ _MOST_ENUMERATED = 256
 _TRIALS = 6
 
 
-class _Without(NamedModel):
+class View(NamedModel):
+    """It has other coordinates than the `whole` model, and the same arithmetic."""
+
+    whole: NamedModel
+
+    @property
+    def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
+        return self.whole.holds_32_bit_numbers
+
+    @property
+    def runs_in_32_bits(self) -> bool:  # type: ignore[override]
+        return self.whole.runs_in_32_bits
+
+    @property
+    def guards(self) -> str:  # type: ignore[override]
+        return self.whole.guards
+
+    @property
+    def guarded(self) -> NamedModel:
+        if (whole := self.whole.guarded) is self.whole:
+            return self
+        other = copy(self)
+        other.whole = whole
+        return other
+
+
+class _Without(View):
     """The columns of the variables `gone` are no part of `x`."""
 
     def __init__(self, whole: NamedModel, gone: Collection[str]) -> None:
@@ -29,10 +56,6 @@ class _Without(NamedModel):
         self.axes, self.keeps_its_constant = whole.axes, whole.keeps_its_constant
         self.why_no_density, self.label_lists = whole.why_no_density, whole.label_lists
         self._is_open = ~np.isin(whole.owners, list(gone))
-
-    @property
-    def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
-        return self.whole.holds_32_bit_numbers
 
     @abstractmethod
     def _complete(self, x: Array) -> Array:

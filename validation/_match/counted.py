@@ -6,10 +6,11 @@ import numpy as np
 
 from validation._core.arrays import Array, Named, Shape, count, unflatten
 from validation._core.contracts import NamedModel, NotApplicable, Term
+from validation._languages.views import View
 from validation._match.quantities import Quantity
 
 
-class Counted(NamedModel):
+class Counted(View):
     """The whole numbers `quantity` become a free variable, of which each fills a step of width 1.
 
     The derived variables are taken with every discrete one at 1. That gives a coefficient as it
@@ -41,10 +42,6 @@ class Counted(NamedModel):
             raise NotApplicable(f"{self.own} does not move in step with the discrete variables")
         self._sign = np.where(after < start, -1, 1)
         self._shift = start - self._sign * first
-
-    @property
-    def holds_32_bit_numbers(self) -> bool:  # type: ignore[override]
-        return self.whole.holds_32_bit_numbers
 
     def values(self, x: Array, names: Collection[str]) -> Named:
         at_one = self._with(x, np.clip(1, self._low, self._high))

@@ -2,8 +2,8 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -89,6 +89,11 @@ def _widened(tree: Any) -> Any:
     return jax.tree.map(widen, tree)
 
 
+def any_arguments() -> AbstractContextManager[Any]:
+    """Outside compiled code, NumPyro raises at a point that a sampler would just reject."""
+    return patch.object(numpyro.distributions.Distribution, "validate_args")
+
+
 def give_a_key(site: dict[str, Any]) -> None:
     """Within a `scan`, a site that was observed when its turn for a key came has none."""
     if site["type"] == "sample" and site["value"] is None and site["kwargs"]["rng_key"] is None:
@@ -98,6 +103,7 @@ def give_a_key(site: dict[str, Any]) -> None:
 class Steps(NamedTuple):
     are_narrow: bool  # One is taken in 32 bits.
     leave_jax: bool  # One is the user's own, and so JAX cannot vouch for it on a batch.
+    guards: Sequence[str] = ()
 
 
 def steps_of(function: Callable[..., Any], *arguments: Any) -> Steps:

@@ -40,7 +40,7 @@ class NumPyroModel(NamedModel):
         self._compiled: dict[Hashable, Callable[..., Any]] = {}
         self.runs_in_32_bits = not jax.config.jax_enable_x64
         self._limits = Limits.of(np.float32 if self.runs_in_32_bits else np.float64)
-        with self._tracing() as self._guards:
+        with self._tracing(), internals.any_arguments():
             started = handlers.substitute(handlers.seed(self.program, 0), substitute_fn=_start)
             sites = handlers.trace(started).get_trace()
         for name, site in sites.items():
@@ -54,7 +54,7 @@ class NumPyroModel(NamedModel):
         self.shapes = {name: jnp.shape(site["value"]) for name, site in free.items()}
         self.derived = {n: jnp.shape(site["value"]) for n, site in of_type("deterministic").items()}
         self.left_out = list(of_type("param"))
-        with self._tracing():
+        with self._tracing(), internals.any_arguments():
             self.discrete = discrete_ranges(self.program, free)
             self._layout = {
                 name: shape
@@ -90,9 +90,9 @@ class NumPyroModel(NamedModel):
 
     @property
     def guards(self) -> str:  # type: ignore[override]
-        if not self._guards or self._limits == NO_LIMITS:
+        if self._limits == NO_LIMITS or not self._steps.guards:
             return ""
-        words = ", and ".join(sorted(self._guards)).format(**self._limits._asdict())
+        words = ", and ".join(self._steps.guards).format(**self._limits._asdict())
         return f"in {32 if self.runs_in_32_bits else 64} bits, {words}"
 
     @cached_property
@@ -202,8 +202,9 @@ class NumPyroModel(NamedModel):
 
     @cached_property
     def _steps(self) -> internals.Steps:
-        with self._tracing():
-            return internals.steps_of(self._log_density, np.zeros(self.size))
+        with self._tracing() as met:
+            steps = internals.steps_of(self._log_density, np.zeros(self.size))
+        return steps._replace(guards=sorted(met))
 
     def _given_the_discrete(self, point: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
         whole = {name: jnp.round(point[name]).astype(int) for name in self.discrete}
