@@ -84,9 +84,9 @@ def test_a_guard_is_judged_against_a_case_too():
         assert check_model(running_in(32, coin, hits, trials), case).verdict == verdict
 
 
-@pytest.mark.parametrize(("origin", "verdict"), [(1e3, "pass"), (1e9, "fail")])
+@pytest.mark.parametrize(("origin", "verdict"), [(1e3, "pass"), (1e8, "fail")])
 def test_32_bits_fail_a_model_only_if_they_ruin_the_posterior(origin, verdict):
-    """Near 1e9, as seconds since 1970 are, neighbouring numbers of 32 bits lie 64 apart."""
+    """Near 1e8, neighbouring numbers of 32 bits lie 8 apart."""
     y = origin + np.linspace(0, 3, 200)
 
     def model():

@@ -98,3 +98,21 @@ def test_a_model_is_read_even_if_most_starting_points_are_invalid():
     )
     expected = stats.norm.logpdf(7) + stats.norm.logpdf(Y, 0, 2).sum()
     assert_allclose(model.log_density(np.array([[7.0], [0]])), [expected, np.nan])
+
+
+def test_the_users_compiled_code_and_ours_each_keep_their_own_bits():
+    before, after = Y + 0.1, Y + 0.2
+
+    def compiled(y):
+        return jax.jit(lambda mu: dist.Normal(mu).log_prob(y).sum()).lower(1.0).compile()
+
+    def program():
+        mu = numpyro.sample("mu", dist.Normal())
+        numpyro.sample("before", dist.Normal(mu), obs=before)
+        numpyro.sample("after", dist.Normal(mu), obs=after)
+
+    users, model = [compiled(before)], from_numpyro(program)
+    expected = stats.norm.logpdf(np.r_[0, before, after], X).sum(1)
+    assert_allclose(model.log_density(X), expected, 1e-13)
+    users.append(compiled(after))
+    assert [own(1.0).dtype for own in users] == ["float32"] * 2

@@ -24,6 +24,7 @@ from validation._numerics.rounding import RESOLUTION
 _FAR_OFF = 1e-3  # Even this share matters if it lies elsewhere, since it may lie very far away.
 # Rounding is mostly noise, which moves no mean by as much as it moves the density at one point.
 _NOISE, _RUIN = 0.05, 0.5
+_DEEP = 20  # No posterior has mass this many nats below its bulk.
 _INSTEAD = "Write the likelihood in logs, as with logits=, or call numpyro.enable_x64()."
 
 Density = Callable[[NamedModel, Array], Array | None]
@@ -70,9 +71,17 @@ def _in_the_bulk(survey: Survey, typical: Residuals, tolerance: float) -> Readin
     roles = [
         r for r, m in zip(survey.link.roles, survey.link.models, strict=True) if m.runs_in_32_bits
     ]
-    cause = f"The 32 bits of {' and '.join(roles)} change about {rounded:.0%} of the posterior."
+    cause = f"The 32 bits of {' and '.join(roles)} change {rounded:.0%} or more of the posterior."
     text = f"The densities agree in 64 bits. {cause} Call numpyro.enable_x64()."
-    return failed(text, cause, "lost-precision") if rounded > _RUIN else Reading(shortfall=text)
+    is_ruined = rounded > _RUIN or _spreads_out(survey, typical)
+    return failed(text, cause, "lost-precision") if is_ruined else Reading(shortfall=text)
+
+
+def _spreads_out(survey: Survey, typical: Residuals) -> bool:
+    """Whether rounding leaves one density as high as in its bulk, where the other is far lower."""
+    ran = _as_run(survey, survey.found[survey.found.region < Region.FAR], _rounded)
+    depths = np.median(_as_run(survey, typical, _rounded).heights, 0) - ran.heights
+    return bool(((depths.min(1) < 1) & (depths.max(1) > _DEEP)).any())
 
 
 def _guard_matters(survey: Survey, effect: str) -> Reading:

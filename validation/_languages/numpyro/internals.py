@@ -12,6 +12,7 @@ import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 import numpyro
+from jax._src import dtypes
 
 in_64_bits = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64
 QUICK_COMPILE = {"xla_backend_optimization_level": 0}
@@ -87,6 +88,24 @@ def _widened(tree: Any) -> Any:
         return jnp.asarray(leaf).astype(wider) if wider else leaf
 
     return jax.tree.map(widen, tree)
+
+
+@contextmanager
+def apart_from_the_users_arrays() -> Iterator[None]:
+    """While compiled code holds a NumPy array, JAX gives all other code that array in the same bits.
+
+    It goes by the array's identity, so it is shown a view.
+    """
+    own = dtypes.canonicalize_value
+    views: dict[int, tuple[Any, Any]] = {}
+
+    def canonical(value: Any) -> Any:
+        if type(value) is np.ndarray:
+            value = views.setdefault(id(value), (value, value.view()))[1]
+        return own(value)
+
+    with patch.object(dtypes, "canonicalize_value", canonical):
+        yield
 
 
 def any_arguments() -> AbstractContextManager[Any]:

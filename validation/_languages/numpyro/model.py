@@ -244,11 +244,12 @@ class NumPyroModel(NamedModel):
 
     @contextmanager
     def _tracing(self) -> Iterator[set[str]]:
-        # JAX remembers the bits in which it has seen an array, and the code of a jitted function.
+        # JAX remembers the code of a jitted function, with the guards that it had then.
         is_users_own = jax.config.jax_enable_x64 and self._limits == Limits.of(np.float64)
         with (
             nullcontext() if is_users_own else _forgetting(),
             internals.in_64_bits(True),
+            internals.apart_from_the_users_arrays(),
             internals.widened_control_flow(),
             internals.guarded_at(self._limits) as met,
             users_code(),
@@ -261,6 +262,7 @@ def _in_32_bits() -> Iterator[None]:
     with (
         _forgetting() if jax.config.jax_enable_x64 else nullcontext(),
         internals.in_64_bits(False),
+        internals.apart_from_the_users_arrays(),
         warnings.catch_warnings(action="ignore"),  # JAX says when it narrows an array.
         users_code(),
     ):
