@@ -47,7 +47,7 @@ class OwnSampling:
         if self.native:
             return self.native.model
         with suppress(NotApplicable):
-            summed = continuous_part(self.attempt.model, {})
+            summed = continuous_part(self.attempt.model.guarded, {})
             if set(self.attempt.matching.needs(self.attempt.model)) <= summed.variables.keys():
                 return summed
         return None

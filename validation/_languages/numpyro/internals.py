@@ -92,7 +92,7 @@ def _widened(tree: Any) -> Any:
 
 @contextmanager
 def apart_from_the_users_arrays() -> Iterator[None]:
-    """While compiled code holds a NumPy array, JAX gives all other code that array in the same bits.
+    """While compiled code holds a NumPy array, JAX gives it to all other code in the same bits.
 
     It goes by the array's identity, so it is shown a view.
     """
