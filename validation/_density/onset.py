@@ -75,7 +75,9 @@ def _has_lost_its_digits(survey: "Survey", found: Residuals) -> bool:
 def _is_noise(heights: Array) -> bool:
     """The higher differences of a smooth density shrink, and those of noise grow."""
     third, sixth = (np.median(np.abs(np.diff(heights, n, axis=0)), 0) for n in (3, 6))
-    return bool((sixth > np.maximum(_STAIR, 2 * third)).any())
+    # A vast log density is blunt in any case, and that hides no real difference of its size.
+    least = _STAIR + 1e-6 * np.abs(heights).max(0)
+    return bool((sixth > np.maximum(least, 2 * third)).any())
 
 
 def _underflows(survey: "Survey", found: Residuals) -> bool:

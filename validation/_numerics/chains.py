@@ -73,8 +73,13 @@ def bulk_by_chains(
         (x,) = run_chains(model, rng, starts, chains=1, tune=_TUNE, draws=_DRAWS, maxdepth=_DEPTH)
     except RuntimeError:  # nutpie found no finite gradient at the start.
         return bulk, False
-    shares = np.median(x.std(0), 0) / x.reshape(-1, model.size).std(0)
+    shares = np.median(_spread(x), 0) / _spread(x.reshape(-1, model.size))
     draws = rng.permutation(x[::-_THINNING].reshape(-1, model.size))
     # Heights differ widely in a funnel, so the lowest draw marks the edge of the bulk.
     found = Bulk(np.median(draws, 0), draws, draws[:0], heights_at(model, draws).min(), True)
     return found, bool(shares.min() > _MIXED)
+
+
+def _spread(points: Array) -> Array:
+    """A few points far out in a heavy tail would swamp an sd."""
+    return np.asarray(np.subtract(*np.quantile(points, [0.84, 0.16], axis=0)))
