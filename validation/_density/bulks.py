@@ -46,10 +46,21 @@ class Known:
         if not link.sides[0].is_direct:  # A map such as x² shows its other branch in the mirror.
             near.append(-self._draws[0])
         self._near = _finite(np.vstack(near))
-        chosen = [(self._near, 0, Region.NEAR)]
+        self._tails = self._near[:0]
         if len(self._draws[0]):
-            chosen.append((points.far_points(model, self._bulk(0, np.nan), rng), 0, Region.FAR))
-        self.points = found + carry(link, chosen)
+            self._tails = points.far_points(model, self._bulk(0, np.nan), rng)
+        self.points = found + carry(link, [(np.vstack([self._near, self._tails]), 0, Region.NEAR)])
+
+    def with_the_tails(self, found: Residuals, is_suspect: Array) -> Residuals:
+        """Their rounding is not known, and is measured unless the known error covers the gaps."""
+        is_far = np.arange(len(found)) >= len(found) - len(self._tails)
+        is_empty = np.isfinite(found.slack) & ~found.is_compared
+        if (is_far & (is_suspect | is_empty)).any():
+            return found[~is_far] + compare_at(self._link, self._tails, 0, Region.FAR)
+        region = np.where(is_far, Region.FAR, found.region)
+        return replace(found, region=region, is_firm=found.is_firm & ~is_far)[
+            ~is_far | found.is_compared
+        ]
 
     def levelled(self, found: Residuals) -> list[Bulk]:
         levels = []
@@ -92,6 +103,9 @@ class Climbed:
 
     def levelled(self, found: Residuals) -> list[Bulk]:
         return self._bulks
+
+    def with_the_tails(self, found: Residuals, is_suspect: Array) -> Residuals:
+        return found
 
     def mass(self, has_a_tolerance: bool) -> Mass | None:
         """Chains take seconds, and are run only where the verdict turns on them."""

@@ -17,7 +17,7 @@ from validation._numerics.slopes import Jacobians
 
 _HUGE = 1e50  # Past this, a product of a few values may overflow in one model and not the other.
 # A known reference is taken wherever the model's point ends up, so a search need only come near.
-_NEAR, _ANYWHERE = 1e-3, 1e6
+_NEAR = 1e-3
 
 
 class Region(IntEnum):
@@ -106,7 +106,7 @@ def _carry(link: Link, origin: int, x: Array, region: Array) -> Residuals:
     if (rows := is_resolved & ~is_firm).any():
         is_resolved[rows] = _is_resolved(own, x[rows])
     if is_resolved.any():
-        options = [_ANYWHERE if other.is_direct else _NEAR] if known and origin else []
+        options = [np.inf if other.is_direct else _NEAR] if known and origin else []
         both[is_resolved, origin] = x[is_resolved]
         both[is_resolved, 1 - origin] = other.reach(shared[is_resolved], *options)
     missed, is_beyond = is_resolved & np.isnan(both).any((1, 2)), np.zeros(len(x), bool)
@@ -115,7 +115,9 @@ def _carry(link: Link, origin: int, x: Array, region: Array) -> Residuals:
     if known and origin and (rows := np.isfinite(both).all((1, 2))).any():
         shared[rows] = other.shared(both[rows, 0])
         is_clear = known.is_resolved(link.point(np.nan_to_num(shared[rows])))
-        both[rows, 1] = np.where(is_clear[:, None], own.reach(shared[rows]), np.nan)
+        both[rows, 1] = np.where(
+            is_clear[:, None], own.reach(shared[rows], np.inf if other.is_direct else _NEAR), np.nan
+        )
     return Residuals(
         x=both,
         shared=shared,
@@ -156,14 +158,14 @@ def measure(link: Link, carried: Residuals, precision: float = DOUBLE) -> Residu
     blur = link.sides[1].blur(there.shared)
     for k, side in enumerate(link.sides):
         x = there.x[:, k]
-        jacobians = side.slopes.at(x)
+        jacobians, of_the_slopes = side.slopes.with_error(x, blur)
         if k and link.known:
             heights, error = _with_its_known_error(link, there, precision)
         else:
             heights, error = _with_its_noise(side, x, there, jacobians, precision)
         found.heights[both, k], found.log_jacobians[both, k] = heights, jacobians.logs
         slack, signs = (
-            slack + error + side.slopes.error(x, jacobians, blur),
+            slack + error + of_the_slopes,
             signs * jacobians.signs,
         )
     found.orientation[both] = signs

@@ -30,6 +30,7 @@ def search(link: Link, rng: np.random.Generator, has_a_tolerance: bool) -> Surve
         return Survey(link, where.levelled(found), found, precision)
 
     found = survey(where.points)
+    found = replace(found, found=where.with_the_tails(found.found, found.is_suspect(found.found)))
     if edges := _edges(found):
         found = replace(found, found=found.found + measure(link, carry(link, edges)))
     _require_no_fold(found.found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from math import prod
 
 import numpy as np
@@ -40,7 +41,7 @@ class Side:
         tried = _TRIED * np.linspace(1, 0.6, model.size)
         self.tried = self._each(np.vstack([tried * signs, tried[3:]]))
         self.sizes = [values.shape[1] for values in self.tried]
-        self._ends = np.cumsum(self.sizes)[:-1]
+        self._columns = [slice(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
         self.charts: list[Chart] = [(RANGES["real"], (size,)) for size in self.sizes]
 
     @property
@@ -53,13 +54,14 @@ class Side:
 
     @np.errstate(all="ignore")
     def coordinates(self, shared: Array) -> Array:
-        pairs = zip(self.charts, np.split(shared, self._ends, 1), strict=True)
+        pairs = zip(self.charts, (shared[:, own] for own in self._columns), strict=True)
         each = (own.unconstrain(v.reshape(len(v), *shape)) for (own, shape), v in pairs)
         return np.hstack([values.reshape(len(shared), -1) for values in each])
 
     def blur(self, shared: Array) -> Array:
         """How far the last digits of the quantities, and its own, move each coordinate."""
-        here, moved = (self.coordinates(shared * (1 - k * DOUBLE))[:, self.rows] for k in (0, 2))
+        both = self.coordinates(np.vstack([shared, shared * (1 - 2 * DOUBLE)]))[:, self.rows]
+        here, moved = both[: len(shared)], both[len(shared) :]
         return np.asarray(np.abs(moved - here) + 2 * DOUBLE * np.abs(here))
 
     def coordinates_at(self, x: Array) -> Array:
@@ -91,7 +93,7 @@ class Side:
     def reach(self, goals: Array, within: float = _SAME) -> Array:
         """The points at which the shared quantities have these values, or NaN."""
         model, x = self.model, np.zeros((len(goals), self.model.size))
-        each, point = np.split(goals, self._ends, 1), {}
+        each, point = [goals[:, own] for own in self._columns], {}
         for quantity, entries in zip(self.quantities, each, strict=True):
             if quantity.is_free(model):
                 name, order = quantity.pieces[0], quantity.order
@@ -100,6 +102,8 @@ class Side:
         if point:
             rest = {} if len(point) == len(model.shapes) else model.values(x, model.shapes)
             x = np.where(np.isin(model.owners, list(point)), model.unconstrain(rest | point), x)
+        if self.is_direct and within == np.inf:
+            return np.where(np.isnan(x).any(1)[:, None], np.nan, x)
         if not self.is_direct:
             aims = self.coordinates(goals)[:, self.rows]
             x = self._search(np.where(np.isfinite(x), x, 0.0) if point else self._near(aims), aims)

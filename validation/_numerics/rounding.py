@@ -3,6 +3,8 @@
 A reference that knows its own error builds that bound from the same pieces.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from validation._core.arrays import Array
@@ -60,6 +62,12 @@ def offset(residual: Array, slack: Array) -> float | None:
     return float(sharpest) if np.all(np.abs(residual - sharpest) <= slack + slack.min()) else None
 
 
+@lru_cache(maxsize=16)
+def signs(shape: int | tuple[int, ...]) -> Array:
+    """They follow no pattern, and are the same each time."""
+    return np.random.default_rng(0).choice([-1.0, 1.0], shape)
+
+
 def last_digits(shape: tuple[int, ...], precision: float = DOUBLE) -> Array:
     """Relative moves of a few last digits, each up or down."""
-    return 4 * precision * np.random.default_rng(0).choice([-1, 1], shape)
+    return 4 * precision * signs(shape)

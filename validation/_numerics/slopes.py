@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from validation._core.arrays import Array
+from validation._numerics.rounding import signs
 
 _STEP = 2.0**-10
 _LARGEST_LOG_BITS = 10  # The log of any float is below 2¹⁰.
@@ -65,46 +66,55 @@ class Slopes:
 
     def matrix(self, x: Array) -> sparse.csc_array:
         """The Jacobian at a single point."""
-        return self._as_matrix(self._entries(x[None])[0])
+        return self._as_matrix(self._entries(x[None])[0][0])
 
     def at(self, x: Array) -> "Jacobians":
         """The Jacobians at these points. They must be square."""
-        entries, size = self._entries(x), x.shape[1]
-        is_sound = np.isfinite(entries).all(1)
-        if size > _MOST_DENSE:
-            each = (self._as_matrix(row) for row in np.where(is_sound[:, None], entries, 0))
-            return _SparseJacobians([_factorised(matrix) for matrix in each])
-        squares = np.zeros((len(x), size, size))
-        squares[:, self._pattern.indices, self._columns] = np.where(is_sound[:, None], entries, 0)
-        return _DenseJacobians(squares)
+        return self._as_jacobians(self._entries(x)[0])
 
-    def error(self, x: Array, jacobians: "Jacobians", blur: Array) -> Array:
-        """Bound the error of each log determinant. Rounding leaves each entry this `blur`.
+    def with_error(self, x: Array, blur: Array) -> tuple["Jacobians", Array]:
+        """Bound the error of each log determinant too. Rounding leaves each entry this `blur`.
 
         The function may lose more digits than that, so a slope is also taken in another way.
         """
-        direction = np.random.default_rng(0).choice([-1.0, 1.0], x.shape[1])
-        slope, units = self._along(x, direction[None], 2 * _STEP)[:, 0], _units(x)
-        seen = np.abs(jacobians.solve(slope) / units - direction).sum(1)
+        direction = signs(x.shape[1])
+        entries, slope = self._entries(x, 2 * direction)
+        jacobians, units = self._as_jacobians(entries), _units(x)
+        seen = np.abs(jacobians.solve(slope / 2) / units - direction).sum(1)
         least = np.abs(jacobians.solve(blur * direction) / units).sum(1) / _STEP
-        return np.asarray(10 * seen + least)
+        return jacobians, 10 * seen + least
+
+    def _as_jacobians(self, entries: Array) -> "Jacobians":
+        size = self._pattern.shape[1]
+        entries = np.where(np.isfinite(entries).all(1)[:, None], entries, 0)
+        if size > _MOST_DENSE:
+            return _SparseJacobians([_factorised(self._as_matrix(row)) for row in entries])
+        squares = np.zeros((len(entries), size, size))
+        squares[:, self._pattern.indices, self._columns] = entries
+        return _DenseJacobians(squares)
 
     def _as_matrix(self, entries: Array) -> sparse.csc_array:
         pattern = self._pattern
         return sparse.csc_array((entries.copy(), pattern.indices, pattern.indptr), pattern.shape)
 
-    def _entries(self, x: Array) -> Array:
-        directions = np.arange(self._colours.max() + 1)[:, None] == self._colours
+    def _entries(self, x: Array, *more: Array) -> tuple[Array, Array]:
+        """Those of each Jacobian; and the slope along one `more` direction, if it is given."""
+        directions = np.vstack(
+            [np.arange(self._colours.max() + 1)[:, None] == self._colours, *more]
+        )
         places = self._colours[self._columns], self._pattern.indices
         parts = _batches(x, 4 * len(directions) * max(self._pattern.shape))
-        slopes = [self._along(part, directions, _STEP)[:, *places] for part in parts]
-        return np.concatenate(slopes) / _units(x)[:, self._columns]
+        each = (self._along(part, directions) for part in parts)
+        entries, last = map(
+            np.concatenate, zip(*((s[:, *places], s[:, -1]) for s in each), strict=True)
+        )
+        return entries / _units(x)[:, self._columns], last
 
-    def _along(self, x: Array, directions: Array, step: float) -> Array:
-        moves = step * np.multiply.outer([1, -1, 2, -2], directions) * _units(x)[:, None, None]
+    def _along(self, x: Array, directions: Array) -> Array:
+        moves = _STEP * np.multiply.outer([1, -1, 2, -2], directions) * _units(x)[:, None, None]
         values = self._function((x[:, None, None] + moves).reshape(-1, x.shape[1]))
         a, b, c, d = values.reshape(len(x), 4, len(directions), -1).swapaxes(0, 1)
-        return np.asarray((8 * (a - b) - (c - d)) / (12 * step))
+        return np.asarray((8 * (a - b) - (c - d)) / (12 * _STEP))
 
 
 def _units(x: Array) -> Array:
