@@ -49,22 +49,24 @@ def _compare(model: NamedModel, reference: NamedModel, options: Options) -> Atte
     best = max(tried, key=_promise) if tried[1:] else tried[0]
     if best.survey:
         _require_no_crash(best)
-    if best.survey or not best.known:  # Otherwise the model is yet to be sampled.
-        is_doubted = best.matching.guessed or (best.reading.finding and best.pair.by_name)
-        if is_doubted and (
-            best.matching.slip or not (is_sure := best.survey and is_borne_out(best))
-        ):
-            ask(best, best.reading.finding, has_parts=best.matching.slip or is_sure is not None)
+    is_yet_to_be_sampled = best.known and not best.survey
+    is_doubted = best.matching.guessed or (best.pair.by_name and best.reading.finding)
+    if is_doubted and not is_yet_to_be_sampled:
+        is_sure = bool(best.survey) and not best.matching.slip and is_borne_out(best)
+        if not is_sure:
+            ask(best, best.reading.finding, has_parts=is_sure is not None)
     return best
 
 
 def by_names_alone(model: NamedModel, reference: NamedModel, options: Options) -> Attempt:
     """For a model of our own, whose names are known to be right."""
-    pair = pairs(model, reference, options.params, options.given)[0]
-    return Attempt(pair, pair.stated, options)
+    forms = pairs(model, reference, options.params, options.given)
+    each = (Attempt(pair, pair.stated, options) for pair in forms if not any(_loose(pair)))
+    first = next(each)
+    return first if first.survey else next((other for other in each if other.survey), first)
 
 
-def ask(attempt: Attempt, finding: str, has_parts: object = True) -> None:
+def ask(attempt: Attempt, finding: str, has_parts: bool = True) -> None:
     """The model has failed, and does not bear the matching out. Ask, if that leaves any doubt."""
     if attempt.matching.guessed:
         raise questions.not_borne_out(attempt, finding)
