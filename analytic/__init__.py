@@ -24,6 +24,8 @@ from analytic._prior import Predictive, Prior
 from analytic._regression import LinearRegression
 from analytic._sample_size import effective_sample_size
 from analytic._selection import bayes_factor, model_probabilities
+from analytic._structured.hidden.posterior import LabelledPosterior
+from analytic._structured.hidden.priors import Clusters, HiddenMarkov
 from analytic._structured.hyperprior import Hyperprior
 from analytic._structured.posterior import JointPosterior
 from analytic._structured.priors import ChangePoint, Hierarchy, VariableSelection
@@ -34,6 +36,7 @@ __all__ = [
     "BetaGeometric",
     "BetaNegativeBinomial",
     "ChangePoint",
+    "Clusters",
     "Contrast",
     "DirichletCategorical",
     "DirichletMultinomial",
@@ -44,12 +47,14 @@ __all__ = [
     "GammaPareto",
     "GammaPoisson",
     "GammaWeibull",
+    "HiddenMarkov",
     "Hierarchy",
     "Hyperprior",
     "InputError",
     "InverseGammaNormal",
     "InverseWishartNormal",
     "JointPosterior",
+    "LabelledPosterior",
     "LinearGaussian",
     "LinearRegression",
     "LogNormalInverseGamma",

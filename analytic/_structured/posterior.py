@@ -32,9 +32,15 @@ class JointPosterior(Summarised):
 
     def __init__(self, joint: Joint) -> None:
         self._joint, self._averages = joint, Averages(joint)
-        is_proper = joint.hyperprior._log_normaliser is not None
-        self.log_evidence = self._averages.log_total if is_proper else None
-        self.error = self._averages.error
+
+    @property
+    def log_evidence(self) -> float | None:
+        is_proper = self._joint.hyperprior._log_normaliser is not None
+        return self._averages.log_total if is_proper else None
+
+    @property
+    def error(self) -> float:
+        return self._averages.error
 
     def mean(self) -> Named:
         """Where a mean does not exist it is inf if it diverges upwards, and otherwise NaN."""
@@ -107,7 +113,7 @@ class JointPosterior(Summarised):
 
     def __repr__(self) -> str:
         own = (f"{name}{list(v.shape) or ''}" for name, v in self._joint.variables.items())
-        return f"JointPosterior({', '.join(own)})"
+        return f"{type(self).__name__}({', '.join(own)})"
 
     def _point_masses(self, name: str, index: Shape) -> list[float]:
         variables = self._joint.variables
