@@ -1,11 +1,13 @@
 """The time and memory of exact answers for mixture models and hidden Markov models.
 
 python -m benchmarks.labels [WORD IN A ROW'S NAME]
+python -m benchmarks.labels draws [RUNS]      how often right and shifted draws fail, and pass
 """
 
 import resource
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -43,6 +45,7 @@ def rows() -> Iterator[tuple[str, Any, dict[str, Any]]]:
     yield "50 counts of about 3, 2 states", HiddenMarkov(rate, 2), {"y": rng.poisson(3, 50)}
     yield "refusal: 1,000 normals", HiddenMarkov(normal, 2), {"y": y}
     yield "refusal: 1,000 counts", Clusters(rate, 2), {"y": rng.poisson(20, 1000)}
+    yield "refusal: 1,000 counts, 3 clusters", Clusters(rate, 3), {"y": rng.poisson(3, 1000)}
 
 
 def measure(name: str) -> str:
@@ -57,7 +60,35 @@ def measure(name: str) -> str:
     return f"{time.process_time() - start:.1f} CPU s, {megabytes:.0f} MB, {note}"
 
 
-def main(word: str = "") -> None:
+def judge_draws(runs: int) -> None:
+    """Each chain has a labelling of its own. A shift is of one component, in its own sds."""
+    from validation import check_draws
+    from validation._catalogue.hard import TARGETS
+    from validation._references.relabelling import relabelled
+
+    for target, name in (
+        ("three clusters", "mu"),
+        ("rival clusterings", "mu"),
+        ("two regimes", "lam"),
+    ):
+        case, right, shifted = TARGETS[target][0](), Counter[str](), Counter[str]()
+        for run in range(runs):
+            rng = np.random.default_rng(run)
+            draws = case.posterior.sample((4, 1000), rng)
+            # A chain that repeats half of its draws has a third of the effective size.
+            rows = (rng.random(1000) < 0.5).cumsum().clip(0, 999) if run % 2 else slice(None)
+            draws = {n: v[:, rows] for n, v in relabelled(draws, draws[name].argsort(-1)).items()}
+            moved = draws | {name: draws[name].copy()}
+            moved[name][..., 0] += 0.25 * draws[name][..., 0].std()
+            names = np.array([rng.permutation(draws[name].shape[-1]) for _ in range(4)])[:, None]
+            for tally, own in [(right, draws), (shifted, moved)][: 1 + (run % 5 == 0)]:
+                tally[check_draws(relabelled(own, names), case, seed=run).verdict.value] += 1
+        print(f"{target}: right {dict(right)}; shifted by 0.25 sd {dict(shifted)}", flush=True)
+
+
+def main(word: str = "", runs: str = "50") -> None:
+    if word == "draws":
+        return judge_draws(int(runs))
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         for name, _, _ in rows():
             if word in name:

@@ -29,7 +29,13 @@ from pp_models._motif import conservation, motif
 from pp_models._multivariate_normal import linear_gaussian, multivariate_normal_mean
 from pp_models._normal import normal_normal
 from pp_models._pareto import uniform_pareto
-from pp_models._structured import change_point, hierarchy, variable_selection
+from pp_models._structured import (
+    change_point,
+    clusters,
+    hidden_markov,
+    hierarchy,
+    variable_selection,
+)
 
 __all__ = [
     "beta_bernoulli",
@@ -37,6 +43,7 @@ __all__ = [
     "beta_geometric",
     "beta_negative_binomial",
     "change_point",
+    "clusters",
     "conservation",
     "dirichlet_categorical",
     "dirichlet_multinomial",
@@ -45,6 +52,7 @@ __all__ = [
     "gamma_pareto",
     "gamma_poisson",
     "gamma_weibull",
+    "hidden_markov",
     "hierarchy",
     "inverse_gamma_normal",
     "inverse_wishart_normal",

@@ -79,7 +79,7 @@ def _inverse_wishart(rv: Any, df: Any, scale: Any) -> Variables:
 
 def _normal_inverse_wishart(rv: Any, mu0: Any, kappa0: Any, df: Any, scale: Any) -> Variables:
     own = _inverse_wishart(rv, df, scale)
-    return _vector(rv, mu0, own["cov"] / kappa0) | own
+    return _vector(rv, mu0, own["cov"] / kappa0[..., None, None]) | own
 
 
 def _of(distribution: Any, censoring: Any = None, **keywords: Any) -> Likelihood:

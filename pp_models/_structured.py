@@ -1,4 +1,4 @@
-"""Twins with unknowns, groups, a change point, or coefficients that may be left out.
+"""Twins with unknowns, groups, a change point, coefficients that may be left out, or labels.
 
 Each takes a family's name, and then the keys of its prior and its data. `hyperprior` maps each
 unknown to the name of a PyMC distribution and its keywords. A key that is no unknown is numbers, or
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 
@@ -100,6 +101,63 @@ def variable_selection(
     return model
 
 
+def clusters(
+    family: str, count: int, concentration: ArrayLike = 1.0, *, indicator: bool = False, **keys: Any
+) -> pm.Model:
+    """Each observation has the parameters of one of `count` components, by Dirichlet `weights`.
+
+    A key of the prior may have a first axis, with an entry for each component.
+    With `indicator`, the `labels` are a discrete variable. By default they are summed out.
+    """
+    with pm.Model() as model:
+        twin, weights = _Twin(family, None, keys), _shares("weights", concentration, (count,))
+        own = twin.draw((count,))
+        if indicator:
+            labels = pm.Categorical("labels", weights, shape=len(keys["y"]))
+            twin.observe({name: values[labels] for name, values in own.items()})
+        else:
+            logs = twin.log_densities_by_component(own, count) + pt.log(weights)
+            pm.Potential("observed", pt.logsumexp(logs, axis=1).sum())
+    return model
+
+
+def hidden_markov(
+    family: str, count: int, concentration: ArrayLike = 1.0, *, indicator: bool = False, **keys: Any
+) -> pm.Model:
+    """As `clusters`, but label j follows label i with the chance `transition[i, j]`.
+
+    The first label is uniform. By default the forward algorithm sums the labels out.
+    """
+
+    def step(logs: Any, forward: Any, log_transition: Any) -> Any:
+        return pt.logsumexp(forward[:, None] + log_transition, axis=0) + logs
+
+    with pm.Model() as model:
+        twin, size = _Twin(family, None, keys), len(keys["y"])
+        log_transition = pt.log(_shares("transition", concentration, (count, count)))
+        own = twin.draw((count,))
+        if indicator:
+            labels = pm.Categorical("labels", np.full(count, 1 / count), shape=size)
+            pm.Potential("steps", (log_transition[labels[:-1], labels[1:]] + np.log(count)).sum())
+            twin.observe({name: values[labels] for name, values in own.items()})
+        elif size:
+            logs = twin.log_densities_by_component(own, count)
+            forward = logs[0] - np.log(count)
+            if size > 1:
+                forward = pytensor.scan(
+                    step, [logs[1:]], [forward], [log_transition], return_updates=False
+                )[-1]
+            pm.Potential("observed", pt.logsumexp(forward))
+    return model
+
+
+def _shares(name: str, concentration: ArrayLike, shape: tuple[int, ...]) -> Any:
+    if shape[0] == 1:
+        return pt.ones(shape)
+    alpha = reals("concentration", np.broadcast_to(concentration, shape))
+    return pm.Dirichlet(name, alpha, shape=shape)
+
+
 class _Twin:
     def __init__(
         self, family: str, hyperprior: Hyperprior, keys: dict[str, Any], centred: bool = True
@@ -108,7 +166,9 @@ class _Twin:
             raise ValueError(f"family: must be one of {', '.join(FAMILIES)}")
         self._parts, self._centred = FAMILIES[family], centred
         weights = keys.pop("weights", None)
-        self._weights = None if weights is None else reals("weights", weights / np.sum(weights))
+        self._weights = (
+            None if weights is None else reals("prior_weights", weights / np.sum(weights))
+        )
         unknowns = {
             name: getattr(pm, kind)(
                 name, **{k: reals(f"{name}_{k}", v) for k, v in keywords.items()}
@@ -141,12 +201,17 @@ class _Twin:
         distribution, keywords, censoring = self._likelihood(parameters)
         distribution("observed", **keywords, observed=self.data["y"])
         if censoring is not None:
-            pm.Potential("censoring", pt.broadcast_to(censoring, self.data["y"].shape).sum())
+            pm.Potential("censoring", pt.broadcast_to(censoring, self.data["y"].shape))
 
     def log_densities(self, parameters: Variables) -> Any:
         distribution, keywords, censoring = self._likelihood(parameters)
         each = pm.logp(distribution.dist(**keywords), self.data["y"], warn_rvs=False)
         return each if censoring is None else each + censoring
+
+    def log_densities_by_component(self, parameters: Variables, count: int) -> Any:
+        """Observations × components."""
+        each = [self.log_densities({n: v[k] for n, v in parameters.items()}) for k in range(count)]
+        return pt.stack(each, axis=1)
 
     def _likelihood(self, parameters: Variables) -> Likelihood:
         return self._parts.likelihood(**self.data | parameters)

@@ -13,7 +13,7 @@ from analytic import InputError
 from validation._api.languages import from_stan, is_stan_file
 from validation._core.contracts import NamedModel
 from validation._references import structures
-from validation._references.case import Case, is_structured
+from validation._references.case import Case, has_labels, is_structured
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
 from validation._references.numbers import plain_numbers, point_masses
@@ -120,4 +120,6 @@ def _numbers(case: Case) -> dict[str, Any]:
     }
     if is_structured(case) and (index := structures.group_index(case.posterior)) is not None:
         numbers["groups"] = index
+    if has_labels(case):
+        numbers |= dict.fromkeys([structures.count_key(case.prior), "K"], len(case.prior.priors))
     return numbers | ({"points": points} if (points := point_masses(case)) else {})

@@ -20,6 +20,7 @@ def choose_model(
 ) -> Choice:
     """Weigh several models of the same data, or the components of one case's mixture.
 
+    One case with K clusters or states stands for the same with 1, 2, …, K of them.
     `weights` are relative prior probabilities: equal by default, or the mixture's own. The
     verdict says whether SMC's evidences are right, not which model is.
     """

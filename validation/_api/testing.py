@@ -42,6 +42,8 @@ _FORMS = {
     "hierarchy": Form.HIERARCHY,
     "change-point": Form.CHANGE_POINT,
     "variable-selection": Form.SELECTION,
+    "clusters": Form.CLUSTERS,
+    "hidden-markov": Form.STATES,
 }
 _FAILURES = "crosscheck-failures"
 _LONGEST_CASE = 400
@@ -51,7 +53,14 @@ def cases(
     family: str,
     *,
     prior: Literal[
-        "single", "mixture", "point-masses", "hierarchy", "change-point", "variable-selection"
+        "single",
+        "mixture",
+        "point-masses",
+        "hierarchy",
+        "change-point",
+        "variable-selection",
+        "clusters",
+        "hidden-markov",
     ] = "single",
     extreme: bool = False,
 ) -> "SearchStrategy[Case]":

@@ -9,7 +9,9 @@ import numpy as np
 from analytic import (
     BetaBinomial,
     ChangePoint,
+    Clusters,
     GammaPoisson,
+    HiddenMarkov,
     Hierarchy,
     LinearGaussian,
     LinearRegression,
@@ -129,6 +131,24 @@ def _local_level() -> Case:
     return Case(prior, published.NILE[18:38], X=np.eye(20))
 
 
+def _three_clusters() -> Case:
+    """Five simulated readings lie round each of three means, so there are six equal modes."""
+    y = np.random.default_rng(0).normal(np.repeat([-6, 0, 7], 5), 1).round(2)
+    return Case(Clusters(NormalInverseGamma(0, 0.02, 4, 4), 3, 2), y)
+
+
+def rival_clusterings() -> Case:
+    """Two components must serve three simulated groups. The middle one can go either way."""
+    y = np.random.default_rng(0).normal(np.repeat([-4, 0, 4.4], 5), 0.3).round(2)
+    return Case(Clusters(NormalNormal(0, 5), 2, 2), y, sigma=0.8)
+
+
+def two_regimes() -> Case:
+    """Simulated counts whose rate moves between 1.5 and 6."""
+    y = np.random.default_rng(0).poisson(np.repeat([1.5, 6, 1.5, 6], [9, 7, 8, 6]))
+    return Case(HiddenMarkov(GammaPoisson(2, 0.5), 2, [[4, 1], [1, 4]]), y)
+
+
 TARGETS: dict[str, tuple[Callable[[], Case], Spelling]] = {
     "eight schools, centred": (eight_schools, _CENTRED),
     "eight schools, non-centred": (eight_schools, _NON_CENTRED),
@@ -148,4 +168,7 @@ TARGETS: dict[str, tuple[Callable[[], Case], Spelling]] = {
     "bounded prior": (_bounded_prior, _CENTRED),
     "Gaussian process": (_gaussian_process, _NON_CENTRED),
     "local level": (_local_level, _CENTRED),
+    "three clusters": (_three_clusters, _CENTRED),
+    "rival clusterings": (rival_clusterings, _CENTRED),
+    "two regimes": (two_regimes, _CENTRED),
 }

@@ -1,20 +1,23 @@
-"""Hypothesis strategies for hierarchies, change points and variable selection."""
+"""Hypothesis strategies for hierarchies, change points, variable selection and hidden labels."""
 
 from typing import Any
 
 import numpy as np
 from hypothesis import assume, reject
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
-from analytic import ChangePoint, Hierarchy, InputError, VariableSelection
+from analytic import ChangePoint, Clusters, HiddenMarkov, Hierarchy, InputError, VariableSelection
 from validation._catalogue import strategies
 from validation._catalogue.strategies import MODERATE, WIDE, Reach, Situation
 from validation._references import priors
 from validation._references.case import Case
-from validation._references.entry import CONJUGATE_FORMS, Entry, Form, Quantity
+from validation._references.entry import CONJUGATE_FORMS, LABELLED_FORMS, Entry, Form, Quantity
 
+_CONCENTRATIONS = np.array([2, 0.7, 5, 1, 12])
 _MOST_UNKNOWNS = 2  # A third makes each case take seconds.
 _MOST_OBSERVATIONS = 12
+_MOST_WITH_LABELS = 9  # A chain of three states then takes a tenth of a second.
 
 
 def cases(
@@ -25,7 +28,29 @@ def cases(
         return strategies.cases(entry, form=form, situation=situation, reach=reach)
     if form not in entry.forms:
         raise InputError("prior", f"{entry.name} has no {form}")
-    return _structured(entry, form, situation)
+    return (_labelled if form in LABELLED_FORMS else _structured)(entry, form, situation)
+
+
+@st.composite
+def _labelled(draw: st.DrawFn, entry: Entry, form: Form, situation: Situation | None) -> Case:
+    """Start from a conjugate case. A component's own prior has seen one more observation."""
+    with_data = [each for each in Situation if each is not Situation.EMPTY]
+    situation = situation if situation in with_data else draw(st.sampled_from(with_data))
+    base = draw(strategies.cases(entry, situation=situation, reach=MODERATE))
+    data: dict[str, Any] = {key: values[:_MOST_WITH_LABELS] for key, values in base.data.items()}
+    count, each = draw(st.integers(2, 3)), [base.prior]
+    has_their_own = draw(st.booleans())
+    for _ in range(count - 1):
+        after = each[-1].update(**{key: values[:1] for key, values in data.items()})
+        each.append(entry.formula(**priors.hyperparameters(after)) if has_their_own else base.prior)
+    # The simplest concentration is lopsided, since a symmetric one hides slips.
+    shape = draw(st.sampled_from([(count,) * (1 + (form is Form.STATES)), ()]))
+    steps = draw(arrays(int, shape, elements=st.integers(0, len(_CONCENTRATIONS) - 1)))
+    places = (steps + np.arange(steps.size).reshape(shape)) % len(_CONCENTRATIONS)
+    prior = (Clusters if form is Form.CLUSTERS else HiddenMarkov)(
+        each, count, _CONCENTRATIONS[places]
+    )
+    return Case(prior, name=f"{entry.name}, {form}, {situation}", **data)
 
 
 @st.composite

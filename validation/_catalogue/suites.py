@@ -20,7 +20,13 @@ from analytic import (
 from validation._catalogue import hard, linear_models
 from validation._catalogue.planned import PlannedCase, as_usual
 from validation._references.case import Case, renamed
-from validation._references.entry import CONJUGATE_FORMS, STRUCTURED_FORMS, Form, Spelling
+from validation._references.entry import (
+    CONJUGATE_FORMS,
+    LABELLED_FORMS,
+    STRUCTURED_FORMS,
+    Form,
+    Spelling,
+)
 from validation._references.families import FAMILIES
 
 
@@ -190,6 +196,14 @@ SUITES = {
         5,
         scope=STRUCTURED,
         targets={name: hard.TARGETS[name] for name in _TEXTBOOK},
+    ),
+    "labels": Suite(
+        "Mixture models and hidden Markov models: two fixed cases, and generated ones",
+        list,
+        2,
+        5,
+        scope=Scope(("gamma-poisson", "normal-inverse-gamma", "beta-binomial"), LABELLED_FORMS),
+        targets={name: hard.TARGETS[name] for name in ("rival clusterings", "two regimes")},
     ),
     "hard": Suite(
         "Targets that tell samplers apart, for a scoreboard",

@@ -110,6 +110,7 @@ def require_within_reach(case: Case) -> None:
             raise InputError("prior", f"a run takes {name} with {MOST_VALUES} values at most")
     if is_structured(case):
         structured_twins.require_a_twin(case)
+        case.log_evidence  # noqa: B018  (A sum over labels that is past its limit is refused here.)
         if (size := dimension_of(case)) > MOST_DIMENSIONS:
             raise InputError(
                 "groups", f"make {size:,} dimensions; a run takes {MOST_DIMENSIONS:,} at most"

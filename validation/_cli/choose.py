@@ -32,7 +32,9 @@ def choose(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="CASE...", help="Case files with the same data, or one with a mixture prior."
+            metavar="CASE...",
+            help="Case files with the same data; or one with a mixture prior, or with the most "
+            "clusters or states to try.",
         ),
     ],
     weight: Annotated[

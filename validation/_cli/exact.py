@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from analytic import Mixture
+from analytic import LabelledPosterior, Mixture
 from validation._api.references import find_truth
 from validation._cli.shared import AsJson, stdout
 from validation._cli.sources import CaseOrModel, DataFile, load_case_or_model
 from validation._core.contracts import Reference
 from validation._references.case import Case, is_structured
 from validation._report.terminal import plain, table
+
+_LEAST_SHOWN = 5e-5
 
 
 def exact(file: CaseOrModel, data: DataFile = None, as_json: AsJson = False) -> None:
@@ -27,12 +29,22 @@ def exact(file: CaseOrModel, data: DataFile = None, as_json: AsJson = False) -> 
 def _document(given: Any, reference: Reference) -> dict[str, object]:
     (posterior,), closed = reference.posteriors, getattr(given, "posterior", None)
     integrated = {"basis": reference.basis, "error": reference.evidence_error}
-    return {
-        "log_evidence": reference.log_evidence,
-        "weights": closed.weights.tolist() if isinstance(closed, Mixture) else [1.0],
-        "mean": {name: _existing(values) for name, values in posterior.mean().items()},
-        "sd": {name: _existing(values) for name, values in posterior.sd().items()},
-    } | ({} if reference.basis == "exact" else integrated)
+    return (
+        {
+            "log_evidence": reference.log_evidence,
+            "weights": closed.weights.tolist() if isinstance(closed, Mixture) else [1.0],
+            "mean": {name: _existing(values) for name, values in posterior.mean().items()},
+            "sd": {name: _existing(values) for name, values in posterior.sd().items()},
+        }
+        | ({} if reference.basis == "exact" else integrated)
+        | _of_the_labels(closed)
+    )
+
+
+def _of_the_labels(posterior: object) -> dict[str, object]:
+    if not isinstance(posterior, LabelledPosterior):
+        return {}
+    return {n: getattr(posterior, n)().tolist() for n in ("occupied", "membership", "together")}
 
 
 def _existing(moments: np.ndarray) -> object:
@@ -52,6 +64,10 @@ def _headings(given: Any, reference: Reference, source: str) -> dict[str, object
     found["log evidence"] = (
         "none: the prior is improper" if evidence is None else f"{evidence:.10g}"
     )
+    if isinstance(closed := getattr(given, "posterior", None), LabelledPosterior):
+        each = enumerate(closed.occupied())
+        shown = (f"{number} with probability {p:.4g}" for number, p in each if p >= _LEAST_SHOWN)
+        found["occupied"] = ", ".join(shown)
     if reference.basis != "exact":
         found["basis"] = f"{reference.basis}, with an error of about {reference.evidence_error:.1g}"
     return found

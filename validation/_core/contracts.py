@@ -95,6 +95,14 @@ class Probes(NamedTuple):
     far: Named  # These lie so far out that the search for them may fail.
 
 
+class LabelFree(NamedTuple):
+    """Draws and their reference, both rid of what depends on labels that can be swapped."""
+
+    reference: "Reference"
+    draws: Named
+    remarks: tuple[Finding, ...] = ()  # These say what the draws did with their labels.
+
+
 class Reference(ABC):
     """A source of truth. With several groups, each parameter has a first axis that counts them."""
 
@@ -103,6 +111,7 @@ class Reference(ABC):
     posteriors: Sequence[Posterior]  # There is one for each independent group.
     log_evidence: float | None = None
     evidence_error: float = 0.0  # This bounds the error of the log evidence.
+    remarks: tuple[Finding, ...] = ()  # These are worth knowing of a model that is held against it.
     has_point_masses = False  # The log joint then leaves those out.
 
     @abstractmethod
@@ -126,6 +135,13 @@ class Reference(ABC):
     def forms(self, continuous: int, discrete: int) -> Sequence["Reference"]:
         """The ways in which a model with this many free entries may hold it, the plainest first."""
         return [self]
+
+    def as_ordered(self, gaps: Callable[[Named], Array]) -> "Reference":
+        """The same in one labelling, if a model keeps components that are alike in order.
+
+        `gaps` gives the model's log density less the log joint, or no number where it has none.
+        """
+        return self
 
     def entry_labels(self, name: str) -> Sequence[object]:
         """What the entries along a parameter's first axis stand for, if that is known."""
@@ -152,9 +168,17 @@ class Reference(ABC):
         """Say what slip adds this constant to the log joint, to within `slack`, if one is known."""
         return None
 
+    def name_gap_in_evidence(self, gap: float, slack: float) -> str | None:
+        """The same for an estimate of the evidence, which has more ways to go wrong."""
+        return self.name_constant(gap, slack)
+
     def finds_more_mass(self, draws: Named | None = None) -> bool:
         """Before a failure, look again for modes, and take in any that were missed."""
         return False
+
+    def free_of_labels(self, draws: Named, rng: Generator) -> LabelFree:
+        """What to judge in the place of these chains."""
+        return LabelFree(self, draws)
 
     def predictive(self) -> Predictive | None:
         return None
@@ -168,6 +192,10 @@ class Reference(ABC):
         axis = (len(self.posteriors),) if self.posteriors[1:] else ()
         own = self.posteriors[0].parameters
         return {name: Parameter(p.support, axis + p.shape) for name, p in own.items()}
+
+    @property
+    def has_an_evidence(self) -> bool:
+        return self.log_evidence is not None
 
     @property
     def adjective(self) -> str:

@@ -53,7 +53,7 @@ class Attempt:
         if self.known and survey.lost.any() and not survey.found.is_beyond.any():
             self.reason = "the map to the parameters could not be inverted"
         else:
-            self.survey = survey
+            self.survey, self.known = survey, survey.link.models[1].known
 
     @property
     def model(self) -> NamedModel:
@@ -94,6 +94,8 @@ class Attempt:
         reading = read_survey(
             self.survey, options.accept_constant, options.tolerance, lambda: self.diagnosis
         )
+        if self.known and reading.sharp:
+            reading = replace(reading, remarks=reading.remarks + self.known.remarks)
         if not (slips := {name: text for name, text in self.others.items() if text}):
             return reading
         wrong = " ".join(slips.values())

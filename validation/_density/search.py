@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from validation._core.arrays import Array
 from validation._core.contracts import NotApplicable
 from validation._density import bulks
 from validation._density.residuals import (
@@ -18,6 +19,8 @@ from validation._density.survey import Survey
 from validation._match.link import Link
 from validation._numerics import points
 from validation._numerics.rounding import DOUBLE, RESOLUTION, SINGLE
+
+_MOST_COUNTED = 20
 
 
 @np.errstate(all="ignore")
@@ -83,8 +86,17 @@ def _edges(so_far: Survey) -> Chosen:
         ]
         inside = own.x[own.has_mass[:, origin], origin]
         # If the other model goes on there, that is a difference already.
-        if len(inside) and (is_outside := ~own.has_mass.any(1)).any():
+        is_outside = ~own.has_mass.any(1) & _are_worth_an_edge(so_far.link, own)
+        if len(inside) and is_outside.any():
             region = Region.NEAR if own.is_firm[is_outside].any() else Region.FAR
             beside = points.beside_the_edges(model, inside[0], own.x[is_outside, origin])
             edges += [(beside, origin, region)] * bool(len(beside))
     return edges
+
+
+def _are_worth_an_edge(link: Link, found: Residuals) -> Array:
+    """A label for each observation would give thousands of edges, all at the ends of one range."""
+    known = link.known
+    if not known or sum(known.widths[name] for name in known.counted) <= _MOST_COUNTED:
+        return np.ones(len(found), bool)
+    return known.within_range(link.point(found.shared))[1]

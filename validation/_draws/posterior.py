@@ -49,8 +49,9 @@ def read_draws(
 
     Unless they are known to be in order, the chains may be interleaved or transposed.
     """
+    reference, judged, remarks = reference.free_of_labels(draws, rng)
     readings, count = [], len(reference.posteriors)
-    for posterior, own in zip(reference.posteriors, reference.by_group(draws, 2), strict=True):
+    for posterior, own in zip(reference.posteriors, reference.by_group(judged, 2), strict=True):
         check = _PosteriorCheck(
             posterior, reference.adjective, tolerance, particles, rng, is_in_order
         )
@@ -61,7 +62,7 @@ def read_draws(
         predicted = predict() if predict and predictive else None
         readings.append(reading or check.read(own, roundings, level / count, predictive, predicted))
     if count == 1:
-        return replace(readings[0], draws=draws)
+        return replace(readings[0], draws=draws, remarks=readings[0].remarks + remarks)
     worst = int(np.argmin([reading.p_value for reading in readings]))
     blunt = max(readings, key=lambda reading: (not reading.sharp, reading.would_catch or 0))
     return replace(

@@ -87,7 +87,7 @@ def with_its_cause(reading: Reading, reference: Reference, tolerance: float) -> 
         for factor, text in _OTHER_SCALES.items()
         if abs((factor - 1) * exact - error) <= slack < abs(error) / 5
     ]
-    constant = reference.name_constant(error, slack)
+    constant = reference.name_gap_in_evidence(error, slack)
     if not (cause := constant or next(iter(fitting), None)):
         return reading
     return replace(

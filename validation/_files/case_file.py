@@ -13,7 +13,7 @@ import tomli_w
 from analytic import InputError, Prior
 from validation._core import inputs
 from validation._core.arrays import Array
-from validation._files.case_priors import prior_keys, read_prior
+from validation._files.case_priors import LABEL_KEYS, prior_keys, read_prior
 from validation._files.case_values import plain, read_number, read_table, within
 from validation._files.data_files import LABELS, Layout, read_columns
 from validation._files.tables import MOST_ROWS
@@ -26,7 +26,7 @@ from validation._references.families import find_family
 
 MOST_BYTES = 5_000_000
 FORMAT_VERSION = 1
-STRUCTURE_KEYS = "hyperprior", "groups", "change_point", "may_be_empty", "inclusion"
+STRUCTURE_KEYS = "hyperprior", "groups", "change_point", "may_be_empty", "inclusion", *LABEL_KEYS
 _OPTIONAL_KEYS = "prior", "name", "steps", *STRUCTURE_KEYS
 _TABLE_KEYS = "file", "decimal", "columns", "sheet", "frequency", "totals"
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from analytic import (
     ChangePoint,
+    Clusters,
+    HiddenMarkov,
     Hierarchy,
     InputError,
     Mixture,
@@ -21,10 +23,14 @@ from validation._references.families import FAMILIES, find_family
 
 MOST_NESTING = 8
 MOST_COMPONENTS = 200
+_LABELLED = {"clusters": Clusters, "states": HiddenMarkov}
+LABEL_KEYS = *_LABELLED, "concentration"
 
 
 def read_prior(entry: Entry, top: dict[str, Any]) -> Any:
-    """Read the keys `prior`, `hyperprior`, `change_point`, `may_be_empty` and `inclusion`."""
+    """Read `prior`, and every key that gives it a structure but `groups`."""
+    if top.keys() & LABEL_KEYS:
+        return _with_labels(entry, top)
     unknown = read_table("hyperprior", top.get("hyperprior", {}), priors.data_axes(entry.formula))
     in_the_data = unknown.keys() <= priors.data_axes(entry.formula).keys()
     if in_the_data and "prior" not in top:
@@ -50,6 +56,8 @@ def prior_keys(prior: Any) -> dict[str, Any] | None:
     """What `read_prior` reads back as the same prior. A file cannot hold a Python object."""
     if isinstance(prior, Prior):
         return {"prior": _prior_document(prior)}
+    if isinstance(prior, structures.LabelledPrior):
+        return _keys_with_labels(prior)
     each, rest = structures.distributions(prior), structures.fixed(prior)
     if each is None or structures.functions(prior) or not all(own.name for own in each.values()):
         return None
@@ -63,6 +71,30 @@ def prior_keys(prior: Any) -> dict[str, Any] | None:
         else {k: plain(v) for k, v in rest.items()},
     }
     return {key: value for key, value in keys.items() if value}
+
+
+def _with_labels(entry: Entry, top: dict[str, Any]) -> structures.LabelledPrior:
+    """A list of priors with no weights has one for each component."""
+    if not (key := next((key for key in _LABELLED if key in top), None)):
+        raise InputError("concentration", "needs clusters or states")
+    for other in "states", "hyperprior", "change_point", "may_be_empty", "inclusion", "steps":
+        if other != key and top.get(other, False) is not False:
+            raise InputError(other, f"cannot be combined with {key}")
+    if "prior" not in top:
+        raise InputError("prior", "missing for a case")
+    prior: Any = _parse_prior(entry, value := top["prior"], "prior", 0, count(1))
+    if isinstance(value, list) and "weight" not in read_table("prior", value[0]):
+        prior = list(prior.components)
+    return _LABELLED[key](prior, top[key], top.get("concentration", 1.0))
+
+
+def _keys_with_labels(prior: structures.LabelledPrior) -> dict[str, Any]:
+    each, alpha = [*map(_prior_document, structures.distinct_priors(prior))], prior.concentration
+    return {
+        structures.count_key(prior): len(prior.priors),
+        "concentration": plain(alpha if alpha.min() < alpha.max() else alpha.min()),
+        "prior": each if each[1:] else each[0],
+    }
 
 
 def _with_unknown_keys(entry: Entry, value: object, unknown: dict[str, Any]) -> Hierarchy:

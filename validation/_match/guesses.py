@@ -97,6 +97,10 @@ def guesses(
         fitting.sort(key=lambda own: -names.affinity(own, name))
         standard = [own for own in alike if kinds[own] == "real"]
         found += _not_centred(standard, {own: kinds[own] for own in fitting})
+    if wanted.model.known and (name, shape) == ("weights", (2,)):
+        # One number may be the weight of either component. The likelihood says of which.
+        for own in (own for own in ranked if sizes[own] == 1 and kinds[own] == "unit"):
+            found += [Guess(Quantity((own, f"1-{own}")[::way]), own) for way in (1, -1)]
     if size == 1:
         vectors = [own for own in spare if model.variables[own] == (sizes[own],)]
         cut = [f"{v}[{k}]" for v in vectors if 1 < sizes[v] <= _MOST_CUT for k in range(sizes[v])]

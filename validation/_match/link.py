@@ -51,6 +51,23 @@ class Link:
         point = unflatten(shared, {name: shapes[name] for name in self.used})
         return {name: point[name] for name in shapes}
 
+    def in_the_models_order(self) -> "Link":
+        """A model that keeps a mixture's components in order is held against one labelling."""
+        if not self.known or (form := self.known.known.as_ordered(self._gaps)) is self.known.known:
+            return self
+        return Link([self.models[0], LogJoint(form)], self.matches)
+
+    @np.errstate(all="ignore")
+    def _gaps(self, point: Named) -> Array:
+        theirs = self.models[1].unconstrain(point)
+        ours, gaps = self.carry(theirs, 1), np.full(len(theirs), np.nan)
+        if (rows := np.isfinite(ours).all(1)).any():
+            each = zip(self.sides, (ours[rows], theirs[rows]), strict=True)
+            gaps[rows] = np.subtract(
+                *(s.model.log_density(x) - s.slopes.at(x).logs for s, x in each)
+            )
+        return gaps
+
     def _sides(self, names: Sequence[str]) -> list[Side]:
         return [Side(m, [self.matches[n][k] for n in names]) for k, m in enumerate(self.models)]
 

@@ -102,7 +102,7 @@ class Pair:
                 raise NotApplicable(f"{role} has no continuous variable that is free")
         if models[0].size != models[1].size:
             raise NotApplicable(self._other_dimension(models, Matching(matches)))
-        return Link(models, matches)
+        return Link(models, matches).in_the_models_order()
 
     def _summed(self, model: NamedModel) -> NamedModel:
         if model.discrete and model not in self._sums:

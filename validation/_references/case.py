@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -27,6 +28,8 @@ class Case:
     The prior may be a `Hierarchy`, a `ChangePoint` or a `VariableSelection`. With `groups`, which
     is True or a label for each observation, each group has parameters of its own. In all these
     the posterior is a `JointPosterior`. Under an improper hyperprior `log_evidence` is None.
+
+    With `Clusters` or a `HiddenMarkov`, the sum over the labels waits until it is needed.
     """
 
     name: str
@@ -35,7 +38,6 @@ class Case:
     steps: tuple[int, ...]
     groups: Any
     posterior: Any
-    log_evidence: Any
     _spelling = None  # A suite may say how the twin is to be written.
 
     def __init__(
@@ -56,9 +58,7 @@ class Case:
                 raise InputError("steps", "need a conjugate prior or a mixture, and no groups")
             posterior = prior.update(y, groups=groups, **known)
             data = {key: _frozen(v) for key, v in structures.joint(posterior).known.items()}
-            vars(self).update(
-                data=data, steps=(), posterior=posterior, log_evidence=posterior.log_evidence
-            )
+            vars(self).update(data=data, steps=(), posterior=posterior)
         else:
             self._update(prior, y, steps, known)
         labels = groups if groups is None or groups is True else _frozen(np.asarray(groups))
@@ -87,6 +87,10 @@ class Case:
             posterior = posterior.update(**part)
         vars(self).update(data=data, steps=stops, posterior=posterior, log_evidence=log_evidence)
 
+    @cached_property
+    def log_evidence(self) -> Any:
+        return self.posterior.log_evidence
+
     @property
     def family(self) -> str:
         return priors.family_name(conjugate_prior(self))
@@ -103,6 +107,10 @@ class Case:
 
 def is_structured(case: Case) -> bool:
     return isinstance(case.prior, structures.StructuredPrior)
+
+
+def has_labels(case: Case) -> bool:
+    return isinstance(case.prior, structures.LabelledPrior)
 
 
 def conjugate_prior(case: Case) -> Prior:

@@ -13,8 +13,15 @@ from analytic._structured.groups import read_labels
 from validation._core.arrays import Array, Named, count, take
 from validation._core.contracts import Predictive, Probes, Reference
 from validation._references import priors, rounding
-from validation._references.case import Case, coefficient_labels, is_structured, require_case
+from validation._references.case import (
+    Case,
+    coefficient_labels,
+    has_labels,
+    is_structured,
+    require_case,
+)
 from validation._references.constants import name_constant
+from validation._references.labelled import Labelled
 from validation._references.numbers import next_design, plain_numbers, point_masses
 from validation._references.posterior import ClosedForm
 from validation._references.probes import probes
@@ -112,7 +119,11 @@ def _side_by_side(groups: Sequence[Named], rng: np.random.Generator) -> Named:
 
 
 def reference_of(case: Case) -> Cases | Structured:
-    return Structured(case) if is_structured(case) else Cases(case)
+    return _structured(case) if is_structured(case) else Cases(case)
+
+
+def _structured(case: Case) -> Structured:
+    return Labelled(case) if has_labels(case) else Structured(case)
 
 
 def read_groups(given: object, labels: Any) -> Cases | Structured:
@@ -136,7 +147,7 @@ def _with_its_own_groups(cases: list[Case], labels: Any) -> Structured:
     if others:
         raise InputError("case", "one with unknowns, groups or a sum must stand alone")
     if labels is None or labels is False or (labels is True and case.groups is True):
-        return Structured(case)
+        return _structured(case)
     if case.groups is not None:
         raise InputError("groups", "the case has groups of its own")
     return Structured(Case(case.prior, name=case.name, steps=(), groups=labels, **case.data))

@@ -36,10 +36,13 @@ class Form(StrEnum):
     HIERARCHY = "hierarchy"
     CHANGE_POINT = "change point"
     SELECTION = "variable selection"
+    CLUSTERS = "clusters"
+    STATES = "hidden Markov"
 
 
 CONJUGATE_FORMS = Form.SINGLE, Form.MIXTURE, Form.SPIKED
 STRUCTURED_FORMS = Form.HIERARCHY, Form.CHANGE_POINT, Form.SELECTION
+LABELLED_FORMS = Form.CLUSTERS, Form.STATES
 
 
 class Spelling(StrEnum):

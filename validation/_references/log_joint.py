@@ -24,7 +24,7 @@ class LogJoint(NamedModel):
         self.shapes, self.widths = self._space.shapes, self._space.widths
         self.counted = {n: s for n, s in self._supports.items() if isinstance(s, Integers)}
         self.labels = {name: [own] for name in self.shapes if (own := reference.entry_labels(name))}
-        self.keeps_its_constant = reference.log_evidence is not None
+        self.keeps_its_constant = reference.has_an_evidence
         if reference.has_point_masses and not without_point_masses:
             self.why_no_density = "the case has a point mass"
 

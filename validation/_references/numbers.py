@@ -5,7 +5,7 @@ import numpy as np
 from analytic import Prior
 from validation._core.arrays import Named
 from validation._references import priors, structures
-from validation._references.case import Case, conjugate_prior, is_structured
+from validation._references.case import Case, conjugate_prior, has_labels, is_structured
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
 
@@ -17,7 +17,16 @@ def is_single(prior: Prior) -> bool:
 
 def plain_numbers(case: Case) -> Named:
     """A nested mixture becomes a flat one, with its point masses last."""
-    prior = structures.fixed(case.prior) if is_structured(case) else case.prior
+    if not has_labels(case):
+        return _of_a_prior(
+            structures.fixed(case.prior) if is_structured(case) else case.prior, case
+        )
+    each = structures.distinct_priors(case.prior)
+    prior = _stacked([(0.0, own) for own in each]) if each[1:] else each[0]
+    return _of_a_prior(prior, case) | {"concentration": case.prior.concentration}
+
+
+def _of_a_prior(prior: Prior | Named, case: Case) -> Named:
     if isinstance(prior, dict):  # The other keys follow from the unknowns.
         return prior | case.data
     if is_single(prior):

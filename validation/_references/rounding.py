@@ -9,7 +9,7 @@ from validation._core.arrays import Array, Named, count
 from validation._core.support import REAL, SIMPLEX, UNIT, Interval, Parameter
 from validation._numerics.rounding import DOUBLE, FLOOR, ROUNDINGS, SINGLE
 from validation._references import priors, structures
-from validation._references.case import Case
+from validation._references.case import Case, has_labels
 from validation._references.entry import Quantity
 from validation._references.families import FAMILIES
 
@@ -35,8 +35,10 @@ def structured_slack(case: Case, point: Named, size: Array, slope: Array, indire
     given = structures.joint(case.posterior).conditional(point)[0].given
     entry = FAMILIES[case.family]
     groups = max(own.shape[1] if own.ndim > 1 else 1 for own in point.values())
-    total, condition = np.zeros(len(size)), np.zeros(len(size))
-    for _, leaf in priors.slabs(given.prior):
+    total, condition, each = np.zeros(len(size)), np.zeros(len(size)), (given.prior,)
+    if has_labels(case):
+        each, groups, total = case.prior.priors, 1, total + case.prior.concentration.sum()
+    for _, leaf in (slab for prior in each for slab in priors.slabs(prior)):
         for key, axes in priors.prior_axes(entry.formula).items():
             values = np.asarray(priors.hyperparameters(leaf)[key])
             if entry.prior[key] in _PSEUDO_COUNTS:

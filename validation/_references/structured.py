@@ -31,9 +31,16 @@ class Structured(Reference):
         self.whole = structures.parameters(case.posterior)
         self.basis = basis_of(case)
         self.posteriors = [Integrated(case.posterior, names or self.whole)]
-        self.log_evidence, self.evidence_error = case.log_evidence, case.posterior.error
         self._joint = structures.joint(case.posterior)
         self.has_point_masses = "included" in self.posteriors[0].parameters
+
+    @property
+    def log_evidence(self) -> float | None:  # type: ignore[override]
+        return self.case.log_evidence
+
+    @property
+    def evidence_error(self) -> float:  # type: ignore[override]
+        return self.case.posterior.error
 
     def forms(self, continuous: int, discrete: int) -> list["Structured"]:
         """It may be whole, or have a part summed or integrated out.
@@ -122,7 +129,8 @@ class Structured(Reference):
         """Beside posterior draws: prior draws, and draws with one parameter moved far out."""
         size = sum(parameter.dimension for parameter in self.parameters.values())
         draws = int(np.clip(_MOST_NUMBERS // size, _FEWEST_DRAWS, _DRAWS))
-        typical, wide = self.posteriors[0].sample((draws,), rng), self._from_the_prior(draws, rng)
+        drawn, wide = self._typical(draws, rng), self._from_the_prior(draws, rng)
+        typical = {name: drawn[name] for name in self.parameters}
         parts = [{name: wide[name] for name in typical}]
         for name, (support, _) in self.parameters.items():
             values = wide[name][:2]
@@ -166,6 +174,9 @@ class Structured(Reference):
                 moved = self.log_joint(point | {name: point[name] * (1 + step * signs)})
                 slope += np.abs(moved - log_prior - log_likelihood) / step
         return np.abs(log_prior) + np.abs(log_likelihood), slope
+
+    def _typical(self, count: int, rng: np.random.Generator) -> Named:
+        return self.posteriors[0].sample((count,), rng)
 
     def _from_the_prior(self, count: int, rng: np.random.Generator) -> Named:
         values = structures.draw_unknowns(self.case.posterior, count) if self.unknowns else {}

@@ -1,6 +1,7 @@
 """The parts of a structured prior, and of its posterior, that `analytic` keeps private.
 
-A structured prior is a `Hierarchy`, a `ChangePoint` or a `VariableSelection`.
+A structured prior is a `Hierarchy`, a `ChangePoint`, a `VariableSelection`, or one with hidden
+labels: `Clusters` or a `HiddenMarkov`.
 """
 
 from collections.abc import Callable, Mapping
@@ -8,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from analytic import JointPosterior, Prior
+from analytic import JointPosterior, LabelledPosterior, Prior
 from analytic._structured.averages import ROUGH
 from analytic._structured.conditional import Given, Whole
 from analytic._structured.distributions import Distribution
+from analytic._structured.hidden.components import InComponents
+from analytic._structured.hidden.priors import LabelledPrior
 from analytic._structured.joint import Joint
 from analytic._structured.priors import StructuredPrior
 from analytic._structured.quantiles import ends
@@ -19,7 +22,7 @@ from validation._core import support
 from validation._core.arrays import Array, Named
 from validation._core.support import Integers, Interval, Parameter
 
-__all__ = ["ROUGH", "Distribution", "Given", "StructuredPrior"]
+__all__ = ["ROUGH", "Distribution", "Given", "LabelledPrior", "StructuredPrior"]
 
 
 def unknowns(prior: StructuredPrior) -> list[str]:
@@ -44,6 +47,25 @@ def fixed(prior: StructuredPrior) -> Prior | Named:
 def has_a_funnel(prior: StructuredPrior) -> bool:
     """Whether a normal parameter's scale is unknown, so that centring it makes a funnel."""
     return not prior._unknowns.links.keys().isdisjoint({"sigma0", "cov0", "kappa0", "precision"})
+
+
+def count_key(prior: LabelledPrior) -> str:
+    """It is "clusters" or "states"."""
+    return prior._key
+
+
+def distinct_priors(prior: LabelledPrior) -> tuple[Prior, ...]:
+    """One for all the components if that serves, and otherwise one for each."""
+    return prior._components.distinct_priors
+
+
+def swappable(prior: LabelledPrior) -> list[list[int]]:
+    """The components, in sets within which an exchange of labels changes nothing."""
+    return prior._components.swappable
+
+
+def components(posterior: LabelledPosterior) -> InComponents:
+    return posterior._components
 
 
 def joint(posterior: JointPosterior) -> Joint:

@@ -11,9 +11,10 @@ from validation._catalogue.twins import require_within_reach, usual_spelling
 from validation._core import inputs
 from validation._core.arrays import Array
 from validation._core.results import Candidate, Choice, Estimate, Result, worst
-from validation._references.case import Case, require_case
+from validation._references.case import Case, has_labels, require_case
 from validation._references.cases import reference_of
 from validation._references.families import FAMILIES
+from validation._references.labelled import with_fewer_components
 from validation._sampled.sampling import Sampling
 from validation._sampled.twins import check_twin_density, could_not_run, twin_subject
 from validation._samplers import SAMPLERS
@@ -39,11 +40,16 @@ def choose(
     if len(given) == 1 and isinstance(prior := given[0].prior, Mixture):
         names, models = [str(each) for each in prior.components], _components(given[0], prior)
         weights = prior.weights if weights is None else weights
+    elif len(given) == 1 and has_labels(given[0]):
+        models = [*with_fewer_components(given[0])]
+        names = [case.name for case in models if case]
     elif len(given) > 1:
         _require_same_data(given)
         names, models = [case.name for case in given], list(given)
     else:
-        raise InputError("cases", "give two or more, or one whose prior is a mixture")
+        raise InputError(
+            "cases", "give two or more, or one whose prior is a mixture or has clusters or states"
+        )
     if weights is not None and np.shape(weights) != (len(models),):
         raise InputError("weights", f"needs one value for each of {len(models)} models")
     exact = np.array([case.log_evidence if case else -np.inf for case in models])

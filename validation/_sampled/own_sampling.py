@@ -27,6 +27,7 @@ from validation._samplers import SAMPLERS
 from validation._samplers.hazards import known_cause
 
 _TRIED = 1000
+_PRIOR_DRAWS = 50
 
 
 class OwnSampling:
@@ -105,9 +106,11 @@ class OwnSampling:
 
     def _why_no_prior_draws(self) -> str:
         try:
-            self.model.draw_prior(2, np.random.default_rng(0))
+            drawn = self.model.draw_prior(_PRIOR_DRAWS, np.random.default_rng(0))
         except NotImplementedError:
             return "it starts from the prior, and the model cannot draw from its own"
+        if np.isnan(drawn).any(1).mean() > 0.1:
+            return "it starts from the prior, whose draws ignore an ordering or another transform"
         return ""
 
     def _predict(self, draws: Named, rng: np.random.Generator) -> Array | None:

@@ -8,7 +8,7 @@ import numpy as np
 from analytic import ChangePoint, InputError, VariableSelection
 from validation._core.contracts import Model
 from validation._files.user_code import load_object
-from validation._references.case import Case, conjugate_prior, parameters_of
+from validation._references.case import Case, conjugate_prior, has_labels, parameters_of
 from validation._references.families import FAMILIES
 from validation._references.numbers import is_single
 from validation._samplers import SAMPLERS, Sampler, from_function
@@ -18,7 +18,7 @@ from validation._samplers.any_language import sample_nutpie
 def choose_sampler(case: Case, name: str) -> Sampler:
     if name == "auto":
         # A mixture's posterior may have separate modes, between which NUTS does not move.
-        is_a_sum = isinstance(case.prior, ChangePoint | VariableSelection)
+        is_a_sum = isinstance(case.prior, ChangePoint | VariableSelection) or has_labels(case)
         is_smooth = is_single(conjugate_prior(case)) and FAMILIES[case.family].smooth
         has_a_cliff = "minimum" in parameters_of(case)
         name = "nutpie" if is_smooth and not (is_a_sum or has_a_cliff) else "smc"

@@ -10,7 +10,7 @@ from validation._core.arrays import Array
 from validation._core.results import Result
 from validation._core.support import COVARIANCE, POSITIVE, REAL, UNIT
 from validation._references import priors, structures
-from validation._references.case import Case, dimension_of, is_structured
+from validation._references.case import Case, dimension_of, has_labels, is_structured
 from validation._references.entry import Spelling
 from validation._samplers import SAMPLERS
 
@@ -59,6 +59,8 @@ def _of_a_structure(case: Case, particles: bool, spelling: Spelling) -> str | No
         return HAZARDS[-1].cause if dimension_of(case) >= _MANY_DIMENSIONS else None
     if isinstance(case.prior, VariableSelection):
         return "NUTS has no gradient to lead it from one subset to another. Use SMC."
+    if has_labels(case):
+        return "NUTS seldom moves from one way of grouping the data to another. Use SMC."
     if spelling is Spelling.PLAIN and structures.has_a_funnel(case.prior):
         return "NUTS does not enter the neck of a funnel. If the model is centred, uncentre it."
     return None

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.transforms import LogTransform
 from pytensor.tensor import TensorVariable
@@ -12,8 +13,10 @@ from pytensor.tensor import TensorVariable
 from analytic import (
     BetaBernoulli,
     BetaBinomial,
+    Clusters,
     DirichletCategorical,
     GammaPoisson,
+    HiddenMarkov,
     Mixture,
     NormalNormal,
 )
@@ -24,7 +27,7 @@ from validation._density.attempt import Options
 from validation._density.settle import compare
 from validation._languages.pymc.named import NamedPyMC
 from validation._references.case import Case
-from validation._references.cases import Cases
+from validation._references.cases import reference_of
 from validation._references.log_joint import LogJoint
 from validation._references.numbers import plain_numbers
 from validation._sampled.own_sampling import OwnSampling
@@ -53,7 +56,7 @@ def _planted(name: str, case: Case) -> Callable[[Builder], Builder]:
 def _check(build: Builder, case: Case, bug: bool, seed: int, false_alarm: float) -> list[Result]:
     with pm.Model() as model:
         build(bug, **plain_numbers(case))
-    attempt = compare(NamedPyMC(model, ()), LogJoint(Cases(case)), Options(seed=seed))
+    attempt = compare(NamedPyMC(model, ()), LogJoint(reference_of(case)), Options(seed=seed))
     sampling = OwnSampling(attempt).sampling(false_alarm, effort=1)
     return [conclude("density", attempt.reading), *sampling.checks(SAMPLERS["smc"])]
 
@@ -189,3 +192,47 @@ def _wrong_predictive(bug: bool, alpha: Array, beta: Array, y: Array, n: Array) 
 def _clipped(bug: bool, shape: Array, rate: Array, y: Array, exposure: Array) -> None:
     lam = pm.Gamma("lam", shape, rate)
     pm.Poisson("y", (pt.clip(lam, 0, 4) if bug else lam) * exposure, observed=y)
+
+
+_GROUPS = Case(Clusters(NormalNormal(1, 3), 2, 2), [-2.1, -1.4, 3.3, 4.0, 2.8], sigma=1.5)
+
+
+@_planted("sd for a mixture's precision", _GROUPS)
+def _sd_for_precision(
+    bug: bool, mu0: Array, sigma0: Array, concentration: Array, y: Array, sigma: Array
+) -> None:
+    weights, mu = pm.Dirichlet("weights", concentration), pm.Normal("mu", mu0, sigma0, shape=2)
+    pm.NormalMixture("y", weights, mu, tau=sigma[0] if bug else sigma[0] ** -2, observed=y)
+
+
+@_planted("clusters' weights not normalised", _GROUPS)
+def _relative_weights(
+    bug: bool, mu0: Array, sigma0: Array, concentration: Array, y: Array, sigma: Array
+) -> None:
+    weights, mu = pm.Dirichlet("weights", concentration), pm.Normal("mu", mu0, sigma0, shape=2)
+    # Taking out the largest log keeps a sum stable, but it must be put back.
+    log_weights = pt.log(weights) - (pt.log(weights).max() if bug else 0)
+    each = pm.logp(pm.Normal.dist(mu, sigma[:, None]), y[:, None])
+    pm.Potential("y", pt.logsumexp(log_weights + each, axis=1).sum())
+
+
+@_planted(
+    "transition matrix transposed",
+    Case(HiddenMarkov(GammaPoisson(3, 0.7), 2, [[4, 1], [2, 3]]), [1, 0, 2, 7, 9, 1]),
+)
+def _transposed(
+    bug: bool, shape: Array, rate: Array, concentration: Array, y: Array, exposure: Array
+) -> None:
+    def step(
+        logs: TensorVariable, forward: TensorVariable, moves: TensorVariable
+    ) -> TensorVariable:
+        return pt.logsumexp(forward[:, None] + moves, axis=0) + logs
+
+    transition, lam = (
+        pm.Dirichlet("transition", concentration),
+        pm.Gamma("lam", shape, rate, shape=2),
+    )
+    each = pm.logp(pm.Poisson.dist(lam * exposure[:, None]), y[:, None])
+    moves = pt.log(transition.T if bug else transition)
+    forward = pytensor.scan(step, [each[1:]], [each[0] - np.log(2)], [moves], return_updates=False)
+    pm.Potential("y", pt.logsumexp(forward[-1]))

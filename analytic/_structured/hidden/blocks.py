@@ -14,7 +14,7 @@ import numpy as np
 from analytic._inputs import Array
 from analytic._structured import batches
 from analytic._structured.conditional import Given
-from analytic._structured.hidden.layout import Components, TooMany
+from analytic._structured.hidden.layout import Budget, Components, TooMany
 
 # These keep the table within a few seconds and a few hundred megabytes: see benchmarks/labels.py.
 _MOST_BLOCKS = 2**20
@@ -90,14 +90,14 @@ def _packed(columns: Sequence[Array]) -> Array | None:
 class Keys:
     """Every key that a block can have. Each is an earlier one with one observation added."""
 
-    def __init__(self, codes: Codes, components: Components) -> None:
+    def __init__(self, codes: Codes, components: Components, budget: Budget) -> None:
         self.codes, self.parents = codes, []
         self.numbers = sum(map(_numbers_in, components.distinct_priors))
         most = min(_MOST_BLOCKS, _MOST_NUMBERS // self.numbers)
         keys, self.sizes = np.zeros(1, np.int64), np.zeros(1, np.int64)
         for place, code in enumerate(codes.values):
             parents = np.flatnonzero(~np.isin(keys + code, keys, assume_unique=True))
-            if len(keys) + len(parents) > most:
+            if len(keys) + len(parents) > most or not budget.allows(place, 2 * len(keys)):
                 raise TooMany(place)
             keys = np.concatenate([keys, keys[parents] + code])
             self.sizes = np.concatenate([self.sizes, self.sizes[parents] + 1])

@@ -12,7 +12,7 @@ from analytic._inputs import Array, InputError, Named
 from analytic._structured import batches
 from analytic._structured.conditional import Blend, Conditional, Variable, pooled
 from analytic._structured.hidden import blocks, partitions, trellis
-from analytic._structured.hidden.layout import Components, Labellings, TooMany
+from analytic._structured.hidden.layout import Budget, Components, Labellings, TooMany
 
 MOST_OBSERVATIONS = 1000  # The number of labellings of two components must be a float.
 _NEGLIGIBLE = 1e-14  # Blocks with so little chance, all together, add nothing to a CDF.
@@ -134,11 +134,7 @@ class InComponents(Conditional):
             labels = self._labels(point)[0]
             own = {name: point[name][np.arange(len(labels))[:, None], labels] for name in names}
             return np.asarray(self.given.log_likelihood(places, own).sum(1))
-        each = [
-            self.given.log_likelihood(places, {name: point[name][:, [k]] for name in names})
-            for k in range(self.layout.count)
-        ]
-        logs, log_shares = np.stack(each, -1), self._log_shares(point)
+        logs, log_shares = self.log_densities(point), self._log_shares(point)
         if not self.layout.is_chain:
             return np.asarray(logsumexp(logs + log_shares[:, None], -1).sum(1))
         # The forward algorithm. Taking out each step's top keeps a long chain's sums small.
@@ -148,6 +144,15 @@ class InComponents(Conditional):
         for step in rest:
             forward = np.logaddexp.reduce(forward[..., None] + log_shares, 1) + step
         return np.asarray(np.logaddexp.reduce(forward, 1) + tops.sum((1, 2)))
+
+    def log_densities(self, point: Named) -> Array:
+        """Of each observation under each component: points × observations × components."""
+        places, names = np.arange(self.given.size)[:, None], self.given.prior._parameters
+        each = [
+            self.given.log_likelihood(places, {name: point[name][:, [k]] for name in names})
+            for k in range(self.layout.count)
+        ]
+        return np.stack(each, -1)
 
     def before_one_more(self, design: Named, group: int | None) -> Blend:
         chances, table = self.labellings.next_chances, self._sum.table
@@ -242,7 +247,7 @@ class InComponents(Conditional):
         while (codes := blocks.read_codes(self.given, self.layout, size)) is None:
             size = 3 * size // 4
         try:
-            keys = blocks.Keys(codes, self.layout)
+            keys = blocks.Keys(codes, self.layout, Budget(self.given.size))
         except TooMany as refusal:
             size = refusal.fits
         count, by_partitions = self.layout.count, 0
@@ -254,7 +259,7 @@ class InComponents(Conditional):
                 if terms[size] < _TERMS_FOR_AN_EDGE * edges:
                     return keys, None
         try:
-            nodes = trellis.Trellis(codes.values[:size], self.layout)
+            nodes = trellis.Trellis(codes.values[:size], self.layout, Budget(self.given.size))
         except TooMany as refusal:
             if by_partitions == self.given.size:
                 return keys, None

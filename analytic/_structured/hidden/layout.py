@@ -12,6 +12,7 @@ from analytic._prior import Prior
 # Every labelling is possible, so no chance may round to 0: a moment that does not exist under one
 # of them does not exist at all.
 LEAST_CHANCE = 1e-300
+_MOST_EDGES = 50_000_000  # These take a few seconds: see benchmarks/labels.py.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,19 @@ class TooMany(Exception):
 
     def __init__(self, fits: int) -> None:
         self.fits = fits
+
+
+class Budget:
+    """Counts the edges of the sum, one observation at a time. Their number never falls."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._spent = size, 0
+
+    def allows(self, place: int, edges: int) -> bool:
+        """A sum that cannot end goes on a little, so that a refusal can say what would fit."""
+        self._spent += edges
+        at_least = self._spent + edges * (self._size - place - 1)
+        return at_least <= _MOST_EDGES or self._spent <= _MOST_EDGES / 10
 
 
 class Labellings(Protocol):

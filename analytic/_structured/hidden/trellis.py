@@ -12,26 +12,24 @@ from analytic._inputs import Array
 from analytic._numbers import log_shares
 from analytic._structured.conditional import choose
 from analytic._structured.hidden.blocks import Keys
-from analytic._structured.hidden.layout import LEAST_CHANCE, Components, TooMany, log_rising
+from analytic._structured.hidden.layout import LEAST_CHANCE, Budget, Components, TooMany, log_rising
 
-# These keep the sum within a few seconds and a few hundred megabytes: see benchmarks/labels.py.
+# This keeps the sum within a few hundred megabytes: see benchmarks/labels.py.
 _MOST_NUMBERS_IN_A_STEP = 10_000_000
-_MOST_EDGES = 50_000_000
 _NEGLIGIBLE = 1e-22  # All the edges with less chance than this have less than 1e-14 together.
 
 
 class Trellis:
-    def __init__(self, codes: Array, components: Components) -> None:
+    def __init__(self, codes: Array, components: Components, budget: Budget) -> None:
         count = components.count
         # There is a row for each of a node's numbers. Before the start, the last label is K.
         self.nodes = np.zeros((count + components.is_chain * (count**2 + 1), 1), np.int64)
         self.nodes[count + count**2 :] = count
         self.children: list[Array] = []  # Each is labels × nodes.
         self.paths = [np.ones(1)]  # This many labellings lead to each node.
-        edges = 0
         for place, code in enumerate(codes):
-            edges += count * self.nodes.shape[1]
-            if count * self.nodes.size > _MOST_NUMBERS_IN_A_STEP or edges > _MOST_EDGES:
+            is_affordable = budget.allows(place, count * self.nodes.shape[1])
+            if count * self.nodes.size > _MOST_NUMBERS_IN_A_STEP or not is_affordable:
                 raise TooMany(place)
             following = np.repeat(self.nodes[:, None], count, 1)
             for label in range(count):
