@@ -28,9 +28,8 @@ def with_its_gradient(
 
     A gradient that a library made of its own parts is slow to build, and is passed over.
     """
-    if found.verdict in (Verdict.FAIL, Verdict.ERROR) or (
-        model.has_a_stock_gradient and not even_if_stock
-    ):
+    is_spared = not model.size or (model.has_a_stock_gradient and not even_if_stock)
+    if found.verdict in (Verdict.FAIL, Verdict.ERROR) or is_spared:
         return found
     rng, why = np.random.default_rng([seed, *b"gradient"]), "finite differences did not settle"
     try:
