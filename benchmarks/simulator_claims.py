@@ -213,8 +213,8 @@ def alarms(seeds: str = "100") -> None:
         print(f"at a nominal {rate:.1%}: {sum((r.p_value or 0) < rate / 2 for r in each)}")
 
 
-def sizes(seeds: str = "20") -> None:
-    for name, make in LINES.items():
+def sizes(seeds: str = "20", *forms: str) -> None:
+    for name, make in {form: partial(line, form) for form in forms}.items() or LINES.items():
         model, simulate = make()
         size = check_model(model, simulator=simulate).checks[0].would_catch or np.inf
         verdicts = Counter(
