@@ -126,6 +126,10 @@ def claims(pymc: int) -> dict[str, list[Claim]]:
         "Draws of `CAR`": [near(1 / 24, 0.004), near(1 / 6, 0.015)],
         "A truncated count that turns continuous": [says("float64")] * 2 + [says("int64")],
         "NumPyro's truncated Pólya-Gamma": [near(0.2435, 0.002)],
+        "Slips in the wiring of published models": [
+            says(code)
+            for code in ("unused-variable", "improper-posterior", "second-prior", "unused-data")
+        ],
     }
 
 
