@@ -133,6 +133,26 @@ SLIPS = {
         lambda: pm.Categorical("y", pm.Dirichlet("p", np.ones(4)), observed=GROUP + 1),
         "fault data-outside-support:y",
     ),
+    "a negative count among zeros": (
+        lambda: pm.ZeroInflatedPoisson("y", 0.5, pm.HalfNormal("b"), observed=COUNTS - 1),
+        "fault data-outside-support:y",
+    ),
+    "a value outside every component": (
+        lambda: pm.Mixture("y", [0.5, 0.5], pm.LogNormal.dist(normal("a", shape=2)), observed=Y),
+        "fault data-outside-support:y",
+    ),
+    "shares that do not add up": (
+        lambda: pm.Dirichlet("y", pm.HalfNormal("a", shape=3), observed=[[0.2, 0.3, 0.4]]),
+        "question data-outside-support:y",
+    ),
+    "a column of times": (
+        lambda: pm.Weibull("y", 2, pt.exp(normal("b") * X), observed=np.exp(Y)[:, None]),
+        "fault broadcast-data:y",
+    ),
+    "a density for its log": (
+        lambda: pm.Potential("y", pt.exp(log_normal(Y, normal("b") * X, pm.HalfNormal("sd")))),
+        "question probability-for-log:y",
+    ),
     "a gap in a predictor": (lambda: fit(normal("b") * but(X, np.nan)), "fault nan-in-data:y"),
     "a filled outcome": (lambda: fit(normal("a"), data=but(Y, -999)), "question fill-value:y"),
     "a filled predictor": (
@@ -219,6 +239,13 @@ RIGHT = {
     "a table of data": lambda: fit(normal("a", shape=20), data=np.add.outer(X, Y)),
     "a bound that a parameter sets": lambda: pm.Uniform(
         "y", 0, pm.HalfNormal("top", 5), observed=[0.1, 3, 4]
+    ),
+    "a value outside one component": lambda: pm.Mixture(
+        "y", [0.5, 0.5], [pm.LogNormal.dist(), pm.Normal.dist(normal("a"))], observed=Y
+    ),
+    "rounded shares": lambda: pm.Dirichlet("y", pm.HalfNormal("a", shape=3), observed=[0.33] * 3),
+    "a correction for truncation": lambda: with_term(
+        lambda b: -pm.logcdf(pm.Normal.dist(b * X), 4)
     ),
     "an imputed outcome": lambda: fit(normal("b") * X, data=but(Y, np.nan)),
     "a gap that is passed over": lambda: fit(normal("b") * pt.nan_to_num(but(X, np.nan))),

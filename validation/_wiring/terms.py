@@ -106,7 +106,9 @@ def probability_for_log(survey: Survey) -> Iterator[Finding]:
         rows = max([1, *(values.size for _, values in part.inputs)]) if both.shape[1] == 1 else 1
         varies = (np.fmax.reduce(both) > np.fmin.reduce(both)).any()
         is_seen = np.isfinite(far).any(1).sum() >= _FEWEST_POINTS
-        if varies and is_seen and not ((far < 0) | (far > max(rows, 3 * np.nanmax(near)))).any():
+        # Nearer in, a narrow density may happen to lie on an observation.
+        grows = (far[len(far) // 3 :] > max(rows, 3 * np.nanmax(near))).any()
+        if varies and is_seen and not (grows or (far < 0).any()):
             yield finding(
                 "question",
                 "probability-for-log",

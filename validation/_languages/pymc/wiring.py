@@ -17,7 +17,6 @@ from pytensor.graph.traversal import ancestors, toposort
 from pytensor.tensor import TensorConstant, TensorType
 from pytensor.tensor.basic import Alloc, Join
 from pytensor.tensor.math import Sum
-from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.shape import Shape as WholeShape
 from pytensor.tensor.shape import Shape_i
 
@@ -31,6 +30,7 @@ from validation._languages.pymc.graphs import shape_graph, users_graph, value_of
 from validation._languages.pymc.model import PyMCModel
 
 _STEEP_AT_ZERO = ps.Sqrt, ps.Pow, ps.Log
+_ROUNDED = 0.05  # Shares in a table may be given to two digits.
 
 
 class PyMCWiring(Wiring):
@@ -100,7 +100,8 @@ class PyMCWiring(Wiring):
 
     def misshapen(self) -> Iterable[tuple[str, Shape, Shape]]:
         for rv in self._model.observed_RVs:
-            if isinstance(op := rv.owner.op, RandomVariable) and not any(op.ndims_params):
+            op = rv.owner.op
+            if set(getattr(op, "ndims_params", None) or ()) == {0}:
                 with suppress(UserCodeError, ValueError):  # The parameters may not fit either.
                     given = shape_of(self._model.rvs_to_values[rv])
                     each = map(shape_of, op.dist_params(rv.owner))
@@ -108,17 +109,33 @@ class PyMCWiring(Wiring):
                         yield self._name(rv), given, shape
 
     def outside_support(self, term: Term, never_finite: Array) -> Array | None:
+        variable = self._terms[term.variable]
+        data = self._model.rvs_to_values[variable] if term.kind == "likelihood" else None
+        # PyMC takes it on trust that shares add up to 1.
+        if data is not None and isinstance(variable.owner.op, pm.Dirichlet):
+            shares = value_of(data)
+            return np.asarray(
+                (np.abs(shares.sum(-1) - 1) > _ROUNDED) | (shares <= 0).any(-1) & never_finite
+            )
         if not never_finite.any():
             return None
-        graph = self._terms[term.variable]
         try:
-            if term.kind == "likelihood":
-                with users_graph():
-                    graph = pm.logp(graph, self._model.rvs_to_values[graph], warn_rvs=False)
-            barred = value_of(self._is_barred(graph))
+            graph = self._is_barred(variable) if data is None else self._rules_out(variable, data)
+            barred = value_of(graph)
         except UserCodeError:  # A shape may call for a draw from a flat prior.
             return None
         return never_finite & barred if barred.ndim <= never_finite.ndim else None
+
+    def _rules_out(self, distribution: Variable, data: Variable) -> Variable:
+        """A mixture rules out what each of its components does."""
+        node = distribution.owner
+        if type(node.op).__name__ not in ("MixtureRV", "MarginalMixtureRV") or node.op.ndim_supp:
+            with users_graph():
+                log_density = pm.logp(distribution, data, warn_rvs=False)
+            return self._is_barred(log_density)
+        if len(components := node.inputs[2:]) > 1:
+            return reduce(pt.and_, (self._rules_out(each, data) for each in components))
+        return pt.atleast_1d(self._rules_out(components[0], data[..., None])).all(-1)
 
     def _summed_shape(self, term: Variable) -> Shape:
         """Look through a sign or a factor, for a sum."""
