@@ -53,7 +53,7 @@ def measure(name: str) -> str:
     prior, data = next(rest for own, *rest in rows() if own == name)
     start, note = time.process_time(), "refused"
     with suppress(exact.InputError):
-        posterior = prior.update(**data)
+        posterior: Any = prior.update(**data)
         posterior.together(), posterior.sd()
         note = f"error {posterior.error:.0e}"
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000

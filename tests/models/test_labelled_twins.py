@@ -13,13 +13,7 @@ from validation._references.families import FAMILIES
 from validation._sampled.twins import check_twin, check_twin_density
 
 RATE = GammaPoisson(2, 0.4)
-# These have known data, censoring, a cliff and a matrix between them.
-IN_CI = {
-    ("gamma-poisson", "hidden-markov"),
-    ("gamma-weibull", "clusters"),
-    ("uniform-pareto", "clusters"),
-    ("normal-inverse-wishart", "clusters"),
-}
+IN_CI = {("gamma-poisson", "hidden-markov"), ("gamma-weibull", "clusters")}
 
 
 @pytest.mark.slow
@@ -67,6 +61,7 @@ def test_a_twin_with_a_wrong_concentration_fails():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_smc_finds_both_clusterings():
     found = check_twin(PlannedCase(hard.rival_clusterings()), seed=0, false_alarm=0.001)
     assert [check.verdict for check in found.checks] == ["pass"] * 3, found.checks

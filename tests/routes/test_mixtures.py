@@ -17,8 +17,9 @@ from validation._cli import app
 from validation._files.case_file import case_document, case_text
 
 SLOW = pytest.mark.slow
+LONG = [SLOW, pytest.mark.long]
 HAS_STAN = find_spec("httpstan") and shutil.which("c++")
-STAN = [SLOW, pytest.mark.long, pytest.mark.skipif(not HAS_STAN, reason="it needs Stan")]
+STAN = [*LONG, pytest.mark.skipif(not HAS_STAN, reason="it needs Stan")]
 
 
 def outcome(model, case):
@@ -37,9 +38,9 @@ def expected(is_ordered, is_wrong):
         (mixtures.in_python, False),
         (mixtures.in_python, True),
         (mixtures.in_pymc, False),
-        pytest.param(mixtures.in_pymc, True, marks=SLOW),
-        *(pytest.param(mixtures.in_pymc_with_labels, own, marks=SLOW) for own in (False, True)),
-        *(pytest.param(mixtures.in_numpyro, own, marks=SLOW) for own in (False, True)),
+        pytest.param(mixtures.in_pymc, True, marks=LONG),
+        *(pytest.param(mixtures.in_pymc_with_labels, own, marks=LONG) for own in (False, True)),
+        *(pytest.param(mixtures.in_numpyro, own, marks=LONG) for own in (False, True)),
         *(pytest.param(mixtures.in_stan, own, marks=STAN) for own in (False, True)),
     ],
 )
@@ -50,8 +51,14 @@ def test_each_language_with_and_without_an_ordering(build, is_chain):
 
 
 # The labels of five observations can be listed, and those of 300 have no exact sum.
-@pytest.mark.mostly_slow
-@pytest.mark.parametrize(("is_chain", "size"), [*product([False, True], [300, 5])])
+@pytest.mark.parametrize(
+    ("is_chain", "size"),
+    [
+        pytest.param(False, 300, marks=SLOW),
+        pytest.param(True, 12, marks=SLOW),
+        *(pytest.param(*own, marks=LONG) for own in [(False, 5), (True, 5), (True, 300)]),
+    ],
+)
 def test_size_selects_a_method_and_never_a_rule(is_chain, size):
     case = mixtures.as_a_case(is_chain, size)
     for is_wrong in False, True:

@@ -114,7 +114,7 @@ def _numbers(case: Case) -> dict[str, Any]:
     entry = FAMILIES[case.family]
     whole = [k for k, kind in entry.design.items() if kind in (Quantity.TRIALS, Quantity.FLAG)]
     whole += ["y"] if entry.discrete else []
-    numbers = {
+    numbers: dict[str, Any] = {
         key: np.array(values, dtype=np.int64 if key in whole else float)[()]
         for key, values in plain_numbers(case).items()
     }

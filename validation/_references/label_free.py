@@ -53,13 +53,13 @@ class InOrder(Posterior):
         own = self._relabellings
         orders = own.order(self.key.of(draws))
         kinds = np.unique(orders.reshape(-1, orders.shape[-1]), axis=0, return_inverse=True)[1]
-        kinds = kinds.reshape(orders.shape[:2] if orders.shape[1] >= _SHORTEST_CHAIN else (1, -1))
+        kinds = kinds.reshape(len(orders) if orders.shape[1] >= _SHORTEST_CHAIN else 1, -1)
         tallies = [np.bincount(chain) for chain in kinds]
         labellings = f"the {own.count:,} labellings" if own.count < 10**6 else "the labellings"
         kept = (key for key in keys_of(self.parameters) if own.are_in_order(key.of(draws)).all())
         if key := next(kept, None):
             code, text = "ordered-labels", f"Every draw has its components in {key}."
-        elif min(each.max() for each in tallies) < _MOSTLY * kinds.shape[1]:
+        elif min(each.max() for each in tallies) < _MOSTLY * len(kinds[0]):
             code, text = "switching-labels", f"The draws move between {labellings}."
         elif len({each.argmax() for each in tallies}) == 1:
             code, text = "one-labelling", f"The draws keep to one of {labellings}."

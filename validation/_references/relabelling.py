@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import permutations
 from math import factorial, log, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,9 +22,9 @@ class Key(NamedTuple):
     is_rising: bool = True
 
     def of(self, point: Named) -> Array:
-        values = point[self.name]
+        values: Any = point[self.name]
         own = values.diagonal(0, -2, -1) if self.name == "transition" else values[..., *self.entry]
-        return own if self.is_rising else -own
+        return np.asarray(own if self.is_rising else -own)
 
     def __str__(self) -> str:
         name = f"{self.name}[:, {', '.join(map(str, self.entry))}]" if self.entry else self.name

@@ -83,8 +83,8 @@ class InComponents(Conditional):
     def cdf(self, name: str, values: Array) -> Array:
         if name == self.layout.shares:
             chances, own, others = self._shares
-            each = _marginals.Beta(own, others).cdf
-            return np.array([(chances * each(point[..., None])).sum(-1) for point in values])
+            below = _marginals.Beta(own, others).cdf
+            return np.array([(chances * below(point[..., None])).sum(-1) for point in values])
         found = np.empty(values.shape)
         for k, (chances, posteriors) in enumerate(self._likely):
             # If the components are all alike, one serves for all, and most values are repeats.

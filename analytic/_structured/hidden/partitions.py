@@ -139,7 +139,8 @@ class OverPartitions:
 
 def _subsets(sets: Array, required: Array, free: int) -> Array:
     """A row for each set, with its subsets that hold what is required. The least is first."""
-    subsets, left = np.empty((len(sets), 2**free), np.int64), sets ^ required
+    subsets = np.empty((len(sets), 2**free), np.int64)
+    left: Array = sets ^ required
     subsets[:, 0] = required
     for place in range(free):
         bit = left & -left

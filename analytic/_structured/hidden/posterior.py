@@ -87,7 +87,7 @@ class LabelledPosterior(JointPosterior):
     @cached_property
     def _glance(self) -> Named:
         """Where the components are all alike, their quantiles start alike and are found once."""
-        drawn = JointPosterior._glance.func(self)
+        drawn = super()._glance
         if len(self._components.layout.swappable) > 1:
             return drawn
         own = self._components.given.prior._parameters

@@ -104,14 +104,15 @@ class OverTrellis:
         # In a mixture, observations with one code are alike, so the last of them stands for all.
         kinds = np.arange(size) if self._components.is_chain else self._codes
         last = np.array([np.flatnonzero(kinds == kind)[-1] for kind in kinds], dtype=int)
-        pairs, followed = np.zeros((size, size)), []
+        pairs: Array = np.zeros((size, size))
+        followed: list[int] = []
         later = np.zeros((self._ends, 0, count))  # The chance of each later label, given the node.
         for place, (children, flows) in reversed(list(enumerate(self._steps))):
             given_node = flows / flows.sum(1, keepdims=True)
             earlier = np.zeros((len(flows), *later.shape[1:]))
             for label in range(count):
                 after = later[children[:, label]]
-                pairs[place, followed] += flows[:, label] @ after[..., label]
+                pairs[place][followed] += flows[:, label] @ after[..., label]
                 after *= given_node[:, label, None, None]
                 earlier += after
             later = earlier
