@@ -61,7 +61,8 @@ def find_misfit(attempt: Attempt, own: OwnSampling) -> Reading | None:
     if objection and attempt.matching.guessed:
         raise questions.not_borne_out(attempt, no_answer.shortfall)
     # All the observations may share a scalar, such as a noise's sd, that the case lacks.
-    shared = own.native.shared_by_the_data if own.native else 0
+    # A model with no graph cannot show that they do not.
+    shared = own.native.shared_by_the_data if own.native else 1
     has_unknowns = 0 < shared <= _MOST_UNKNOWNS < sum(len(case.data["y"]) for case in groups.cases)
     return no_answer if objection or (not has_it and has_unknowns) else None
 
