@@ -29,10 +29,6 @@ class Support(ABC):
         """Move values off a boundary onto which they may have rounded."""
         return values
 
-    def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
-        """The direction and the distance to `goal`, on a scale with no boundary."""
-        return goal - start, (goal - start) / unit
-
     def independent(self, values: Array) -> Array:
         """Mark the entries from which the others follow."""
         return np.ones(values.shape, dtype=bool)
@@ -56,15 +52,6 @@ class Interval(Support):
         margin = np.maximum(margin, 1e-30 if self.high < inf else 1e-300)
         return np.clip(values, self.low + margin, self.high - margin)
 
-    def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
-        ends = [(end, sign) for end, sign in [(self.low, 1), (self.high, -1)] if np.isfinite(end)]
-        if not ends:
-            return super().step(start, goal, unit)
-        # The scale is the log of the distance from one end, or the log-odds between two.
-        distance = sum(sign * np.log((goal - end) / (start - end)) for end, sign in ends)
-        slope = sum(sign / (start - end) for end, sign in ends)
-        return np.divide(distance, slope), np.asarray(distance)
-
 
 @dataclass(frozen=True)
 class ZeroOrReal(Interval):
@@ -78,9 +65,6 @@ class Integers(Support):
 
     def contains(self, values: Array, cell: Array) -> Array:
         return (values >= self.low) & (values <= self.high) & (values % 1 == 0)
-
-    def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
-        return goal - start, goal - start
 
 
 @dataclass(frozen=True)
@@ -98,13 +82,8 @@ class Simplex(Support):
         clipped = UNIT.inside(values, margin)
         return clipped / clipped.sum(-1, keepdims=True)
 
-    def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
-        distance = np.log(goal / start)
-        return start * (distance - (start * distance).sum(-1, keepdims=True)), distance
-
     def independent(self, values: Array) -> Array:
-        # The largest share is left out, since its derivative is the one that cancels.
-        return np.arange(values.shape[-1]) != np.nan_to_num(values).argmax(-1, keepdims=True)
+        return np.broadcast_to(np.arange(values.shape[-1]) > 0, values.shape)
 
 
 @dataclass(frozen=True)
@@ -118,16 +97,6 @@ class Covariance(Support):
 
     def is_resolved(self, values: Array) -> Array:
         return super().is_resolved(values) & is_covariance(values, 1e-12)[..., None, None]
-
-    def step(self, start: Array, goal: Array, unit: Array) -> tuple[Array, Array]:
-        def applied(function: np.ufunc, matrices: Array) -> Array:
-            values, vectors = np.linalg.eigh(np.nan_to_num(matrices, posinf=0, neginf=0))
-            return vectors * function(values)[..., None, :] @ vectors.mT
-
-        root = applied(np.sqrt, start)
-        inverse = applied(np.reciprocal, root)
-        distance = applied(np.log, inverse @ goal @ inverse)
-        return root @ distance @ root, distance
 
     def independent(self, values: Array) -> Array:
         return np.triu(super().independent(values))

@@ -176,10 +176,6 @@ def values_of(whole: PyMCModel, name: str) -> range | None:
     return None
 
 
-def has_a_flat_prior(model: pm.Model) -> bool:
-    return any("Flat" in type(rv.owner.op).__name__ for rv in model.free_RVs)
-
-
 def is_an_angle(model: pm.Model, rv: Variable) -> bool:
     return getattr(model.rvs_to_transforms[rv], "name", "") == "circular"
 
