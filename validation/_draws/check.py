@@ -13,13 +13,13 @@ from validation._core.arrays import Array, Named, count
 from validation._core.contracts import NamedModel, NotApplicable, Reference
 from validation._core.draw_arrays import select
 from validation._core.draws import Draws
-from validation._core.readings import rivals
 from validation._core.results import Basis, Verdict
 from validation._core.support import Parameter
 from validation._core.verdicts import DOUBT, Reading, together
 from validation._draws import hygiene
 from validation._draws.posterior import read_draws
 from validation._languages.views import Summed
+from validation._match.scales import rivals
 from validation._references.small import (
     MOST_DIMENSIONS,
     TooLarge,
