@@ -16,7 +16,7 @@ PAGES = [
     "README.md",
     *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md") if p.name not in _ELSEWHERE),
 ]
-SLOW_PAGES = "docs/finding-codes.md", "docs/recipes.md", "docs/two-models.md"
+SLOW_PAGES = "docs/finding-codes.md", "docs/fit.md", "docs/recipes.md", "docs/two-models.md"
 
 
 def blocks(page, language):

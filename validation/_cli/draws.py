@@ -8,9 +8,11 @@ import typer
 from validation._api.draws import check_draws
 from validation._cli.shared import (
     AsJson,
+    Discard,
     FalseAlarm,
     Params,
     Seed,
+    Shift,
     conclude,
     pairs,
     stdout,
@@ -41,12 +43,8 @@ def draws(
     log_weights: Annotated[
         str | None, typer.Option(metavar="NAME", help="The column of their logs.")
     ] = None,
-    discard: Annotated[
-        int, typer.Option(metavar="N", help="Leave out the first N draws of each chain.")
-    ] = 0,
-    tolerance: Annotated[
-        float, typer.Option(help="The shift, in posterior sds, that a pass must rule out.")
-    ] = TOLERANCE,
+    discard: Discard = 0,
+    tolerance: Shift = TOLERANCE,
     seed: Seed = 0,
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,

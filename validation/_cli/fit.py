@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from validation._api.fit import check_fit
-from validation._cli.shared import AsJson, FalseAlarm, Params, Seed, conclude, pairs
+from validation._cli.shared import (
+    Allow,
+    AsJson,
+    Discard,
+    FalseAlarm,
+    Params,
+    Seed,
+    Shift,
+    conclude,
+    pairs,
+)
 from validation._cli.single_report import Out, SingleReport
 from validation._cli.sources import DataFile, load_case_or_model, out_of_the_way
 from validation._core.inputs import require_rate
@@ -28,18 +38,11 @@ def fit(
             metavar="FILE...", help="ArviZ's NetCDF or zarr, CmdStan's CSV, or any file of draws."
         ),
     ],
-    allow: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CODE[:NAME]", help="Accept a question. Repeat it for each."),
-    ] = None,
+    allow: Allow = None,
     param: Params = None,
     data: DataFile = None,
-    discard: Annotated[
-        int, typer.Option(metavar="N", help="Leave out the first N draws of each chain.")
-    ] = 0,
-    tolerance: Annotated[
-        float, typer.Option(help="The shift, in posterior sds, that a pass must rule out.")
-    ] = TOLERANCE,
+    discard: Discard = 0,
+    tolerance: Shift = TOLERANCE,
     seed: Seed = 0,
     false_alarm: FalseAlarm = FALSE_ALARM,
     as_json: AsJson = False,

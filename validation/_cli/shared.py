@@ -34,6 +34,12 @@ Effort = Annotated[
     int, typer.Option(min=1, max=MOST_EFFORT, help="Multiplies the draws and particles.")
 ]
 FalseAlarm = Annotated[float, typer.Option(help="How often correct code may fail the whole run.")]
+Discard = Annotated[
+    int, typer.Option(metavar="N", help="Leave out the first N draws of each chain.")
+]
+Shift = Annotated[
+    float, typer.Option(help="The shift, in posterior sds, that a pass must rule out.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")]
 Allow = Annotated[
     list[str] | None,
