@@ -111,7 +111,7 @@ def _funnels(survey: Survey, names: list[str], base: Array) -> Iterator[Finding]
             continue
         x = np.where(survey.columns([name]), np.outer([-1, 1], _LADDER[_TAIL]).reshape(-1, 1), base)
         found = survey.entries(x)
-        group = sum(found[label].sum(1) for label in readers - own).reshape(2, -1)
+        group = np.sum([found[label].sum(1) for label in readers - own], 0).reshape(2, -1)
         prior = sum((found[label].sum(1) for label in own), np.zeros(len(x))).reshape(2, -1)
         values = survey.model.values(x, [name])[name].reshape(2, -1)
         is_real = name in survey.untransformed

@@ -80,7 +80,8 @@ def _is_among(some: Array, every: Array) -> bool:
     places = order[np.searchsorted(every[0, order], some[0] - 1e-9).clip(max=len(order) - 1)]
     # Where values recur, as counts do, other rows may well give the same entries.
     is_distinct = np.unique(every[0]).size > 0.9 * len(order)
-    return is_distinct and np.ptp(some, axis=0).all() and np.allclose(some, every[:, places], 1e-9)
+    varies = bool(np.ptp(some, axis=0).all())
+    return is_distinct and varies and np.allclose(some, every[:, places], 1e-9)
 
 
 def _go_together(first: Array, second: Array) -> bool:
