@@ -135,3 +135,10 @@ def test_digits_that_a_kernel_loses_far_out_excuse_nothing_else(step, verdict):
     found = check_model(model, case)
     assert found.verdict == verdict
     assert "everywhere" not in found.message
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(5, "pass"), (5.0001, "fail")])
+def test_a_small_literal_whose_reciprocal_pymc_takes_in_32_bits(rate, verdict):
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Gamma("lam", 3, 5), observed=[1, 0, 3])
+    assert check_model(model, Case(GammaPoisson(3, rate), [1, 0, 3])).verdict == verdict

@@ -21,6 +21,7 @@ from validation._languages.pymc.blocks import Block, is_allowed, shape_of
 from validation._languages.pymc.derivatives import may_mislead_its_gradient
 from validation._languages.pymc.graphs import shape_graph
 from validation._languages.pymc.model import PyMCModel
+from validation._languages.pymc.widening import is_narrow
 
 _MOST_UNNAMED = 12
 
@@ -92,7 +93,9 @@ class Cut:
     @cached_property
     def block(self) -> Block:
         is_whole = self.kept.keys() == self.every.keys() and not self.extra
-        uncut = (self.uncut or PyMCModel(self.model)) if is_whole else None
+        # PyMC folds a step in 32 bits as it derives the density, so such a model is widened first.
+        is_plain = self.uncut or not is_narrow([*self.model.basic_RVs, *self.model.potentials])
+        uncut = (self.uncut or PyMCModel(self.model)) if is_whole and is_plain else None
         return Block(self.model, self.kept, self.given, initvals=False, uncut=uncut)
 
     @cached_property
