@@ -504,3 +504,20 @@ def test_a_nan_that_pytensor_mends_is_not_reported():
     own = model.compile_dlogp(mode=pytensor.compile.Mode("py", "fast_run").excluding("fusion"))
     assert np.isfinite(own({"b_log__": np.array(0.3)})).all()
     assert not check_wiring(as_named(model, ())).findings
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("numpyro"), reason="it needs NumPyro")
+def test_a_term_may_rule_out_most_values_of_a_variable_that_is_summed_out():
+    import jax.numpy as jnp
+    import numpyro
+    from numpyro import distributions as dist
+
+    def imputing(seen):
+        with numpyro.plate("rows", len(seen)):
+            flag = numpyro.sample("flag", dist.Bernoulli(0.5), infer={"enumerate": "parallel"})
+            numpyro.factor("known", jnp.where(jnp.abs(flag - seen) == 1, -np.inf, 0))
+        numpyro.sample("y", dist.Normal(numpyro.sample("a", dist.Normal())), obs=Y)
+
+    found = check_wiring(from_numpyro(imputing, but(np.tile(YES, 3), np.nan)))
+    assert (found.verdict, found.unchecked) == ("pass", ["the density at the start"])

@@ -96,7 +96,7 @@ def _findings(survey: Survey, unchecked: list[str]) -> Iterator[Finding]:
     yield from terms.probability_for_log(survey)
     yield from tails.improper(survey, unchecked)
     if not any(each.level == "fault" for each in impossible):
-        yield from start.density_at_the_start(survey)
+        yield from start.density_at_the_start(survey, unchecked)
     yield from start.gradient_at_the_start(survey, unchecked)
     yield from reach.unused_levels(survey)
     yield from reach.prior_predictive(survey)

@@ -65,7 +65,9 @@ def impossible_values(survey: Survey) -> Iterator[Finding]:
         never = ~np.isfinite(term.values).any(0)
         outside = survey.wiring.outside_support(term, never)
         arrays = [*part.inputs, *([] if part.observed is None else [(label, part.observed)])]
-        if never.any() and (gaps := [name for name, v in arrays if np.isnan(v).any()]):
+        # Our values of a discrete variable may be what is ruled out, but they give no NaN.
+        is_lost = np.isnan(term.values).all(0) if survey.model.discrete else never
+        if is_lost.any() and (gaps := [name for name, v in arrays if np.isnan(v).any()]):
             yield finding(
                 "fault",
                 "nan-in-data",

@@ -14,11 +14,13 @@ _GRADIENTS = 3
 _OFTEN = 0.25
 
 
-def density_at_the_start(survey: Survey) -> Iterator[Finding]:
+def density_at_the_start(survey: Survey, unchecked: list[str]) -> Iterator[Finding]:
     model, start = survey.model, survey.start
     if start is None:
-        # We know of no start for a count, and the library would not draw one either.
-        if survey.is_finite[: len(survey.starts)].any() or None in model.discrete.values():
+        if survey.is_finite[: len(survey.starts)].any():
+            return
+        if model.discrete:  # The library sums over their values, and ours may all be ruled out.
+            unchecked.append("the density at the start")
             return
         broken = [t for t, term in survey.terms.items() if not np.isfinite(term.total[0])]
         said = model.refusal(survey.starts[0])
