@@ -84,10 +84,10 @@ def test_a_guard_is_judged_against_a_case_too():
         assert check_model(running_in(32, coin, hits, trials), case).verdict == verdict
 
 
-@pytest.mark.parametrize(("origin", "verdict"), [(1e3, "pass"), (1e8, "fail")])
-def test_32_bits_fail_a_model_only_if_they_ruin_the_posterior(origin, verdict):
+def test_32_bits_that_ruin_the_posterior_fail():
     """Near 1e8, neighbouring numbers of 32 bits lie 8 apart."""
-    y = origin + np.linspace(0, 3, 200)
+    origin = 1e8
+    y = origin + np.linspace(0, 3, 20)
 
     def model():
         mu = numpyro.sample("mu", dist.Normal(0, 5))
@@ -97,5 +97,20 @@ def test_32_bits_fail_a_model_only_if_they_ruin_the_posterior(origin, verdict):
         return stats.norm.logpdf(mu, 0, 5) + stats.norm.logpdf(y - origin, mu).sum()
 
     found = check_model(running_in(32, model), from_function(log_density, mu="real"))
-    assert found.verdict == verdict
-    assert ("enable_x64" in found.message) == (verdict == "fail")
+    assert found.verdict == "fail"
+    assert "enable_x64" in found.message
+
+
+def test_noise_from_32_bits_is_no_difference():
+    """The terms of a count of 300,000 cancel, and leave about 0.1 nats of noise."""
+    counts = 300_000 + 100 * np.arange(20)
+
+    def model():
+        numpyro.sample(
+            "y", dist.Poisson(jnp.exp(numpyro.sample("a", dist.Normal(10, 5)))), obs=counts
+        )
+
+    def log_density(a):
+        return stats.norm.logpdf(a, 10, 5) + stats.poisson.logpmf(counts, np.exp(a)).sum()
+
+    assert check_model(running_in(32, model), from_function(log_density, a="real"))

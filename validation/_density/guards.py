@@ -24,6 +24,7 @@ from validation._numerics.rounding import RESOLUTION
 _FAR_OFF = 1e-3  # Even this share matters if it lies elsewhere, since it may lie very far away.
 # Rounding is mostly noise, which moves no mean by as much as it moves the density at one point.
 _NOISE, _RUIN = 0.05, 0.5
+_CENTRES, _NEIGHBOURS = 16, 40
 _DEEP = 20  # No posterior has mass this many nats below its bulk.
 _INSTEAD = "Write the likelihood in logs, as with logits=, or call numpyro.enable_x64()."
 
@@ -44,9 +45,7 @@ def with_their_guards(survey: Survey, tolerance: float) -> Reading | None:
         for away, share in _other_bulks(survey, side, typical, rng):
             if share * _changed(survey, away, _guarded, constant) > max(_FAR_OFF, tolerance):
                 where = quote_point(replace(survey, found=away), 0)
-                return _guard_matters(
-                    survey, f"About {100 * share:.2g}% of one posterior lies near {where}."
-                )
+                return _guard_matters(survey, f"It puts {share:.1%} of the mass near {where}.")
     reading = _in_the_bulk(survey, typical, tolerance)
     if reading is None or is_sure:
         return reading
@@ -66,6 +65,8 @@ def _in_the_bulk(survey: Survey, typical: Residuals, tolerance: float) -> Readin
     )
     if bent > max(RESOLUTION, tolerance):
         return _guard_matters(survey, f"That changes about {bent:.0%} of the posterior.")
+    if _NOISE < rounded <= _RUIN:
+        rounded = _without_its_noise(survey, typical)
     if rounded <= max(_NOISE, tolerance):
         return None
     roles = [
@@ -75,6 +76,17 @@ def _in_the_bulk(survey: Survey, typical: Residuals, tolerance: float) -> Readin
     text = f"The densities agree in 64 bits. {cause} Call numpyro.enable_x64()."
     is_ruined = rounded > _RUIN or _spreads_out(survey, typical)
     return failed(text, cause, "lost-precision") if is_ruined else Reading(shortfall=text)
+
+
+def _without_its_noise(survey: Survey, typical: Residuals) -> float:
+    """An error that averages out within a tenth of an sd leaves the posterior where it is."""
+    rng, every = np.random.default_rng(0), typical.x[:, 0]
+    centres = rng.permutation(every)[:_CENTRES]
+    groups = np.arange(len(centres)).repeat(_NEIGHBOURS)
+    moves = np.subtract(*rng.choice(every, (2, len(groups)))) / np.sqrt(2) / 10
+    near = compare_at(survey.link, centres[groups] + moves, 0, Region.BULK)
+    kept = np.isfinite(near.log_jacobians).all(1)
+    return _changed(survey, near[kept], _rounded, _constant(survey, near, _rounded), groups[kept])
 
 
 def _spreads_out(survey: Survey, typical: Residuals) -> bool:
@@ -112,17 +124,30 @@ def _constant(survey: Survey, typical: Residuals, density: Density) -> float:
     return float(np.median(gaps[np.isfinite(gaps)])) if np.isfinite(gaps).any() else 0.0
 
 
-def _changed(survey: Survey, bulk: Residuals, density: Density, constant: float) -> float:
-    """The mean gap between the two densities, as a share of the larger."""
+def _changed(
+    survey: Survey, bulk: Residuals, density: Density, constant: float, groups: Array | None = None
+) -> float:
+    """The mean gap between the two densities, as a share of the larger. A group shares one gap."""
     ran = _as_run(survey, bulk, density)
     shared = np.nan_to_num(ran.heights - ran.log_jacobians, nan=-np.inf, neginf=-np.inf)
-    gaps = np.abs(shared[:, 0] - shared[:, 1] - constant)
+    gaps = shared[:, 0] - shared[:, 1] - constant
+    if groups is not None and (finite := np.isfinite(gaps)).any():
+        gaps[finite] = _beyond_the_noise(gaps[finite], groups[finite])
+    gaps = np.abs(gaps)
     # A draw from a fitted normal may lie far below the others, and then counts for less.
     heights = np.where(ran.has_mass, ran.heights, -np.inf)
     depths = np.nan_to_num(np.median(heights, 0) - heights, nan=np.inf, posinf=np.inf).min(1)
     weights = np.exp(-depths.clip(0))
     shares = -np.expm1(-np.nan_to_num(gaps - np.nan_to_num(ran.slack, posinf=0), nan=0).clip(0))
     return float(weights @ shares / weights.sum()) if weights.any() else 0.0
+
+
+def _beyond_the_noise(gaps: Array, groups: Array) -> Array:
+    """How far each group's mean lies from the usual one, less two standard errors."""
+    counts = np.bincount(groups)
+    means = (np.bincount(groups, gaps) / counts)[groups]
+    errors = (np.sqrt(np.bincount(groups, (gaps - means) ** 2)) / counts)[groups]
+    return np.asarray(np.abs(means - np.median(means)) - 2 * errors).clip(0)
 
 
 def _other_bulks(
