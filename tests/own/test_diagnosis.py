@@ -46,6 +46,11 @@ CAUSES = {
     "mixture weights not normalised": "integrates to 3.33333",
     "likelihood clipped in the tail": "constant above lam = 4.",
 }
+PLACED_ONLY = [
+    "sd for a mixture's precision",
+    "clusters' weights not normalised",
+    "transition matrix transposed",
+]
 
 
 @pytest.mark.parametrize("specimen", SPECIMENS, ids=lambda specimen: specimen.name)
@@ -57,6 +62,8 @@ def test_the_zoo(specimen):
     if specimen.name in CAUSES:
         assert (found.verdict, found.fault) == ("fail", "model")
         assert CAUSES[specimen.name] in found.cause
+    elif specimen.name in PLACED_ONLY:
+        assert (found.verdict, found.cause) == ("fail", "The likelihood differs. The prior agrees.")
     else:  # its density is right
         assert found.cause is None
         assert "not its random function" in found.message
