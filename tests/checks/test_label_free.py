@@ -58,6 +58,24 @@ def test_wrong_draws_in_one_labelling_fail():
     assert check_draws(gibbs(2, 2, 30, 2, prior_rate=0.3), COUNTS).verdict == "fail"
 
 
+@pytest.mark.slow
+@pytest.mark.long
+def test_one_labelling_does_not_fail_against_the_model_itself():
+    import pymc as pm
+
+    def mixture(rates):
+        with pm.Model() as model:
+            each = pm.Poisson.dist(pm.Gamma("lam", 2, rates, shape=2))
+            pm.Mixture("y", pm.Dirichlet("weights", [2, 2]), each, observed=COUNTS.data["y"])
+        return model
+
+    found = check_draws(right := gibbs(30, 30, 30, 30), model := mixture(0.1))
+    assert found.verdict == "inconclusive"
+    assert "one labelling" in found.message
+    assert check_draws(gibbs(30, 30, 30, 30, prior_rate=0.5), model).verdict == "fail"
+    assert check_draws(right, mixture([0.1, 0.11])).verdict == "fail"
+
+
 def test_parameters_that_were_sorted_apart_fail():
     draws = {name: np.sort(values) for name, values in gibbs(2, 2, 30, 2).items()}
     assert check_draws(draws, COUNTS).verdict == "fail"

@@ -18,6 +18,7 @@ from validation._core.support import Parameter
 from validation._core.verdicts import DOUBT, Reading, together
 from validation._draws import hygiene
 from validation._draws.posterior import read_draws
+from validation._draws.swapped_labels import can_swap_labels
 from validation._languages.views import Summed
 from validation._match.scales import rivals
 from validation._references.small import (
@@ -31,6 +32,11 @@ from validation._references.truth import OWN_DENSITY, without
 
 MOST_DIMENSIONS_AT_ALL = 5000
 _FOR_INDICATORS = 0.3  # Those that were summed out have this much of the false-alarm rate.
+_ONE_LABELLING = (
+    "But the density is the same with its labels swapped, and the draws follow it where they lie, "
+    "so they may just keep to one labelling. Order the model's components, or give a case with "
+    "clusters."
+)
 _RIVAL_REFUTED = 1e-6
 
 
@@ -120,13 +126,20 @@ class DrawsCheck:
             x = placed.x[..., ~np.isin(method.whole.owners, list(method.whole.discrete))]
             logs = summed.log_density(x.reshape(-1, summed.size)).reshape(x.shape[:2])
             placed = replace(placed, x=x, logs=logs)
-        if method.reference:
-            reading = self._by_reference(arrays, method.reference, own_level)
-        else:
+
+        def where_they_lie() -> Reading:
             assert placed
             rng, in_order = np.random.default_rng(self.seed), self.loaded.is_in_order
             model = summed or method.whole
-            reading = read_own_density(model, placed, own_level, rng, self.tolerance, in_order)
+            return read_own_density(model, placed, own_level, rng, self.tolerance, in_order)
+
+        if not method.reference:
+            reading = where_they_lie()
+        else:
+            reading = self._by_reference(arrays, method.reference, own_level)
+            if placed and reading.p_value < own_level and can_swap_labels(method.reference, arrays):
+                is_right_there = where_they_lie().p_value >= own_level
+                reading = replace(reading, excuse=_ONE_LABELLING) if is_right_there else reading
         if placed and summed and method.indicators:
             size = reading.details.get("effective_size", 1.0)
             drawn = {name: arrays[name] for name in method.indicators}
