@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,8 @@ def _spreads(values: Array) -> list[float]:
 
 
 def _quartile_gaps(values: Array) -> list[float]:
-    methods = "linear", "weibull", "hazen"  # Spreadsheets and textbooks differ.
-    return [np.ptp(np.quantile(values, [0.25, 0.75], method=each)) for each in methods]  # type: ignore[call-overload]
+    methods: list[Any] = ["linear", "weibull", "hazen"]  # Spreadsheets and textbooks differ.
+    return [float(np.ptp(np.quantile(values, [0.25, 0.75], method=each))) for each in methods]
 
 
 def _relative_spreads(values: Array) -> list[float]:
