@@ -7,6 +7,7 @@ from scipy import stats
 from analytic import (
     BetaBinomial,
     DirichletMultinomial,
+    GammaPareto,
     GammaPoisson,
     Mixture,
     NormalInverseWishart,
@@ -97,3 +98,9 @@ def test_a_posterior_whose_matrix_rounds_to_a_singular_one_is_not_blamed_on_the_
     result = check_twin_density(Case(prior, [[596423411.4, 401169212.8, 237206459.7]]), seed=0)
     assert result.verdict == "inconclusive"
     assert "rounding could hide" in result.message
+
+
+def test_powers_that_cancel_in_a_paretos_density_are_no_failure():
+    prior = Mixture([PointMass(GammaPareto, lam=7697729.43649891), GammaPareto(3, 1e-6)])
+    case = Case(prior, np.full(44, 0.00032), minimum=0.00032)
+    assert check_twin_density(case, seed=0).verdict == "pass"

@@ -24,6 +24,7 @@ def slack(case: Case, point: Named, indirect: bool) -> Array:
     cancelled = _log_gamma_size(case)
     size = np.abs(exact) + abs(case.log_evidence) + cancelled
     rounding = DOUBLE * (ROUNDINGS + 10 * _condition(case, point)) * size
+    rounding += _powers(case, point)
     if indirect:
         rounding += _derived(case, point, cancelled)
     # The exact density is NaN where the posterior's own matrix has rounded to a singular one.
@@ -104,7 +105,14 @@ def likelihood_slack(case: Case, point: Named, exact: Array) -> Array:
     counts = [v for key, v in case.data.items() if entry.design.get(key) in _PSEUDO_COUNTS]
     total = y.size + sum(values.sum() for values in counts) + (y.sum() if entry.discrete else 0)
     size = np.nan_to_num(np.abs(exact), posinf=0) + total * np.log1p(total)
-    return FLOOR + DOUBLE * (ROUNDINGS + 10 * _condition(case, point)) * size
+    return FLOOR + DOUBLE * (ROUNDINGS + 10 * _condition(case, point)) * size + _powers(case, point)
+
+
+def _powers(case: Case, point: Named) -> Array | float:
+    """A Pareto's density is a ratio of two powers, whose logs are vast and all but cancel."""
+    if "minimum" not in case.data or "lam" not in point:
+        return 0.0
+    return np.asarray(8 * DOUBLE * np.abs(point["lam"]) * np.abs(np.log(case.data["y"])).sum())
 
 
 def _derived(case: Case, point: Named, cancelled: float) -> Array | float:
