@@ -47,9 +47,10 @@ class Reach:
         for name in dict.fromkeys(probe.variable for probe in probes if probe.pulls):
             own = [probe for probe in probes if probe.variable == name and probe.pulls]
             apart = sorted({entry for probe in own for entry in pulled_apart(probe)})
+            each: list[int | None] = [*apart] or [None]
             missed = [
                 entry
-                for entry in apart or [None]
+                for entry in each
                 if not any(would_catch_a_reversal(p, lost, self.level, entry) for p in own)
             ]
             real = [entry for entry in missed if structure.has_an_effect(name, entry)]

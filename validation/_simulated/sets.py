@@ -10,7 +10,8 @@ from validation._numerics.lattice.placing import place, why_ruled_out
 
 _NOISE = 0.02  # A set is lost if its last digits move its log density by more.
 # JAX's libraries keep a drawn probability off 0 and 1 by these, which is rounding too.
-_CLIPPED_TO = [float(v) for f in map(np.finfo, (np.float32, float)) for v in (f.tiny, 1 - f.eps)]
+_FLOATS = np.finfo(np.float32), np.finfo(np.float64)
+_CLIPPED_TO = [float(v) for f in _FLOATS for v in (f.tiny, 1 - f.eps)]
 MOST_POINT_MASSES = 3
 HUGE = 1e12  # With a larger number in it, a set may be ruled out by an overflow alone.
 
