@@ -9,6 +9,7 @@ from analytic import (
     DirichletMultinomial,
     GammaPareto,
     GammaPoisson,
+    InverseWishartNormal,
     Mixture,
     NormalInverseWishart,
     NormalNormal,
@@ -104,3 +105,13 @@ def test_powers_that_cancel_in_a_paretos_density_are_no_failure():
     prior = Mixture([PointMass(GammaPareto, lam=7697729.43649891), GammaPareto(3, 1e-6)])
     case = Case(prior, np.full(44, 0.00032), minimum=0.00032)
     assert check_twin_density(case, seed=0).verdict == "pass"
+
+
+@pytest.mark.mostly_slow
+@pytest.mark.parametrize("rows", [2, 0])
+def test_a_tiny_covariance_is_compared_as_finely_as_any(rows):
+    scale = 1e-12 * np.array([[1, 5.7, 1.7], [5.7, 38.4, 11.4], [1.7, 11.4, 4]])
+    y = 1e-6 * np.array([[0.3, 1.9, 0.5], [-1, -5, -1.2]])[:rows]
+    result = check_twin_density(Case(InverseWishartNormal(9, scale), y, mu=[0, 0, 0]), seed=0)
+    assert result.verdict == "pass"
+    assert result.would_catch < 1e-5

@@ -44,7 +44,7 @@ def test_the_prior_and_its_bounds_are_on_the_centred_intercept(prior):
     point = ours.constrain(x := np.random.default_rng(1).normal(0, 2, (20, 2)))
     expected = [*map(line_by_hand(prior), point["Intercept"], point["x"])]
     assert np.isfinite(expected).all()
-    assert_allclose(ours.log_density(x) - ours.own_log_jacobian(x), expected, 1e-6)
+    assert_allclose(sum(term.total for term in ours.log_terms(x)), expected, 1e-6)
     assert_allclose(ours.unconstrain(point), x, atol=1e-9)
 
 

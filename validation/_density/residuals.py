@@ -158,7 +158,7 @@ def measure(link: Link, carried: Residuals, precision: float = DOUBLE) -> Residu
     blur = link.sides[1].blur(there.shared)
     for k, side in enumerate(link.sides):
         x = there.x[:, k]
-        jacobians, of_the_slopes = side.slopes.with_error(x, blur)
+        jacobians, of_the_slopes = side.slopes.with_error(x, blur, there.region == Region.BULK)
         if k and link.known:
             heights, error = _with_its_known_error(link, there, precision)
         else:

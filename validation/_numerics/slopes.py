@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from validation._core.arrays import Array
-from validation._numerics.rounding import signs
+from validation._numerics.rounding import FLOOR, signs
 
 _STEP = 2.0**-10
 _LARGEST_LOG_BITS = 10  # The log of any float is below 2¹⁰.
@@ -66,23 +66,34 @@ class Slopes:
 
     def matrix(self, x: Array) -> sparse.csc_array:
         """The Jacobian at a single point."""
-        return self._as_matrix(self._entries(x[None])[0][0])
+        return self._as_matrix(self._entries(x[None], _units(x[None]))[0][0])
 
     def at(self, x: Array) -> "Jacobians":
         """The Jacobians at these points. They must be square."""
-        return self._as_jacobians(self._entries(x)[0])
+        return self._as_jacobians(self._entries(x, _units(x))[0])
 
-    def with_error(self, x: Array, blur: Array) -> tuple["Jacobians", Array]:
+    def with_error(self, x: Array, blur: Array, matters: Array) -> tuple["Jacobians", Array]:
         """Bound the error of each log determinant too. Rounding leaves each entry this `blur`.
 
         The function may lose more digits than that, so a slope is also taken in another way.
         """
+        entries, jacobians, error = self._with_error(x, _units(x), blur)
+        # A coordinate that is no log may be tiny, and then needs a step of its own size.
+        if len(rows := np.flatnonzero(matters & ~(error < FLOOR))):
+            units = np.minimum(_units(x[rows]), np.ldexp(1.0, np.frexp(x[rows])[1]))
+            finer, _, its = self._with_error(x[rows], units, blur[rows])
+            is_better = its < np.nan_to_num(error[rows], nan=np.inf)
+            entries[rows[is_better]], error[rows[is_better]] = finer[is_better], its[is_better]
+            jacobians = self._as_jacobians(entries)
+        return jacobians, error
+
+    def _with_error(self, x: Array, units: Array, blur: Array) -> tuple[Array, "Jacobians", Array]:
         direction = signs(x.shape[1])
-        entries, slope = self._entries(x, 2 * direction)
-        jacobians, units = self._as_jacobians(entries), _units(x)
+        entries, slope = self._entries(x, units, 2 * direction)
+        jacobians = self._as_jacobians(entries)
         seen = np.abs(jacobians.solve(slope / 2) / units - direction).sum(1)
         least = np.abs(jacobians.solve(blur * direction) / units).sum(1) / _STEP
-        return jacobians, 10 * seen + least
+        return entries, jacobians, 10 * seen + least
 
     def _as_jacobians(self, entries: Array) -> "Jacobians":
         size = self._pattern.shape[1]
@@ -97,21 +108,21 @@ class Slopes:
         pattern = self._pattern
         return sparse.csc_array((entries.copy(), pattern.indices, pattern.indptr), pattern.shape)
 
-    def _entries(self, x: Array, *more: Array) -> tuple[Array, Array]:
+    def _entries(self, x: Array, units: Array, *more: Array) -> tuple[Array, Array]:
         """Those of each Jacobian; and the slope along one `more` direction, if it is given."""
         directions = np.vstack(
             [np.arange(self._colours.max() + 1)[:, None] == self._colours, *more]
         )
         places = self._colours[self._columns], self._pattern.indices
-        parts = _batches(x, 4 * len(directions) * max(self._pattern.shape))
-        each = (self._along(part, directions) for part in parts)
+        parts = _batches(np.arange(len(x)), 4 * len(directions) * max(self._pattern.shape))
+        each = (self._along(x[rows], units[rows], directions) for rows in parts)
         entries, last = map(
             np.concatenate, zip(*((s[:, *places], s[:, -1]) for s in each), strict=True)
         )
-        return entries / _units(x)[:, self._columns], last
+        return entries / units[:, self._columns], last
 
-    def _along(self, x: Array, directions: Array) -> Array:
-        moves = _STEP * np.multiply.outer([1, -1, 2, -2], directions) * _units(x)[:, None, None]
+    def _along(self, x: Array, units: Array, directions: Array) -> Array:
+        moves = _STEP * np.multiply.outer([1, -1, 2, -2], directions) * units[:, None, None]
         values = self._function((x[:, None, None] + moves).reshape(-1, x.shape[1]))
         a, b, c, d = values.reshape(len(x), 4, len(directions), -1).swapaxes(0, 1)
         return np.asarray((8 * (a - b) - (c - d)) / (12 * _STEP))

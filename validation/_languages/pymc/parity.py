@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from validation._core.arrays import Array
 from validation._core.errors import UserCodeError, users_code
@@ -32,8 +33,8 @@ def has_parity(
             with users_code():
                 theirs = own(*point)
         except UserCodeError as error:
-            if isinstance(error.__cause__, ArithmeticError | np.linalg.LinAlgError):
-                continue  # Far out, Python's arithmetic raises where compiled code goes on.
+            if isinstance(error.__cause__, ArithmeticError | LinAlgError | NotImplementedError):
+                continue  # Far out, or on no data, Python raises where compiled code goes on.
             return False
         if [a.shape for a in ours] != [b.shape for b in theirs]:
             return False
