@@ -154,7 +154,7 @@ def test_indicators_that_depend_on_each_other_are_not_summed_as_if_they_did_not(
     found = check_model(model, model)
     assert found.verdict == "inconclusive"
     assert "depend on each other" in found.message
-    assert check_model(model, model, given={"z": 1}).unchecked == ["z", "y"]
+    assert check_model(model, model, given={"z": 1}).unchecked == ["z"]
 
 
 @pytest.mark.slow

@@ -365,7 +365,7 @@ def test_the_command_gives_two_builders_their_data(tmp_path, crosscheck):
         ({"sample": True}, "without sampling"),
         ({"groups": True}, "splits a case"),
         ({"given": ["b"]}, "needs a value"),
-        ({"given": {"c": 1}}, "neither has the reference"),
+        ({"given": {"c": 1}}, "neither model has"),
         ({"params": {"c": "b"}}, "the reference has no parameter 'c'"),
         ({"params": {"b": "c"}}, "is not among the model's variables"),
         ({"params": {"b": "a"}}, "has 5 entries, and should have 1"),

@@ -106,11 +106,10 @@ class Attempt:
 
     @property
     def unchecked(self) -> list[str]:
-        models, held = [self.model], []
+        models = [self.model]
         if not self.known:  # A second model's indicators may not be summed out, as a case's are.
             models = [*(self.survey.link.models if self.survey else self.pair.models)]
-            held = [*self.options.given]
-        left_out = [*held, *(name for model in models for name in model.left_out)]
+        left_out = [name for model in models for name in model.left_out]
         every = dict.fromkeys([*left_out, *self._only_reported(0)]) | self.others
         return [name for name, slip in every.items() if slip is None]
 

@@ -80,7 +80,8 @@ def is_borne_out(attempt: Attempt) -> bool | None:
     if not (ours and theirs):
         return None
     if not any(varies(split.log_likelihood) for split in theirs):
-        return True  # The reference is a prior alone, and its variables have no other use.
+        # With no data, a case is of its parameters alone, and a model may be of their images.
+        return bool(attempt.known)
     every = [(a, b) for a in ours for b in theirs]
     if any(has_the_shape(a.log_likelihood, b.log_likelihood) for a, b in every):
         return True

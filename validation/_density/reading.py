@@ -103,7 +103,7 @@ def _agreement(
     if survey.anchor is None:
         return passed("", np.inf)
     notes = [caveat]
-    has_a_constant = all(model.keeps_its_constant for model in survey.link.models)
+    has_a_constant = not survey.link.known or all(m.keeps_its_constant for m in survey.link.models)
     if has_a_constant and (constant := offset_of(survey, tolerance * bool(caveat))):
         gap = f"{abs(constant):.6g} {'above' if constant > 0 else 'below'} {roles[1]}'s"
         diagnosis = diagnose()

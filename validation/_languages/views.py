@@ -271,8 +271,12 @@ def holding(
     model: NamedModel, given: Mapping[str, object], around: Collection[str] = ()
 ) -> NamedModel:
     """Hold those of the `given` variables that the model has, and keep what bears on `around`."""
-    if (part := model.cut(given, around)) is not None:
-        return part
+    part = model.cut(given, around)
+    return with_all_its_terms(model, given) if part is None else part
+
+
+def with_all_its_terms(model: NamedModel, given: Mapping[str, object]) -> NamedModel:
+    """Hold those of the `given` variables that are free in the model."""
     held = {name: value for name, value in given.items() if name in model.shapes}
     return Held(model, held) if held else model
 

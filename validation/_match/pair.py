@@ -8,7 +8,7 @@ from analytic import InputError
 from validation._core.contracts import NamedModel, NotApplicable
 from validation._core.expressions import find_name, names_in
 from validation._core.wording import listed
-from validation._languages.views import Summed, holding
+from validation._languages.views import Summed, holding, with_all_its_terms
 from validation._match.counted import Counted
 from validation._match.guesses import Sample
 from validation._match.link import ROLES, Link, Unlinked
@@ -134,25 +134,21 @@ def pairs(
     used = [name for text in texts for name in names_in(str(text).strip("[]"))]
     ours, theirs = ([*each.variables, *each.left_out] for each in (model, reference))
     whole = [_keeping(model, {*theirs, *used}, given), _keeping(reference, {*ours, *mapped}, given)]
+    if not reference.known:  # Each keeps the given variables' terms, so that the constants compare.
+        if lacking := [name for name in given if all(name not in each.shapes for each in whole)]:
+            raise InputError("given", f"neither model has a free variable {lacking[0]!r}")
+        return [Pair([with_all_its_terms(each, given) for each in whole], params, given)]
+    # Only a model that can be cut can have a derived variable held.
+    names = list(whole[0].shapes if whole[0].cut({}, ()) is None else whole[0].variables)
     for name in given:
-        if not any(_has(each, str(name)) for each in whole if not each.known):
-            nor = "" if reference.known else ", and neither has the reference"
-            problem = f"has no {name!r} to hold{nor}; it has {listed(list(whole[0].variables))}"
-            raise InputError("given", f"the model {problem}")
-    model, reference = (each if each.known else holding(each, given) for each in whole)
-    if not reference.known:
-        return [Pair([model, reference], params, given)]
+        if find_name(str(name).removeprefix(f"{model.name}::"), names) is None:
+            raise InputError("given", f"the model has no {name!r} to hold; it has {listed(names)}")
+    model = holding(whole[0], given)
     discrete = sum(model.widths[name] for name in model.discrete)
     forms = reference.known.forms(model.size - discrete, discrete)
     forms = [form for form in forms if mapped.keys() <= form.parameters.keys()] or [reference.known]
     each = (reference if form is reference.known else LogJoint(form) for form in forms)
     return [Pair([model, form], params, given) for form in each]
-
-
-def _has(model: NamedModel, name: str) -> bool:
-    """Only a model that can be cut can have a derived variable held."""
-    names = model.shapes if model.cut({}, ()) is None else model.variables
-    return find_name(name.removeprefix(f"{model.name}::"), names) is not None
 
 
 def _keeping(model: NamedModel, names: set[str], given: Mapping[str, object]) -> NamedModel:
