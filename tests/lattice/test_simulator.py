@@ -274,9 +274,9 @@ def pulled_together():
 @pytest.mark.parametrize("write", [ordinal, cut_by_a_transform, pulled_together])
 def test_what_forward_sampling_ignores_is_a_note(write):
     found = check_model(built(write))
-    own = found.checks[0]  # The wiring may have a question of its own about a term.
+    own = found.checks[0]
     assert (own.verdict, own.unchecked) == ("pass", ["m"])
-    assert found or write is pulled_together
+    assert found
     notes = [(f.code, f.level, f.variables) for f in own.findings]
     assert notes == [("prior-predictive-differs", "note", ["m"])]
 

@@ -89,7 +89,13 @@ WAITS = lambda: [Case(GammaExponential(3, 2), TIMES), waits("lam", False)]  # no
 SINGLE = {
     "failures counted as successes": (lambda: coin("p", True), COINS, {}, "question"),
     "a renamed probability": (lambda: coin("p", False), COINS, {}, "pass"),
-    "a probability of failure": (lambda: coin("p_fail", True), COINS, {}, "pass"),
+    "a failure, where the other name is silent": (
+        lambda: coin("p_fail", True),
+        COINS,
+        {},
+        "question",
+    ),
+    "a mean time used as a rate": (lambda: waits("mean_time", False), WAITS, {}, "question"),
     "the question answered": (lambda: coin("p", True), COINS, {"theta": "1 - p"}, "pass"),
     "the other answer": (lambda: coin("p", True), COINS, {"theta": "p"}, "fail"),
     "the same name": (lambda: coin("theta", True), COINS, {}, "fail"),
@@ -125,3 +131,60 @@ def test_only_a_name_that_says_so_is_taken_to_another_power(name, power, expecte
         return model
 
     assert outcome(spread(name, power), spread("sigma", 1)) == expected
+
+
+@pytest.mark.mostly_slow
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_the_complement", "expected"),
+    [
+        ("p_fail", "p_success", False, "question"),
+        ("p_fail", "p_success", True, "pass"),
+        ("p_miss", "p_fail", True, "question"),
+        ("p_miss", "p_fail", False, "pass"),
+    ],
+)
+def test_only_opposite_names_are_complements(ours, theirs, is_the_complement, expected):
+    assert outcome(coin(ours, is_the_complement), coin(theirs, False)) == expected
+
+
+def two_scales(declared, of_the_groups, widths=(2, 2)):
+    with pm.Model() as model:
+        scales = {
+            name: pm.HalfNormal(name, width) for name, width in zip(declared, widths, strict=True)
+        }
+        effects = pm.Normal("a", 0, scales.pop(of_the_groups), shape=4)
+        pm.Normal("y", effects[np.arange(20) % 4], *scales.values(), observed=Y)
+    return model
+
+
+@pytest.mark.mostly_slow
+@pytest.mark.parametrize(
+    ("declared", "of_the_groups", "expected"),
+    [
+        (("g", "h"), "h", "question"),
+        (("g", "h"), "g", "pass"),
+        (("sigma_obs", "sigma_group"), "sigma_obs", "question"),
+        (("sigma_obs", "sigma_group"), "sigma_group", "pass"),
+    ],
+)
+def test_two_scales_with_one_prior_go_by_names_and_then_by_order(declared, of_the_groups, expected):
+    reference = two_scales(("tau", "sigma"), "tau")
+    assert outcome(two_scales(declared, of_the_groups), reference) == expected
+
+
+@pytest.mark.slow
+def test_scales_that_their_priors_tell_apart_pass_in_any_order():
+    assert check_model(two_scales("gh", "h", (5, 1)), two_scales(("tau", "sigma"), "tau", (1, 5)))
+
+
+@pytest.mark.slow
+def test_a_wrong_derived_value_is_not_used_to_match_the_free_ones():
+    def arms(names, sign):
+        with pm.Model() as model:
+            a, b = (pm.Beta(name, 1, 1) for name in names)
+            pm.Binomial("y", 50, pm.math.stack([a, b]), observed=[10, 20])
+            pm.Deterministic("uplift", sign * (b - a))
+        return model
+
+    found = check_model(arms(["q_control", "q_treated"], -1), arms(["p_control", "p_treated"], 1))
+    assert [(f.code, f.variables) for f in found.findings] == [("wrong-derived-value", ["uplift"])]

@@ -72,12 +72,13 @@ def case_at(case: Any, values: Mapping[str, Any]) -> Any:
     return case(**{n: v for n, v in values.items() if takes_all or n in {p.name for p in own}})
 
 
-def about_fixed_values(fixed: Any) -> list[str]:
+def about_fixed_values(fixed: Any, can_draw: bool = True) -> list[str]:
     plain = [n for n, v in (fixed or {}).items() if np.isin(np.asarray(v, float), [0, 1]).all()]
     if not plain:
         return []
-    return [
-        f"At 0 or 1 a slip in {' or '.join(plain)} can hide, such as a square or a missing term. "
-        f"With given={list(fixed)} and a function in the place of the case, {TRIES} values are "
+    drawn = (
+        f" With given={list(fixed)} and a function in the place of the case, {TRIES} values are "
         "drawn from the model's prior."
-    ]
+    )
+    slips = "such as a square or a missing term"
+    return [f"At 0 or 1 a slip in {' or '.join(plain)} can hide, {slips}.{drawn * can_draw}"]

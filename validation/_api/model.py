@@ -117,7 +117,8 @@ def check_model(
     if is_built_model(case):
         _refuse({"groups": groups, "sample": sample, "given": open_ones}, _ONLY_FOR_A_CASE)
         options = replace(options, accept_constant=accept_constant is not False)
-        return _against(build_model(model, None, data), build_model(case, None), options)
+        found = _against(build_model(model, None, data), build_model(case, None), options)
+        return _with_notes(found, held.about_fixed_values(fixed, can_draw=False) if found else [])
     if open_ones:
         built = build_model(model, None if callable(case) else case, data)
         return _at_several_values(built, case, groups, open_ones, options)

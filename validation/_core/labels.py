@@ -27,7 +27,7 @@ def in_the_models_order(name: str, given: Any, axes: Sequence[Axis]) -> Any:
         if labels[dim].dtype.kind in "iu" and _is_a_count(np.sort(labels[dim])):
             given = _taken(given, dim, labels.pop(dim).argsort())
     if len(axes) == len(own):
-        own = _paired(own, labels, axes)
+        own = paired(own, labels, axes)
         for dim, axis in zip(own, axes, strict=True):
             # Under another name than the model's, a plain count may just be the positions.
             is_labelled = dim in labels and (dim == axis.name or not _is_a_count(labels[dim]))
@@ -38,10 +38,10 @@ def in_the_models_order(name: str, given: Any, axes: Sequence[Axis]) -> Any:
 
 def are_the_same(own: Sequence[object], wanted: Sequence[object]) -> bool:
     """Whether these are the same labels, in any order."""
-    return len(own) == len(wanted) and bool((_places(own, wanted) >= 0).all())
+    return len(own) == len(wanted) and bool((places_of(own, wanted) >= 0).all())
 
 
-def _paired(own: list[Any], labels: dict[Any, Any], axes: Sequence[Axis]) -> list[Any]:
+def paired(own: list[Any], labels: dict[Any, Any], axes: Sequence[Axis]) -> list[Any]:
     """The array's dimension for each axis: that of its name, or else the one with its labels."""
     found = {k: axis.name for k, axis in enumerate(axes) if axis.name in own}
     if len(set(found.values())) < len(found):
@@ -49,7 +49,7 @@ def _paired(own: list[Any], labels: dict[Any, Any], axes: Sequence[Axis]) -> lis
     for k, axis in enumerate(axes):
         if k not in found and axis.labels is not None:
             free = (dim for dim in labels if dim not in found.values())
-            alike = [dim for dim in free if _places(labels[dim], axis.labels).min(initial=0) >= 0]
+            alike = [dim for dim in free if places_of(labels[dim], axis.labels).min(initial=0) >= 0]
             if len(alike) == 1 and not _is_a_count(labels[alike[0]]):
                 found[k] = alike[0]
     rest = (dim for dim in own if dim not in found.values())
@@ -60,7 +60,7 @@ def _by_label(name: str, given: Any, dim: Any, wanted: Sequence[object]) -> Any:
     own = given.indexes[dim]
     if len(own) != len(wanted) or [*map(str, own)] == [*map(str, wanted)]:
         return given  # A wrong shape is reported where shapes are compared.
-    if ((places := _places(own, wanted)) >= 0).all() and len(set(places)) == len(places):
+    if ((places := places_of(own, wanted)) >= 0).all() and len(set(places)) == len(places):
         return _taken(given, dim, places)
     # A plain count, or labels that the model has none of, only name the positions.
     if _is_a_count(own) or _is_a_count(wanted) or (places < 0).all() or [*own] == [*wanted]:
@@ -70,10 +70,23 @@ def _by_label(name: str, given: Any, dim: Any, wanted: Sequence[object]) -> Any:
     )
 
 
-def _places(own: Any, wanted: Sequence[object]) -> Any:
-    """Where each wanted label stands, or −1. A file may have turned the labels into text."""
-    by_value, by_text = ({kind(v): k for k, v in enumerate(own)} for kind in (_plain, str))
-    return np.array([by_value.get(_plain(v), by_text.get(str(v), -1)) for v in wanted], int)
+def places_of(own: Any, wanted: Sequence[object]) -> Any:
+    """Where each wanted label stands, or −1.
+
+    A file may have turned the labels into text, and two authors may differ in case and spacing.
+    """
+    places = np.full(len(wanted), -1)
+    for kind in _plain, str, _folded:
+        known = {kind(label): k for k, label in enumerate(own)} | {"": -1}
+        missing = np.flatnonzero(places < 0)
+        found = np.array([known.get(kind(wanted[k]), -1) for k in missing.tolist()], int)
+        places[missing] = np.where(np.isin(found, places), -1, found)
+    return places
+
+
+def _folded(label: Any) -> str:
+    text = re.sub(r"[\s_()]+", "", str(label).casefold())
+    return "intercept" if text in ("const", "constant") else text
 
 
 def _plain(label: Any) -> Any:

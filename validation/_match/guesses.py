@@ -12,8 +12,9 @@ import numpy as np
 from validation._core.arrays import Array, Named
 from validation._core.contracts import NamedModel
 from validation._match import names
+from validation._match.by_labels import by_their_labels
 from validation._match.quantities import Quantity
-from validation._match.stated import by_their_labels, laid_out, sides
+from validation._match.stated import laid_out, sides
 from validation._numerics.points import spread, with_valid_integers
 
 Kind = Literal["real", "positive", "unit", "whole"]
@@ -64,6 +65,17 @@ class Sample:
         counted = getattr(self.model, "counted", ())
         return {n: "whole" if n in counted else _kind(v) for n, v in self.values.items()}
 
+    @np.errstate(all="ignore")
+    def have_other_priors(self, one: str, other: str) -> bool:
+        """Whether two free variables' own terms are seen to differ at the same values."""
+        model = self.model
+        if not {one, other} <= model.shapes.keys() or model.widths[one] != model.widths[other]:
+            return False
+        x = self.x[self.mild].copy()
+        x[:, model.owners == other] = x[:, model.owners == one]
+        own = {term.variable: term.total for term in model.log_terms(x) if term.kind == "prior"}
+        return {one, other} <= own.keys() and not np.allclose(own[one], own[other], equal_nan=True)
+
 
 def _kind(values: Array) -> Kind:
     if values.dtype.kind in "iub":
@@ -107,7 +119,9 @@ def guesses(
         found += [Guess(Quantity((text,)), text) for text in cut]
     found += _joined(sample, [own for own in model.shapes if own in spare], kind, size, labels)
     found += [guess for guess in plain if kinds[guess.source] != kind]
-    found = [replace(g, quantity=by_their_labels(model, g.quantity, labels, shape)) for g in found]
+    found = [
+        replace(g, quantity=by_their_labels(model, g.quantity, wanted.model, name)) for g in found
+    ]
     found = [replace(g, rival=_rival(sample, g.source, alike, name)) for g in found]
     return sorted(found, key=lambda guess: bool(guess.slip))
 
@@ -128,6 +142,8 @@ def _as_it_is(sample: Sample, own: str, name: str, wanted: Sample) -> Guess:
         return Guess(quantity, own, _OTHER_SCALE)
     if names.differ_in_scale(own, name) and _stem(own) == _stem(name):
         return Guess(quantity, own, _OTHER_SCALE)
+    if sample.kinds[own] == "unit" and names.are_opposites(own, name):
+        return Guess(quantity, own, _MIRRORED["unit"])
     return Guess(quantity, own, "" if 1 in _natural_powers(sample, own, name, wanted) else _POWER)
 
 
@@ -182,7 +198,7 @@ def _rival(sample: Sample, own: str, alike: list[str], name: str) -> str:
         return ""
     forms = _POWERS.values() if kind == "positive" else [_MIRRORS[kind]]
     mild = {n: sample.values[n][-2:] for n in alike if sample.kinds[n] == kind}
-    said = {n: (names.affinity(n, name), names.role(n), names.are_opposites(n, name)) for n in mild}
+    said = {n: (names.affinity(n, name), names.role(n), names.polarity(n)) for n in mild}
     for other in (n for n in mild if n != own and said[n] == said[own]):
         images = (Quantity((form.format(own),)).of(mild) for form in forms)
         if any(np.allclose(image, mild[other].reshape(2, -1), 1e-9, 0) for image in images):

@@ -108,4 +108,6 @@ def _loose(side: Side) -> list[str]:
     rows = np.repeat([not each.is_free(model) for each in side.quantities], side.widths)
     rest = side.pattern[np.flatnonzero(rows)][:, np.flatnonzero(others)].tocsr()
     is_loose = csgraph.maximum_bipartite_matching(rest, "row") < 0
-    return list(dict.fromkeys(model.owners[others][is_loose].tolist()))
+    # Which of those that are tied together went without a row is arbitrary, so all are open.
+    ties = csgraph.connected_components(rest.T @ rest, directed=False)[1]
+    return list(dict.fromkeys(model.owners[others][np.isin(ties, ties[is_loose])].tolist()))

@@ -11,9 +11,9 @@ import numpy as np
 
 from validation._core.contracts import NamedModel
 from validation._match import names
+from validation._match.by_labels import listed_by
 from validation._match.guesses import EXCHANGED, Guess, Sample, guesses
 from validation._match.quantities import Quantity
-from validation._match.stated import own_labels
 
 _MOST_GUESSES = 300
 Matches = Mapping[str, tuple[Quantity, Quantity]]  # Each holds the model's, and the reference's.
@@ -54,7 +54,7 @@ def in_each_order(plain: Matching, model: NamedModel, reference: NamedModel) -> 
         moved = {}
         for name, labels in reference.labels.items():
             (ours, theirs), shape = plain.matches[name], reference.shapes[name]
-            if own_labels(model, ours, 0, labels[0]) is None:
+            if listed_by(model, labels[0]) is None:
                 entries = np.arange(prod(shape)).reshape(shape)[order].ravel()
                 moved[name] = ours.reordered(entries, how), theirs
         if moved:
@@ -106,7 +106,7 @@ def _goes_against_the_names(
             return True
     whole = {name: source for name, source in sources.items() if source in sample.sizes}
     if any(
-        is_like(a, b, wanted) and names.are_crossed((a, b), (whole[a], whole[b]))
+        is_like(a, b, wanted) and _are_crossed((a, b), (whole[a], whole[b]), [wanted, sample])
         for a, b in combinations(whole, 2)
     ):
         return True
@@ -118,6 +118,20 @@ def _goes_against_the_names(
         for name, own in whole.items()
         for other in unused
     )
+
+
+def _are_crossed(ours: tuple[str, str], theirs: tuple[str, str], samples: list[Sample]) -> bool:
+    """Where names are silent, the order of declaration speaks, unless priors tell the two apart."""
+    if (by_name := names.are_crossed(ours, theirs)) is not None:
+        return by_name
+    each = list(zip(samples, (ours, theirs), strict=True))
+    if any(len({name in sample.model.shapes for name in pair}) > 1 for sample, pair in each):
+        return False
+    orders = [
+        names.natural_order([n for n in s.sizes if n in pair], [1, 1], ()) for s, pair in each
+    ]
+    is_crossed = (orders[0] == ours) != (orders[1] == theirs)
+    return is_crossed and not any(sample.have_other_priors(*pair) for sample, pair in each)
 
 
 def _entry(text: str) -> tuple[str, int]:

@@ -9,13 +9,22 @@ _EARLY = {"early", "earlier", "before", "pre", "first", "old", "initial", "left"
 _LATE = {"late", "later", "after", "post", "second", "new", "final", "right"}
 _INTERCEPT = re.compile(r"(?i).*intercept.*|const(ant)?|alpha|a|(b|beta)_?0")
 _SLOPE = re.compile(r"(?i).*slope.*|beta|b|(b|beta)_?1")
-_FAILURE = {"fail", "failure", "failed", "not", "complement"}
+_CONTROL = {"control", "ctrl", "placebo", "baseline", "untreated"}
+_TREATED = {"treated", "treatment", "trt", "drug"}
+_SUCCESS = {"success", "succeed", "survive", "survival", "alive", "heads", "hit", "win", "correct"}
+_FAILURE = {"fail", "failure", "failed", "death", "die", "dead", "tails", "miss", "loss", "error"}
+_TIMES = {"time", "wait", "waiting", "duration", "life", "lifetime", "gap", "interval"}
 _SCALED = {"log", "ln", "logit"}
 _SYNONYMS = [
     _EARLY,
     _LATE,
-    {"control", "ctrl", "placebo", "baseline", "untreated"},
-    {"treated", "treatment", "trt", "drug"},
+    _CONTROL,
+    _TREATED,
+    _SUCCESS,
+    _FAILURE,
+    {"tau", "group", "groups", "between", "population", "pop"},
+    {"obs", "y", "within", "noise", "resid", "residual"},
+    {"shape", "alpha", "k"},
     {"mu", "mean", "loc", "location"},
     {"sigma", "sd", "std", "stdev", "scale"},
 ]
@@ -58,13 +67,16 @@ def _alike(one: str, other: str) -> float:
     return 0.75 if is_a_synonym else 0.5 if is_abbreviated else 0
 
 
-def are_crossed(ours: tuple[str, str], theirs: tuple[str, str]) -> bool:
-    """Whether the names of two pairs would go better together the other way round."""
-    numbers = _numbers(ours), _numbers(theirs)
-    if numbers[0] and numbers[1]:  # One model may count from 0, and the other from 1.
-        return (numbers[0][0] < numbers[0][1]) != (numbers[1][0] < numbers[1][1])
-    straight = affinity(ours[0], theirs[0]) + affinity(ours[1], theirs[1])
-    return affinity(ours[0], theirs[1]) + affinity(ours[1], theirs[0]) > straight
+def are_crossed(ours: tuple[str, str], theirs: tuple[str, str]) -> bool | None:
+    """Whether two pairs of names go better together the other way round. None: they do not say."""
+    ranks = [_numbers(pair) or [(_place(name),) for name in pair] for pair in (ours, theirs)]
+    is_rising = [first < second for first, second in ranks if first != second]
+    # One model may count from 0, and the other from 1.
+    if not (_numbers(ours) and _numbers(theirs)):
+        straight = affinity(ours[0], theirs[0]) + affinity(ours[1], theirs[1])
+        if (crossed := affinity(ours[0], theirs[1]) + affinity(ours[1], theirs[0])) != straight:
+            return crossed > straight
+    return is_rising[0] != is_rising[1] if is_rising[1:] else None
 
 
 def natural_order(
@@ -88,13 +100,20 @@ def natural_order(
 
 def _place(name: str) -> int:
     own = set(words(name))
-    return len(own & _LATE) - len(own & _EARLY) - bool(_INTERCEPT.fullmatch(name))
+    return (
+        len(own & (_LATE | _TREATED))
+        - len(own & (_EARLY | _CONTROL))
+        - bool(_INTERCEPT.fullmatch(name))
+    )
 
 
 def _numbers(names: Sequence[str]) -> list[tuple[int, ...]]:
-    """The numbers in names such as `b1` and `b2`, if that is all that sets them apart."""
-    stems = {tuple(word for word in words(name) if not word.isdigit()) for name in names}
-    numbers = [tuple(int(word) for word in words(name) if word.isdigit()) for name in names]
+    """The numbers in names such as `b1` and `b2`, or `pA` and `pB`, if nothing else parts them."""
+    each = [words(name) for name in names]
+    if len({own[:-1] for own in each}) == 1 and all(own[1:] and own[-1] in "abcd" for own in each):
+        return [tuple(own[-1].encode()) for own in each]
+    stems = {tuple(word for word in own if not word.isdigit()) for own in each}
+    numbers = [tuple(int(word) for word in own if word.isdigit()) for own in each]
     return numbers if len(stems) == 1 and all(numbers) and len(set(numbers)) > 1 else []
 
 
@@ -119,6 +138,8 @@ def natural_powers(own: str, wanted: str, others: Sequence[str], is_a_matrix: bo
 def _powers(name: str, others: Sequence[str]) -> tuple[str, dict[str, list[int]]]:
     """The word that says what kind of quantity it is, and the powers that it may be."""
     own = words(name)
+    if {"mean", "avg", "average", "expected"} & set(own) and _TIMES & set(own):
+        return "time", {"rate": [-1]}
     named = sorted((word for word in own if word in _POWERS), key=_LOOSE.__contains__)
     word = named[0] if named else ""
     is_numbered = any(words(other) == (*own[:-1], "1") for other in others)
@@ -127,9 +148,14 @@ def _powers(name: str, others: Sequence[str]) -> tuple[str, dict[str, list[int]]
     return word, {kind: [factor * p for p in each] for kind, each in _POWERS.get(word, {}).items()}
 
 
+def polarity(name: str) -> int:
+    """1 if a probability is named for a success, −1 for a failure, and 0 if the name is silent."""
+    own = set(words(name))
+    return (bool(own & _SUCCESS) - bool(own & _FAILURE)) * (-1 if own & {"not", "no"} else 1)
+
+
 def are_opposites(one: str, other: str) -> bool:
-    """Whether just one of two probabilities is named for a failure."""
-    return bool(_FAILURE & set(words(one))) != bool(_FAILURE & set(words(other)))
+    return polarity(one) * polarity(other) < 0
 
 
 def differ_in_scale(one: str, other: str) -> bool:

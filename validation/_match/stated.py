@@ -1,6 +1,6 @@
 """The matches that need no guess: those that the user states, and those of equal names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import prod
 
 import numpy as np
@@ -9,10 +9,9 @@ from analytic import InputError
 from validation._core.arrays import Shape
 from validation._core.contracts import NamedModel
 from validation._core.expressions import find_name, read_params
+from validation._match.by_labels import by_their_labels
 from validation._match.quantities import Quantity
 from validation._numerics.points import with_valid_integers
-
-BY_LABELS = "by its labels"
 
 
 def stated_matches(
@@ -44,37 +43,7 @@ def stated_matches(
             and sides(variables[own]) in (sides(shape), sides(shape)[::-1])
         ):
             found[name] = laid_out(model, (own,), shape)
-    return {
-        name: by_their_labels(model, quantity, reference.labels.get(name, ()), wanted[name])
-        for name, quantity in found.items()
-    }
-
-
-def by_their_labels(
-    model: NamedModel, quantity: Quantity, labels: Sequence[Sequence[object]], shape: Shape
-) -> Quantity:
-    """If the variable has the same labels in another order, take its entries in this one."""
-    if quantity.order is not None or quantity.pieces[1:] or not labels:
-        return quantity
-    places = [np.arange(side) for side in shape]
-    for axis, theirs in enumerate(labels):
-        if (own := own_labels(model, quantity, axis, theirs)) is not None:
-            places[axis] = np.argsort(own)[np.argsort([*map(str, theirs)]).argsort()]
-    order = np.arange(prod(shape)).reshape(shape)[np.ix_(*places)].ravel()
-    return quantity if (np.diff(order) > 0).all() else quantity.reordered(order, BY_LABELS)
-
-
-def own_labels(
-    model: NamedModel, quantity: Quantity, axis: int, theirs: Sequence[object]
-) -> list[str] | None:
-    """The same labels in the model's order. A variable with none may be made of one with some."""
-    wanted = sorted(map(str, theirs))
-    if quantity.pieces[0] in model.labels:
-        lists = model.labels[quantity.pieces[0]][axis : axis + 1]
-    else:
-        lists = model.label_lists
-    fitting = {own for each in lists if sorted(own := tuple(map(str, each))) == wanted}
-    return list(fitting.pop()) if len(fitting) == 1 and len(set(wanted)) == len(wanted) else None
+    return {name: by_their_labels(model, own, reference, name) for name, own in found.items()}
 
 
 def _as_given(model: NamedModel, name: str, pieces: list[object], shape: Shape) -> Quantity:

@@ -171,6 +171,8 @@ def _scale_of_the_density(survey: Survey, name: str, labels: list[str]) -> str |
     values = survey.model.values(x, [name])[name].reshape(len(x), -1)
     if (np.ptp(values, axis=1) > 0).any():
         return None  # Its entries are tied together, as those of a simplex are.
+    if len(np.unique(logs)) == 1 and values.shape[1] > 1:
+        return None  # It is of the differences between the entries.
     density = np.exp(logs / values.shape[1])[2:-2]
     for form, scale in _SCALES.items():
         g = scale(values[:, 0])
