@@ -53,6 +53,7 @@ RENAMINGS = [
     (("b1", "b2"), ("beta1", "beta2")),
     (("betaAge", "betaSex"), ("beta_age", "beta_sex")),
     (("mu_ctrl", "mu_trt"), ("mu_control", "mu_treatment")),
+    (("ba", "bi"), ("beta_age", "beta_income")),
     (("a", "b"), ("alpha", "beta")),
     (("beta0", "beta1"), as_a_vector),
     (("b1", "b2"), as_a_case),
@@ -163,6 +164,7 @@ def two_scales(declared, of_the_groups, widths=(2, 2)):
     [
         (("g", "h"), "h", "question"),
         (("g", "h"), "g", "pass"),
+        (("sigma_y", "sigma_a"), "sigma_y", "question"),
         (("sigma_obs", "sigma_group"), "sigma_obs", "question"),
         (("sigma_obs", "sigma_group"), "sigma_group", "pass"),
     ],

@@ -9,6 +9,7 @@ _EARLY = {"early", "earlier", "before", "pre", "first", "old", "initial", "left"
 _LATE = {"late", "later", "after", "post", "second", "new", "final", "right"}
 _INTERCEPT = re.compile(r"(?i).*intercept.*|const(ant)?|alpha|a|(b|beta)_?0")
 _SLOPE = re.compile(r"(?i).*slope.*|beta|b|(b|beta)_?1")
+_NOISE = re.compile(r"(?i)(sigma|sd)(_?(y|obs|within|noise|resid\w*))?")
 _CONTROL = {"control", "ctrl", "placebo", "baseline", "untreated"}
 _TREATED = {"treated", "treatment", "trt", "drug"}
 _SUCCESS = {"success", "succeed", "survive", "survival", "alive", "heads", "hit", "win", "correct"}
@@ -54,8 +55,10 @@ def words(name: str) -> tuple[str, ...]:
 def affinity(one: str, other: str) -> float:
     """About the number of words that the two names share. An abbreviation counts for less."""
     shared = sum(max((_alike(a, b) for b in words(other)), default=0) for a in words(one))
-    roles = any(own.fullmatch(one) and own.fullmatch(other) for own in (_INTERCEPT, _SLOPE))
-    return shared + 0.5 * roles
+    roles = any(own.fullmatch(one) and own.fullmatch(other) for own in (_INTERCEPT, _SLOPE, _NOISE))
+    short, long = sorted([words(one), words(other)], key=len)
+    are_initials = len(long) > 1 and short == ("".join(word[0] for word in long),)
+    return shared + 0.5 * roles + are_initials
 
 
 def _alike(one: str, other: str) -> float:
