@@ -109,10 +109,10 @@ def test_an_ordering_of_components_that_differ_fails():
 
 def test_an_ordering_of_two_parameters_fails():
     case = Case(Clusters(NormalInverseGamma(0, 0.25, 3, 2), 2), Y)
-    for first, second in product([None, ORDERED], repeat=2):
+    for first, second in product([{}, {"transform": ORDERED}], repeat=2):
         with pm.Model() as model:
-            sd = pm.InverseGamma("sigma2", 3, 2, shape=2, transform=first) ** 0.5
-            mu = pm.Normal("mu", 0, 2 * sd, transform=second)
+            sd = pm.InverseGamma("sigma2", 3, 2, shape=2, **first) ** 0.5
+            mu = pm.Normal("mu", 0, 2 * sd, **second)
             pm.NormalMixture("y", pm.Dirichlet("weights", [1, 1]), mu, sigma=sd, observed=Y)
         assert check_model(model, case).verdict == ("fail" if first and second else "pass")
 
