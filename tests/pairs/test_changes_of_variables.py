@@ -296,5 +296,5 @@ def test_no_guess_goes_against_the_names():
     assert check_model(arms(["p_control", "p_treated"], [3, 9]), reference)
     with pytest.raises(InputError, match="no guess"):
         check_model(arms(["p_control", "p_treated"], [9, 3]), reference)
-    with pytest.raises(InputError, match="two variables that are exchanged"):
+    with pytest.raises(InputError, match="no guess"):
         check_model(arms(["logit_control", "treated"], [3, 9]), reference)
