@@ -187,6 +187,7 @@ def test_the_check_samples_distinct_whole_columns(crosscheck, tmp_path):
     first, fractional, again = json.loads(run.stdout)["positions"]
     assert first["check"] == again["check"]
     assert first["check"].pop("verdict") == "pass"
+    assert first["check"].pop("findings") == first["check"].pop("unchecked") == []
     for key, estimate in first["check"].items():
         assert 0 < np.abs(np.subtract(estimate, first[key])).max() < 0.1
     assert "cannot sample" in fractional["check"]["message"]
